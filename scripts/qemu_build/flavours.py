@@ -6,7 +6,10 @@ from pathlib import Path
 from .support import PATCHES, BuildError
 
 # Tail calls would take callers out of backtraces.
-EDGES = ("-fsanitize-coverage=trace-pc-guard", "-fno-optimize-sibling-calls")
+EDGES = (
+    "-fsanitize-coverage=trace-pc-guard,trace-cmp",
+    "-fno-optimize-sibling-calls",
+)
 PROFILE = ("-fprofile-instr-generate", "-fcoverage-mapping")
 SANITIZE = (
     "-fsanitize=address,undefined",

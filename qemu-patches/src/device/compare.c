@@ -1,0 +1,46 @@
+/*
+ * Passes the operands of device code's comparisons to the host, for the few
+ * runs in which it wants them. In the others, each costs a call and a test.
+ */
+#include "qemu/osdep.h"
+
+#include "device/compare.h"
+
+static const uint8_t never;
+static const volatile uint8_t* wanted = &never;
+static RsCompared* compared;
+
+void rs_watch_compares(const volatile uint8_t* flag, RsCompared* callback) {
+  wanted = flag;
+  compared = callback;
+}
+
+/* The same in every process, wherever the library was loaded. */
+#define SITE \
+  ((uint32_t)((uintptr_t)__builtin_return_address(0) - (uintptr_t)&never))
+
+#define DEFINE_CALLBACKS(size, type)                                      \
+  void __sanitizer_cov_trace_cmp##size(type left, type right) {           \
+    if (unlikely(*wanted)) {                                              \
+      compared(SITE, size, false, left, right);                           \
+    }                                                                     \
+  }                                                                       \
+  void __sanitizer_cov_trace_const_cmp##size(type constant, type value) { \
+    if (unlikely(*wanted)) {                                              \
+      compared(SITE, size, true, value, constant);                        \
+    }                                                                     \
+  }
+
+DEFINE_CALLBACKS(1, uint8_t)
+DEFINE_CALLBACKS(2, uint16_t)
+DEFINE_CALLBACKS(4, uint32_t)
+DEFINE_CALLBACKS(8, uint64_t)
+
+/* `cases` holds their number, their width in bits, and then each value. */
+void __sanitizer_cov_trace_switch(uint64_t value, const uint64_t* cases) {
+  if (unlikely(*wanted)) {
+    for (uint64_t i = 0; i < cases[0]; i++) {
+      compared(SITE, DIV_ROUND_UP(cases[1], 8), true, value, cases[2 + i]);
+    }
+  }
+}
