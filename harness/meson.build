@@ -36,6 +36,7 @@ harness = declare_dependency(
     'campaign/folder.cc',
     'campaign/inspector.cc',
     'campaign/review.cc',
+    'catalog/kinds.cc',
     'catalog/open.cc',
     'cli/duration.cc',
     'coverage/blocks.cc',
@@ -43,6 +44,7 @@ harness = declare_dependency(
     'device/chain_log.cc',
     'device/device_file.cc',
     'device/export.cc',
+    'device/kind.cc',
     'device/qemu_target.cc',
     'device/qtest_blueprint.cc',
     'device/qtest_target.cc',
@@ -56,6 +58,7 @@ harness = declare_dependency(
     'firmware/engine.cc',
     'firmware/firmware_blueprint.cc',
     'firmware/firmware_target.cc',
+    'firmware/kind.cc',
     'firmware/model.cc',
     'firmware/peripherals.cc',
     'firmware/unwinder.cc',
@@ -83,6 +86,7 @@ harness = declare_dependency(
 # Nothing here is on a hot path, and it compiles in half the time unoptimised.
 commands = static_library(
   'commands',
+  'cli/command_line.cc',
   'cli/common.cc',
   'cli/cov.cc',
   'cli/doctor.cc',

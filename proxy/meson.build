@@ -2,6 +2,7 @@ proxy = declare_dependency(
   link_with: static_library(
     'proxy',
     'error.cc',
+    'reader.cc',
     'text.cc',
     include_directories: root,
     dependencies: fmt,

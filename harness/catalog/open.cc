@@ -2,54 +2,38 @@
 
 #include <fmt/core.h>
 
-#include "harness/device/device_file.h"
-#include "harness/device/qtest_blueprint.h"
-#include "harness/device/virtio_blueprint.h"
-#include "harness/firmware/firmware_blueprint.h"
+#include <algorithm>
+
+#include "harness/catalog/kinds.h"
 #include "proxy/error.h"
-#include "proxy/qtest/binary.h"
 #include "proxy/qtest/report.h"
 #include "proxy/text.h"
 
 namespace ringside::catalog {
 namespace {
 
-namespace qtest = proxy::qtest;
 using proxy::UserError;
 using target::Blueprint;
+using target::Kind;
 using target::Options;
 
-Options with_build(Options options, const target::Build& build) {
-  if (options.board) {
+bool takes(const Kind& kind, const std::string& flag) {
+  return std::any_of(kind.flags.begin(), kind.flags.end(),
+                     [&](const target::Flag& f) { return f.name == flag; });
+}
+
+void check_flags(const Kind& kind, const Options& options) {
+  if (options.board && kind.name != "firmware") {
     throw UserError("--board is for firmware images");
   }
-  options.build.known_bugs |= build.known_bugs;
-  options.build.planted_bugs |= build.planted_bugs;
-  options.build.sanitize |= build.sanitize;
-  return options;
-}
-
-std::unique_ptr<Blueprint> open_device(const Options& options,
-                                       const device::DeviceFile& file) {
-  if (file.device.empty()) {
-    return std::make_unique<device::QtestBlueprint>(
-        with_build(options, file.build), file.qemu, std::nullopt,
-        std::vector<std::string>());
+  for (const auto& [flag, values] : options.settings) {
+    if (!takes(kind, flag)) {
+      throw UserError(fmt::format("{} is a {} target, which takes no {}",
+                                  options.target, kind.name, flag));
+    }
   }
-  return std::make_unique<device::VirtioBlueprint>(
-      with_build(options, file.build),
-      *proxy::virtio::find_device(file.device));
 }
 
-std::unique_ptr<Blueprint> open_report(const Options& options,
-                                       const std::string& text) {
-  const qtest::Report report = qtest::parse_report(text);
-  return std::make_unique<device::QtestBlueprint>(
-      with_build(options, {}), report.arguments, qtest::encode(report.commands),
-      report.notes);
-}
-
-/// Nothing for a binary file, or one too large to be a report or a target file.
 std::optional<std::string> text_in(const support::Path& file) {
   std::error_code error;
   if (file_size(file, error) > proxy::kMaxInputFileSize || error) {
@@ -58,24 +42,14 @@ std::optional<std::string> text_in(const support::Path& file) {
   return proxy::decode_text(support::read_file(file, proxy::kMaxInputFileSize));
 }
 
-}  // namespace
-
-bool is_report(const support::Path& file) {
-  const auto text = text_in(file);
-  return text && qtest::looks_like_report(*text);
-}
-
-std::unique_ptr<Blueprint> open(Options options) {
-  if (proxy::virtio::find_device(options.target) != nullptr) {
-    return open_device(options, {options.target});
-  }
-  support::Path path = options.target;
+target::TargetFile find_file(const std::string& name) {
+  support::Path path = name;
   std::error_code ignored;
   if (!exists(path, ignored)) {
     throw UserError(
         fmt::format("unknown target '{}': not a file, and not one that "
                     "'ringside targets' lists",
-                    options.target));
+                    name));
   }
   if (is_directory(path)) {
     path /= "target.yml";
@@ -84,16 +58,34 @@ std::unique_ptr<Blueprint> open(Options options) {
         path, "",
         "a target must be a regular file, since a worker reads it again");
   }
-  const auto text = text_in(path);
-  return proxy::parsing(path, [&]() -> std::unique_ptr<Blueprint> {
-    if (text && device::is_device_file(*text)) {
-      return open_device(options, device::parse_device_file(*text));
+  return {path, text_in(path)};
+}
+
+}  // namespace
+
+bool is_report(const support::Path& file) {
+  const auto text = text_in(file);
+  return text && proxy::qtest::looks_like_report(*text);
+}
+
+std::unique_ptr<Blueprint> open(const Options& options) {
+  for (const Kind& kind : kinds()) {
+    if (auto found = kind.open_name ? kind.open_name(options) : nullptr) {
+      check_flags(kind, options);
+      return found;
     }
-    if (text && qtest::looks_like_report(*text)) {
-      return open_report(options, *text);
+  }
+  const target::TargetFile file = find_file(options.target);
+  for (const Kind& kind : kinds()) {
+    auto found = proxy::parsing(file.path, [&] {
+      return kind.open_file ? kind.open_file(options, file) : nullptr;
+    });
+    if (found) {
+      check_flags(kind, options);
+      return found;
     }
-    return std::make_unique<firmware::FirmwareBlueprint>(options, path);
-  });
+  }
+  throw UserError(file.path, "", "this is no kind of target");
 }
 
 }  // namespace ringside::catalog

@@ -2,6 +2,21 @@
 
 namespace ringside::target {
 
+std::optional<std::string> Options::setting(const std::string& flag) const {
+  const auto found = settings.find(flag);
+  return found == settings.end() || found->second.empty()
+             ? std::nullopt
+             : std::optional(found->second.back());
+}
+
+Options Options::with(const Build& more) const {
+  Options options = *this;
+  options.build.known_bugs |= more.known_bugs;
+  options.build.planted_bugs |= more.planted_bugs;
+  options.build.sanitize |= more.sanitize;
+  return options;
+}
+
 std::string Options::flavour(const std::string& architecture) const {
   return architecture + (build.known_bugs ? "+known-bugs" : "") +
          (build.planted_bugs ? "+planted-bugs" : "") +
@@ -25,6 +40,15 @@ std::vector<std::string> Options::arguments() const {
   }
   for (const support::Path& path : allow) {
     words.push_back("--allow=" + path.string());
+  }
+  for (const auto& [flag, values] : settings) {
+    add_flag(values.empty(), flag.c_str());
+    for (const std::string& value : values) {
+      words.insert(words.end(), {flag, value});
+    }
+  }
+  for (const std::string& word : command) {
+    words.insert(words.end(), {"--command-word", word});
   }
   return words;
 }

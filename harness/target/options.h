@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,10 +26,19 @@ struct Options {
   bool profile = false;
   /// Where the target may write, besides its scratch folder.
   std::vector<support::Path> allow;
+  /// The values of the flags that kinds declare, by flag. A switch has none.
+  std::map<std::string, std::vector<std::string>> settings;
+  /// What follows `--`.
+  std::vector<std::string> command;
 
+  /// The last value that was given for `flag`.
+  [[nodiscard]] std::optional<std::string> setting(
+      const std::string& flag) const;
+  /// These, and what a target file asks of the build.
+  [[nodiscard]] Options with(const Build& more) const;
   /// The flavour of libqemu that these ask for.
   [[nodiscard]] std::string flavour(const std::string& architecture) const;
-  /// The command-line arguments that give these options again.
+  /// The command-line arguments that give these options again. More may follow.
   [[nodiscard]] std::vector<std::string> arguments() const;
 };
 

@@ -1,0 +1,30 @@
+#include "harness/catalog/kinds.h"
+
+#include "harness/device/kind.h"
+#include "harness/firmware/kind.h"
+
+namespace ringside::catalog {
+
+const std::vector<target::Kind>& kinds() {
+  static const std::vector<target::Kind> all = {
+      device::kind(),
+      // Last, since any file may be a raw image.
+      firmware::kind(),
+  };
+  return all;
+}
+
+bool takes_command(std::string_view name) {
+  for (const target::Kind& kind : kinds()) {
+    if (kind.takes_command) {
+      for (const target::BuiltIn& built_in : kind.built_ins()) {
+        if (built_in.name == name) {
+          return true;
+        }
+      }
+    }
+  }
+  return false;
+}
+
+}  // namespace ringside::catalog

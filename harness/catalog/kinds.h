@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "harness/target/kind.h"
+
+namespace ringside::catalog {
+
+/// In the order that they are asked.
+const std::vector<target::Kind>& kinds();
+
+/// Whether `name` is a built-in target that is followed by `-- COMMAND`.
+bool takes_command(std::string_view name);
+
+}  // namespace ringside::catalog

@@ -1,0 +1,133 @@
+#include "harness/cli/command_line.h"
+
+#include <algorithm>
+
+#include "harness/catalog/kinds.h"
+#include "harness/support/interrupt.h"
+#include "proxy/error.h"
+
+namespace ringside::cli {
+namespace {
+
+/// May be given many times, with one value each.
+CLI::Option* add_repeated(CLI::App& command, const std::string& flag,
+                          const std::string& help,
+                          const std::function<void(std::string)>& take) {
+  return command.add_option(flag)
+      ->description(help)
+      ->take_all()
+      ->allow_extra_args(false)
+      ->each(take);
+}
+
+}  // namespace
+
+CommandLine::CommandLine()
+    : app_("Snapshot fuzzing for devices, backends, firmware and programs.",
+           "ringside") {
+  app_.require_subcommand(1);
+  app_.set_version_flag("--version", "ringside " RINGSIDE_VERSION);
+  app_.footer(
+      "Exit codes: 0 nothing found, 1 a crash or a hang, 2 bad usage or a bad "
+      "file,\n3 the harness or its environment failed.");
+}
+
+CLI::App& CommandLine::add(const char* name, const char* summary,
+                           const Handler& handler) {
+  return *app_.add_subcommand(name, summary)->callback([this, handler] {
+    handler_ = handler;
+  });
+}
+
+void CommandLine::add_json(CLI::App& command) {
+  command.add_flag("--json", arguments.json,
+                   "Print JSON, and nothing else, on stdout");
+}
+
+void CommandLine::leave_interrupts(const CLI::App& command) {
+  uninterrupted_.insert(&command);
+}
+
+void CommandLine::add_flags_of_kinds(CLI::App& command) {
+  auto& settings = arguments.target.settings;
+  for (const target::Kind& kind : catalog::kinds()) {
+    for (const target::Flag& flag : kind.flags) {
+      if (command.get_option_no_throw(flag.name) != nullptr) {
+        continue;
+      }
+      CLI::Option* option =
+          flag.value.empty()
+              ? command.add_flag_callback(
+                    flag.name, [&] { settings[flag.name]; }, flag.help)
+              : add_repeated(command, flag.name, flag.help,
+                             [&](const std::string& value) {
+                               settings[flag.name].push_back(value);
+                             })
+                    ->type_name(flag.value);
+      option->group("For " + kind.name + " targets");
+    }
+  }
+}
+
+CLI::App& CommandLine::add_with_target(const char* name, const char* summary,
+                                       const Handler& handler) {
+  CLI::App& command = add(name, summary, handler);
+  target::Options& target = arguments.target;
+  command
+      .add_option("TARGET", target.target,
+                  "A built-in name, a firmware image, a target file, a "
+                  "campaign, a finding or a report")
+      ->required();
+  command.add_option("--board", target.board,
+                     "Run the image on this board of QEMU's");
+  command.add_flag("--known-bugs", target.build.known_bugs,
+                   "Use a QEMU with some historic fixes taken out");
+  command.add_flag("--sanitize", target.build.sanitize,
+                   "Use a QEMU built with AddressSanitizer and UBSan");
+  add_repeated(
+      command, "--allow", "Let the target use this path",
+      [&](const std::string& path) { target.allow.emplace_back(path); })
+      ->check(CLI::ExistingPath);
+  command.add_flag("--planted-bugs", target.build.planted_bugs)->group("");
+  command.add_flag("--profile", target.profile)->group("");
+  add_repeated(command, "--command-word", "", [&](const std::string& word) {
+    target.command.push_back(word);
+  })->group("");
+  add_flags_of_kinds(command);
+  return command;
+}
+
+CLI::App& CommandLine::add_with_inputs(const char* name, const char* summary,
+                                       const Handler& handler) {
+  CLI::App& command = add_with_target(name, summary, handler);
+  command.add_option("INPUT", arguments.inputs,
+                     "A finding or a report needs none");
+  return command;
+}
+
+int CommandLine::dispatch(int argc, char** argv) {
+  char** const end = argv + argc;
+  char** const dashes = std::find(argv, end, std::string_view("--"));
+  if (dashes != end && std::any_of(argv, dashes, catalog::takes_command)) {
+    arguments.target.command.assign(dashes + 1, end);
+    argc = static_cast<int>(dashes - argv);
+  }
+  try {
+    app_.parse(argc, argv);
+  } catch (const CLI::Success& done) {
+    return app_.exit(done);
+  } catch (const CLI::ParseError& error) {
+    const bool unknown =
+        argc > 1 && argv[1][0] != '-' && app_.get_subcommands().empty();
+    throw proxy::UserError(
+        (unknown ? "unknown command '" + std::string(argv[1]) + "'"
+                 : error.what()) +
+        "; see --help");
+  }
+  if (!uninterrupted_.contains(app_.get_subcommands().front())) {
+    support::catch_interrupts();
+  }
+  return handler_(arguments);
+}
+
+}  // namespace ringside::cli

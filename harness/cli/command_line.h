@@ -1,0 +1,43 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <set>
+
+#include "harness/cli/commands.h"
+
+namespace ringside::cli {
+
+/// Returns the exit code.
+using Handler = std::function<int(const Arguments&)>;
+
+/// What subcommands share in declaring themselves.
+class CommandLine {
+ public:
+  CommandLine();
+
+  CLI::App& add(const char* name, const char* summary, const Handler& handler);
+  /// With TARGET and every flag that selects one.
+  CLI::App& add_with_target(const char* name, const char* summary,
+                            const Handler& handler);
+  /// The same, and INPUT....
+  CLI::App& add_with_inputs(const char* name, const char* summary,
+                            const Handler& handler);
+  void add_json(CLI::App& command);
+  /// Ctrl-C ends `command` at once, and does not ask it to stop.
+  void leave_interrupts(const CLI::App& command);
+
+  /// Parses, and calls the chosen handler. Throws UserError.
+  int dispatch(int argc, char** argv);
+
+  Arguments arguments;
+
+ private:
+  void add_flags_of_kinds(CLI::App& command);
+
+  CLI::App app_;
+  Handler handler_;
+  std::set<const CLI::App*> uninterrupted_;
+};
+
+}  // namespace ringside::cli
