@@ -143,6 +143,8 @@ Memory::Checkpoint Memory::finish(std::shared_ptr<Node> node) {
     node->loose_bytes.insert(node->loose_bytes.end(), area.start,
                              area.start + area.size);
   }
+  node->total = saved_bytes_;
+  *saved_bytes_ += node->size();
   node->depth = base_ ? base_->depth + 1 : 0;
   node->parent = std::move(base_);
   return base_ = std::move(node);

@@ -43,6 +43,8 @@ class Memory final : private Tracker::Listener {
   }
 
   [[nodiscard]] std::size_t hot_pages() const { return hot_.size(); }
+  /// What the pages of all living checkpoints take up.
+  [[nodiscard]] std::size_t saved_bytes() const { return *saved_bytes_; }
 
  private:
   struct alignas(64) Contents : std::array<std::uint8_t, kPageSize> {};
@@ -66,6 +68,16 @@ class Memory final : private Tracker::Listener {
     std::size_t depth = 0;
     std::vector<Change> changes;
     std::vector<std::uint8_t> loose_bytes;
+    std::shared_ptr<std::size_t> total;  ///< It may outlive the Memory.
+
+    [[nodiscard]] std::size_t size() const {
+      return changes.size() * (sizeof(Change) + kPageSize) + loose_bytes.size();
+    }
+    ~Node() {
+      if (total) {
+        *total -= size();
+      }
+    }
   };
 
   struct HotPage {
@@ -87,6 +99,7 @@ class Memory final : private Tracker::Listener {
   std::vector<HotPage> hot_;
   std::vector<std::uint8_t*> expired_;
   std::uint32_t restores_ = 0;
+  std::shared_ptr<std::size_t> saved_bytes_ = std::make_shared<std::size_t>();
   Checkpoint base_;
   std::unique_ptr<Tracker> tracker_;
 };
