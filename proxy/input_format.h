@@ -41,6 +41,15 @@ class InputFormat {
   [[nodiscard]] virtual Bytes mutate(ByteView input, ByteView other,
                                      Random& random) const = 0;
 
+  /// As `mutate`, but leaves about the share `keep` (0 to 1) of the input's
+  /// steps as they are, from the front. It is called many times with one share,
+  /// so that the results have a prefix in common.
+  [[nodiscard]] virtual Bytes mutate_after(double /*keep*/, ByteView input,
+                                           ByteView other,
+                                           Random& random) const {
+    return mutate(input, other, random);
+  }
+
   /// Roughly how many times as long as the cheapest input this one runs.
   [[nodiscard]] virtual std::size_t cost(ByteView /*input*/) const { return 1; }
 

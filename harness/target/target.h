@@ -45,6 +45,8 @@ class Checkpoints {
   virtual void restore(const Checkpoint& checkpoint) = 0;
 };
 
+class Prefixes;
+
 /// Anything that can run inputs and be put back exactly.
 class Target {
  public:
@@ -86,6 +88,11 @@ class Target {
 
   /// Null if the target lacks the capability.
   virtual Checkpoints* checkpoints() { return nullptr; }
+  virtual Prefixes* prefixes() { return nullptr; }
+
+  /// Lets `run` leave out coverage that an earlier input had, where that is
+  /// faster. For a fuzzer, which cares only for what is new.
+  virtual void report_only_news() {}
 };
 
 }  // namespace ringside::target
