@@ -1,6 +1,7 @@
 subdir('support')
 subdir('image')
 subdir('firmware_config')
+subdir('firmware')
 
 execution = declare_dependency(
   link_with: static_library(
@@ -52,16 +53,7 @@ harness = declare_dependency(
     'findings/finding.cc',
     'findings/minimize.cc',
     'findings/triage.cc',
-    'firmware/boot_search.cc',
-    'firmware/core.cc',
-    'firmware/diagnosis.cc',
-    'firmware/engine.cc',
-    'firmware/firmware_blueprint.cc',
-    'firmware/firmware_target.cc',
-    'firmware/kind.cc',
-    'firmware/model.cc',
-    'firmware/peripherals.cc',
-    'firmware/unwinder.cc',
+    firmware_sources,
     'qemu/diagnosis.cc',
     'qemu/guard.cc',
     'qemu/machine.cc',

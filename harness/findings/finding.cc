@@ -73,9 +73,16 @@ std::vector<Finding> load_all(const support::Path& parent) {
       all.push_back(load(entry.path()));
     }
   }
-  std::sort(all.begin(), all.end(),
-            [](auto& a, auto& b) { return a.folder < b.folder; });
+  rank(all);
   return all;
+}
+
+void rank(std::vector<Finding>& findings) {
+  const auto order = [](const Finding& finding) {
+    return std::pair(!finding.execution.doubt.empty(), finding.folder);
+  };
+  std::sort(findings.begin(), findings.end(),
+            [&](auto& a, auto& b) { return order(a) < order(b); });
 }
 
 void update(const Finding& finding) {
@@ -122,14 +129,17 @@ nlohmann::json summarize(const Finding& finding) {
           {"input", absolute(finding.minimal_input()).string()},
           {"folder", absolute(finding.folder).string()},
           {"reproduced", finding.reproduced},
+          {"doubt", finding.execution.doubt},
           {"hits", finding.hits},
           {"seconds", finding.seconds}};
 }
 
 std::string describe(const Finding& finding) {
+  const std::string& doubt = finding.execution.doubt;
   return proxy::printable(fmt::format(
-      "{}: {}{}\n  {}\n", name_of(finding.execution.verdict),
+      "{}: {}{}\n{}  {}\n", name_of(finding.execution.verdict),
       finding.execution.title, finding.reproduced ? "" : " (did not reproduce)",
+      doubt.empty() ? "" : "  perhaps the emulator's fault: " + doubt + '\n',
       finding.folder.string()));
 }
 

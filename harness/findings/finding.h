@@ -33,8 +33,10 @@ struct Finding {
 bool is_finding_folder(const support::Path& folder);
 Finding load(const support::Path& folder);
 
-/// The findings in the folders under `parent`, in the order they were made.
+/// The findings in the folders under `parent`, ranked.
 std::vector<Finding> load_all(const support::Path& parent);
+/// In the order they were made, but with the doubted ones last.
+void rank(std::vector<Finding>& findings);
 
 /// Makes the finding's folder under `parent`, whole or not at all.
 void create(Finding& finding, const support::Path& parent,

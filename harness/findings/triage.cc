@@ -45,6 +45,7 @@ void Triage::store(Finding finding, const target::Blueprint& blueprint,
   create(finding, folder_, blueprint, original, minimal);
   const std::lock_guard lock(mutex_);
   findings_.push_back(std::move(finding));
+  rank(findings_);
 }
 
 void Triage::add(worker::Worker& worker, const target::Input& input,

@@ -30,6 +30,13 @@ constexpr std::size_t kMostSerialOutput = std::size_t{1} << 20;
 
 Core& core_of(void* context) { return *static_cast<Core*>(context); }
 
+template <auto kEvent, typename... Arguments>
+void tell_tracers(void* tracers, Arguments... arguments) {
+  for (Tracer* tracer : *static_cast<std::vector<Tracer*>*>(tracers)) {
+    (tracer->*kEvent)(arguments...);
+  }
+}
+
 LibqemuRegionKind kind_of(const Region& region) {
   switch (region.kind) {
     case Region::Kind::kFlash:
@@ -44,26 +51,32 @@ LibqemuRegionKind kind_of(const Region& region) {
   return LIBQEMU_ALIAS;
 }
 
-/// About a counter for each four bytes of image, which keeps collisions rare.
-std::uint32_t map_size_for(const image::Image& image) {
+/// About a counter for each `bytes` of image. With one, collisions are rare.
+std::uint32_t map_size_for(const image::Image& image, std::size_t bytes) {
   std::size_t size = 0;
   for (const image::Segment& segment : image.segments) {
     size += segment.bytes.size();
   }
-  return std::clamp<std::size_t>(std::bit_ceil(size / 4), 1 << 12, 1 << 16);
+  return std::clamp<std::size_t>(std::bit_ceil(size / bytes), 1 << 12, 1 << 16);
 }
 
 }  // namespace
 
 Core::Core(const std::string& flavour, const image::Image& image,
            const firmware_config::Config& config)
-    : config_(config),
+    : image_(image),
+      config_(config),
       machine_(flavour),
       qemu_(*machine_.library().firmware),
-      peripherals_(config, qemu_.reading_instruction) {
-  setup_.map_size = map_size_for(image);
+      peripherals_(config, qemu_.reading_instruction,
+                   [this](std::uint32_t address, proxy::ByteView bytes) {
+                     store(address, bytes);
+                   }) {
+  setup_.map_size = map_size_for(image, 1);
+  setup_.map_part = map_size_for(image, 4);
   describe_machine();
   connect();
+  connect_tracers();
   qemu_.configure(&setup_);
   machine_.boot({"-display", "none", "-nodefaults", "-accel",
                  "tcg,thread=single,tb-size=64", "-machine",
@@ -71,6 +84,7 @@ Core::Core(const std::string& flavour, const image::Image& image,
                  fmt::format("{},id=serial", LIBQEMU_SERIAL_BACKEND), "-serial",
                  "chardev:serial"});
   load(image);
+  live_ = qemu_.live();
   qemu_.before_checkpoint();
   const snapshot::Tracking tracking = snapshot::choose_tracking();
   memory_.emplace(machine_.seal(), tracking);
@@ -119,6 +133,11 @@ void Core::connect() {
   setup_.flash_write = [](void* self, std::uint32_t address) {
     return core_of(self).allow_flash_write(address);
   };
+  setup_.is_added = [](void* self, std::uint32_t address) {
+    using proxy::firmware::Stream;
+    return core_of(self).feed().find(address & -Stream::kAddedSize,
+                                     Stream::kAdded) != nullptr;
+  };
   setup_.serial_write = [](void* self, const std::uint8_t* data,
                            std::size_t size) {
     if (std::string& output = core_of(self).serial_output;
@@ -140,6 +159,22 @@ void Core::connect() {
   setup_.was_restored = [](void* self, const void* byte) {
     return core_of(self).memory_->was_restored(byte);
   };
+}
+
+void Core::connect_tracers() {
+  tracing_.context = &tracers_;
+  tracing_.block = tell_tracers<&Tracer::block>;
+  tracing_.compared = tell_tracers<&Tracer::compared>;
+  tracing_.loaded = tell_tracers<&Tracer::loaded>;
+  tracing_.storing = tell_tracers<&Tracer::storing>;
+}
+
+void Core::trace(Tracer& tracer, bool wanted) {
+  std::erase(tracers_, &tracer);
+  if (wanted) {
+    tracers_.push_back(&tracer);
+  }
+  qemu_.trace(tracers_.empty() ? nullptr : &tracing_);
 }
 
 void Core::load(const image::Image& image) {
@@ -180,6 +215,11 @@ bool Core::may_execute(std::uint32_t address) const {
   return config_.board || (region != nullptr && region->executable);
 }
 
+bool Core::is_ram(std::uint32_t address) const {
+  const Region* region = region_at(address);
+  return region != nullptr && region->kind == Region::Kind::kRam;
+}
+
 LibqemuEvent Core::run(std::uint64_t count) {
   LibqemuEvent event = LIBQEMU_RAN;
   machine_.begin_step();
@@ -205,7 +245,8 @@ std::optional<std::uint32_t> Core::word_at(std::uint32_t address) const {
 
 Core::Saved Core::save() {
   qemu_.before_checkpoint();
-  return {memory_->checkpoint(), peripherals_.state};
+  return {memory_->checkpoint(), peripherals_.state, feed().position(),
+          serial_output};
 }
 
 void Core::restore(const Saved& saved) {
@@ -213,6 +254,8 @@ void Core::restore(const Saved& saved) {
   memory_->restore(saved.memory);
   qemu_.after_restore(same);
   peripherals_.state = saved.peripherals;
+  feed().seek(saved.position);
+  serial_output = saved.serial_output;
 }
 
 }  // namespace ringside::firmware

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/firmware/doubts.h"
 #include "harness/qemu/diagnosis.h"
 
 namespace ringside::firmware {
@@ -43,7 +44,6 @@ constexpr StatusBit kStatusBits[] = {
 };
 
 constexpr std::uint32_t kJumpFaults = 1 << 0 | 1 << 8 | 1 << 17;
-constexpr std::uint32_t kBusError = 1 << 9;
 constexpr std::uint32_t kDataFaults = 1 << 1 | kBusError;
 constexpr std::uint32_t kStackingFaults = 1 << 4 | 1 << 12;
 constexpr std::uint32_t kInstructionFaults = 1 << 16 | 1 << 19;
@@ -52,8 +52,6 @@ constexpr const char* kFaultNames[] = {"HardFault", "MemManage", "BusFault",
 
 /// How far from the stack pointer an access still belongs to the stack.
 constexpr std::uint32_t kStackReach = 256;
-constexpr std::uint32_t kNullReach = 0x400;
-constexpr std::uint32_t kExceptionNumber = 0x1ff;
 constexpr std::uint32_t kThumbState = 1 << 24;
 constexpr unsigned kLoopSamples = 512;
 
@@ -187,6 +185,8 @@ Diagnosis::Cause Diagnosis::cause_of(Ending ending,
     case Ending::kEndlessSleep:
       return {"endless sleep",
               "skip the function, or allow the interrupt that it waits for"};
+    case Ending::kCheckFailed:
+      return {engine_.checker().violation()->what};
     default:
       return {"endless loop", "skip the function, or raise limits.boot_blocks"};
   }
@@ -194,6 +194,9 @@ Diagnosis::Cause Diagnosis::cause_of(Ending ending,
 
 std::string Diagnosis::note_on(Ending ending) const {
   if (const auto dry = core_.peripherals().dry()) {
+    if (*dry == proxy::firmware::Stream::kSchedule) {
+      return "the input's schedule ran out";
+    }
     const auto name = firmware_.register_names.find(*dry);
     return fmt::format("the input ran out at a read of {:#010x}{}", *dry,
                        name != firmware_.register_names.end()
@@ -202,9 +205,27 @@ std::string Diagnosis::note_on(Ending ending) const {
   }
   return ending == Ending::kInputUsed        ? "the serial port fell silent"
          : ending == Ending::kResetRequested ? "the firmware asked for a reset"
+         : ending == Ending::kStopped        ? "it ran as far as the input says"
          : ending == Ending::kExitPoint
              ? "it reached the exit point " + engine_.hook()->name
              : "it was still at work at the limit of blocks or interrupts";
+}
+
+void Diagnosis::blame(const Checker::Violation& violation,
+                      target::Execution& execution) {
+  execution.details.insert(execution.details.begin(), violation.detail);
+  Backtrace& frames = execution.backtrace;
+  frames = unwinder().frames_at(violation.by.block);
+  // The C library's copies and the allocator serve every caller.
+  const std::string name = frames.back().function;
+  const bool shared = violation.what == "double free" ||
+                      name.starts_with("mem") || name.starts_with("str") ||
+                      name.starts_with("__aeabi_mem");
+  if (shared) {
+    const Backtrace caller = unwinder().frames_at(violation.by.link - 3);
+    frames.insert(frames.end(), caller.begin(), caller.end());
+  }
+  execution.title = make_title(violation.what, frames, shared ? 2 : 1);
 }
 
 target::Execution Diagnosis::explain(Ending ending) {
@@ -228,6 +249,17 @@ target::Execution Diagnosis::explain(Ending ending) {
     execution.details.insert(execution.details.begin(),
                              describe_status(registers));
   }
+  if (const auto violation = root_cause(core_, engine_, ending)) {
+    if (ending != Ending::kCheckFailed) {
+      execution.details.insert(
+          execution.details.begin(),
+          fmt::format("which led to: {} in {}", cause.what,
+                      describe(unwinder().frames_at(last_block).front())));
+    }
+    blame(*violation, execution);
+    return execution;
+  }
+  execution.doubt = doubt_about(core_, engine_, ending);
   execution.backtrace = ending == Ending::kEndlessLoop ? find_loop()
                         : cause.jumped ? unwinder().frames_at(last_block)
                                        : backtrace(registers);

@@ -17,80 +17,43 @@ constexpr std::uint64_t kFullOvertime = 40;
 /// Blocks between two bytes for a board that is busy, and the longest slice.
 constexpr std::uint64_t kSerialGap = 2000;
 constexpr std::uint64_t kLongestSlice = 100'000;
+constexpr std::uint64_t kWakeupsAByte = 4;
 
-constexpr std::uint16_t kBranchToItself = 0xe7fe;
-constexpr std::uint32_t kExceptionNumber = 0x1ff;
-
-bool contains(const std::vector<std::uint16_t>& numbers, std::uint16_t number) {
-  return std::count(numbers.begin(), numbers.end(), number) != 0;
-}
+/// For Plan::until_quiet. Skipped delays take a few dozen of the second.
+constexpr std::uint64_t kQuietBlocks = 150'000;
+constexpr std::uint64_t kQuietWakeups = 150;
 
 }  // namespace
 
-struct Engine::Watch {
-  LibqemuProgress start{};
-  LibqemuProgress now{};
-  std::uint64_t wakeups = 0;
-
-  /// The last sign of life: input taken, sleep, or another idle loop.
-  std::uint64_t life_blocks = 0;
-  std::uint64_t life_wakeups = 0;
-  std::uint64_t reads = 0;
-  std::uint64_t idle_state = 0;
-
-  std::size_t sent = 0;
-  std::size_t heard = 0;
-  std::uint64_t serial_time = 0;  ///< When a byte last went either way.
-
-  [[nodiscard]] std::uint64_t blocks() const {
-    return now.blocks - start.blocks;
-  }
-  void saw_life() {
-    life_blocks = blocks();
-    life_wakeups = wakeups;
-  }
-};
+Engine::Saved Engine::save() {
+  return {core_.save(), watch_, interrupts_.state, skipper_.state(),
+          checker_.state()};
+}
 
 void Engine::restore(const Saved& saved) {
   core_.restore(saved.core);
-  next_interrupt_ = saved.next_interrupt;
-  turn_ = saved.turn;
+  watch_ = saved.watch;
+  interrupts_.state = saved.interrupts;
+  skipper_.restore(saved.skipper);
+  checker_.restore(saved.checker);
 }
 
-void Engine::find_ready() {
-  const auto& rules = core_.config().interrupts;
-  std::uint16_t numbers[LIBQEMU_MAX_EXCEPTIONS];
-  ready_.assign(numbers, numbers + core_.qemu().ready_interrupts(numbers));
-  if (ready_.empty()) {
-    return;
-  }
-  const std::uint32_t table = core_.registers().vector_table;
-  std::erase_if(ready_, [&](std::uint16_t number) {
-    // The default handler spins, so that firmware never expects the interrupt.
-    const std::uint32_t handler = core_.word_at(table + 4 * number).value_or(0);
-    const auto code =
-        (handler & 1) != 0 ? core_.word_at(handler - 1) : std::nullopt;
-    return !code || static_cast<std::uint16_t>(*code) == kBranchToItself ||
-           contains(rules.never, number) ||
-           (!rules.only.empty() && !contains(rules.only, number));
-  });
-}
-
-void Engine::raise_one() {
+void Engine::begin() {
   const LibqemuProgress now = core_.qemu().progress();
-  next_interrupt_ = now.time + core_.config().interrupts.interval;
-  if (ready_.empty()) {
-    return;
-  }
-  const auto chosen =
-      ready_.size() > 1 && !core_.config().interrupts.round_robin
-          ? core_.peripherals().choose_interrupt(ready_.size())
-          : std::nullopt;
-  core_.qemu().raise(ready_[chosen ? *chosen : turn_++ % ready_.size()]);
-  last_raised_ = now.blocks;
+  watch_ = {.start = now,
+            .now = now,
+            .reads = core_.config().board ? 0 : core_.feed().counts().reads,
+            .heard = core_.serial_output.size(),
+            .serial_time = now.time};
+  interrupts_.begin();
+  skipper_.begin();
+  checker_.begin(core_.feed().input().checked);
+  core_.qemu().separate_tasks(skips_delays());
 }
 
 std::optional<Ending> Engine::at_stop(const Plan& plan) {
+  // A hook that returns to itself runs no block.
+  watch_.start.blocks -= 1;
   const auto& config = core_.config();
   const std::uint32_t address = core_.registers().r[15];
   if (!core_.may_execute(address)) {
@@ -103,8 +66,8 @@ std::optional<Ending> Engine::at_stop(const Plan& plan) {
     if (trigger.address == address && trigger.exception) {
       core_.qemu().raise(*trigger.exception);
     } else if (trigger.address == address) {
-      find_ready();
-      raise_one();
+      interrupts_.find_ready();
+      interrupts_.raise_one();
     }
   }
   const auto hook =
@@ -122,68 +85,128 @@ std::optional<Ending> Engine::at_stop(const Plan& plan) {
   return std::nullopt;
 }
 
-std::optional<Ending> Engine::wait(const Plan& plan, Watch& watch,
-                                   bool asleep) {
-  const bool board = core_.config().board.has_value();
-  if (asleep || std::exchange(watch.idle_state, watch.now.idle_state) !=
-                    watch.now.idle_state) {
-    watch.saw_life();
+void Engine::note_wait(bool asleep) {
+  if (asleep || std::exchange(watch_.idle_state, watch_.now.idle_state) !=
+                    watch_.now.idle_state) {
+    watch_.saw_life();
   }
-  ready_.clear();
-  if (!board && (asleep || !core_.qemu().interrupts_masked())) {
-    find_ready();
-  }
+}
+
+bool Engine::skip_to(std::optional<std::uint64_t> until) {
   const std::int64_t timer = core_.qemu().next_timer();
-  std::optional<std::uint64_t> until;
-  if (board) {
-    until = watch.sent < plan.serial.size() ? kSerialGap : plan.linger;
-  } else if (!ready_.empty()) {
-    until = next_interrupt_ - std::min(next_interrupt_, watch.now.time);
+  const bool timer_first =
+      timer >= 0 && static_cast<std::uint64_t>(timer) < until.value_or(~0ULL);
+  core_.skip(timer_first ? timer : until.value_or(0));
+  ++watch_.wakeups;
+  return !timer_first;
+}
+
+std::optional<Ending> Engine::tend_board(const Plan& plan, LibqemuEvent event) {
+  const bool waiting = event == LIBQEMU_ASLEEP || event == LIBQEMU_IDLE;
+  const std::uint64_t time = watch_.now.time;
+  if (std::exchange(watch_.heard, core_.serial_output.size()) != watch_.heard) {
+    watch_.serial_time = time;
   }
-  if (!until && timer < 0) {
+  const std::uint64_t silence = time - watch_.serial_time;
+  const bool more = watch_.sent < plan.serial.size();
+  if (more && (waiting || silence >= kSerialGap) &&
+      core_.qemu().serial_send(plan.serial[watch_.sent])) {
+    ++watch_.sent;
+    watch_.serial_time = time;
+    watch_.saw_life();
+  } else if (waiting && silence >= plan.linger) {
+    return Ending::kInputUsed;
+  } else if (waiting) {
+    note_wait(event == LIBQEMU_ASLEEP);
+    skip_to(more ? kSerialGap : plan.linger);
+  }
+  return std::nullopt;
+}
+
+std::optional<Ending> Engine::wait(const Plan& plan, bool asleep) {
+  const Interrupts::State& state = interrupts_.state;
+  const bool ready =
+      interrupts_.find_ready(asleep || !core_.qemu().interrupts_masked());
+  if (!ready && core_.qemu().next_timer() < 0) {
     // A loop may still be counting in memory, so only time can tell.
     return asleep ? std::optional(Ending::kEndlessSleep)
            : plan.patience == Patience::kBrief
                ? std::optional(Ending::kAbandoned)
                : std::nullopt;
   }
-  const bool timer_first =
-      timer >= 0 && static_cast<std::uint64_t>(timer) < until.value_or(~0ULL);
-  core_.skip(timer_first ? timer : *until);
-  if (!board && (!timer_first || core_.config().interrupts.interval == 0)) {
-    raise_one();
+  if (state.scheduled) {
+    skip_to(std::nullopt);
+  } else if (skip_to(ready
+                         ? std::optional(state.next -
+                                         std::min(state.next, watch_.now.time))
+                         : std::nullopt) ||
+             core_.config().interrupts.interval == 0) {
+    interrupts_.raise_one();
   }
-  ++watch.wakeups;
   return std::nullopt;
 }
 
-std::optional<Ending> Engine::tend_serial(const Plan& plan, Watch& watch,
-                                          bool waiting) {
-  const std::uint64_t time = core_.qemu().progress().time;
-  if (std::exchange(watch.heard, core_.serial_output.size()) != watch.heard) {
-    watch.serial_time = time;
+std::optional<Ending> Engine::tend_generic(const Plan& plan, LibqemuEvent event,
+                                           bool polling) {
+  const bool asleep = event == LIBQEMU_ASLEEP;
+  const bool waiting = asleep || (event == LIBQEMU_IDLE && !polling);
+  const Feed::Counts& counts = core_.feed().counts();
+  const Interrupts::State& state = interrupts_.state;
+  const std::uint64_t reads = counts.reads;
+  const auto raised = state.last_raised;
+  if (waiting) {
+    note_wait(asleep);
   }
-  const std::uint64_t silence = time - watch.serial_time;
-  if (watch.sent < plan.serial.size() && (waiting || silence >= kSerialGap) &&
-      core_.qemu().serial_send(plan.serial[watch.sent])) {
-    ++watch.sent;
-    watch.serial_time = time;
-    watch.saw_life();
-  } else if (waiting && silence >= plan.linger) {
+  if (skips_delays()) {
+    core_.peripherals().transfer(false);
+    watch_.wakeups += skipper_.tend(waiting) ? 1 : 0;
+    if (skipper_.busy()) {
+      // Waits still count, since its exception may never be taken.
+      return waiting && !state.scheduled             ? wait(plan, asleep)
+             : waiting && ++watch_.wakeups % 16 == 0 ? wait(plan, asleep)
+                                                     : std::nullopt;
+    }
+  }
+  if (state.scheduled && (asleep || !core_.qemu().interrupts_masked())) {
+    if (const auto burst = interrupts_.follow_schedule(waiting);
+        burst.times != 0) {
+      skipper_.repeat(burst.exception, burst.times);
+    }
+  }
+  if (counts.dry) {
     return Ending::kInputUsed;
   }
+  if (counts.reads != reads || state.last_raised != raised) {
+    return std::nullopt;
+  }
+  if (waiting) {
+    return wait(plan, asleep);
+  }
+  if (!state.scheduled && core_.config().interrupts.interval != 0 &&
+      watch_.now.time >= state.next) {
+    // While it is busy, one at a time: a handler is left to finish.
+    watch_.wakeups += interrupts_.find_ready(core_.exception() == 0) ? 1 : 0;
+    interrupts_.raise_one();
+  }
   return std::nullopt;
 }
 
-std::optional<Ending> Engine::check_limits(const Plan& plan, Watch& watch) {
-  const bool out_of_blocks = watch.blocks() >= plan.blocks;
-  if (!out_of_blocks && watch.wakeups < plan.wakeups) {
+std::optional<Ending> Engine::check_limits(const Plan& plan) {
+  if (plan.until_quiet &&
+      (watch_.blocks() - watch_.fed_blocks > kQuietBlocks ||
+       watch_.wakeups - watch_.fed_wakeups > kQuietWakeups)) {
+    return Ending::kQuiet;
+  }
+  const std::uint64_t wakeups =
+      plan.wakeups + kWakeupsAByte * plan.serial.size();
+  const bool out_of_blocks = watch_.blocks() >= plan.blocks;
+  if (!out_of_blocks && watch_.wakeups < wakeups) {
     return std::nullopt;
   }
-  const std::uint64_t still_blocks = watch.blocks() - watch.life_blocks;
-  const std::uint64_t still_wakeups = watch.wakeups - watch.life_wakeups;
+  const std::uint64_t still_blocks = watch_.blocks() - watch_.life_blocks;
+  const std::uint64_t still_wakeups = watch_.wakeups - watch_.life_wakeups;
   const bool stuck = out_of_blocks ? still_blocks >= plan.blocks / 2
-                                   : still_wakeups >= plan.wakeups / 2;
+                                   : still_wakeups >= wakeups / 2;
   if (!stuck) {
     return Ending::kLimit;
   }
@@ -193,93 +216,97 @@ std::optional<Ending> Engine::check_limits(const Plan& plan, Watch& watch) {
   const std::uint64_t overtime =
       plan.patience == Patience::kFull ? kFullOvertime : kHastyOvertime;
   if (still_blocks / overtime >= plan.blocks ||
-      still_wakeups / overtime >= plan.wakeups) {
+      still_wakeups / overtime >= wakeups) {
     return Ending::kEndlessLoop;
   }
   return std::nullopt;
 }
 
-std::uint64_t Engine::slice(const Plan& plan, const Watch& watch) const {
-  const LibqemuProgress now = core_.qemu().progress();
-  std::uint64_t blocks = core_.config().board ? kSerialGap : kLongestSlice;
-  if (!core_.config().board && core_.config().interrupts.interval != 0) {
-    blocks = std::max(next_interrupt_, now.time + 1) - now.time;
+std::uint64_t Engine::slice(const Plan& plan) const {
+  std::uint64_t blocks = core_.config().board
+                             ? kSerialGap
+                             : interrupts_.slice().value_or(kLongestSlice);
+  if (skips_delays()) {
+    blocks = skipper_.busy()
+                 ? *skipper_.slice()
+                 : std::min(blocks, skipper_.slice().value_or(blocks));
   }
-  if (watch.blocks() < plan.blocks) {
-    blocks = std::min(blocks, plan.blocks - watch.blocks());
+  if (watch_.blocks() < plan.blocks) {
+    blocks = std::min(blocks, plan.blocks - watch_.blocks());
   }
-  return std::min(blocks, plan.until_block.value_or(~0ULL) - now.blocks);
+  if (const std::uint32_t stop_after = core_.feed().input().stop_after;
+      watch_.blocks() < stop_after) {
+    blocks = std::min(blocks, stop_after - watch_.blocks());
+  }
+  return std::min(blocks, plan.until_block.value_or(~0ULL) - watch_.now.blocks);
 }
 
-Ending Engine::run(const Plan& plan) {
-  const auto& config = core_.config();
-  Watch watch{.start = core_.qemu().progress(),
-              .reads = core_.peripherals().reads()};
-  watch.now = watch.start;
-  watch.serial_time = watch.start.time;
-  watch.heard = core_.serial_output.size();
+std::optional<Ending> Engine::after_slice(const Plan& plan,
+                                          LibqemuEvent event) {
+  const bool board = core_.config().board.has_value();
+  if (core_.machine().fault()) {
+    return Ending::kEmulatorFault;
+  }
+  // The rest of the block ran on a made-up value, so its faults do not count.
+  if (core_.feed().counts().dry) {
+    return Ending::kInputUsed;
+  }
+  if (checker_.violation()) {
+    return Ending::kCheckFailed;
+  }
+  // A board's devices and interrupts may bring anything at any time.
+  const std::uint64_t reads =
+      board ? watch_.now.device_reads + watch_.now.exceptions
+            : core_.feed().counts().reads;
+  if (std::exchange(watch_.reads, reads) != reads) {
+    watch_.saw_life();
+    watch_.fed_blocks = watch_.blocks();
+    watch_.fed_wakeups = watch_.wakeups;
+  } else if (event == LIBQEMU_IDLE && board &&
+             core_.qemu().interrupts_masked()) {
+    return std::nullopt;
+  }
+  if (event >= LIBQEMU_RESET_REQUESTED) {
+    constexpr Ending kEndings[] = {Ending::kResetRequested, Ending::kFault,
+                                   Ending::kLockup, Ending::kStackOverflow};
+    return kEndings[event - LIBQEMU_RESET_REQUESTED];
+  }
+  if (watch_.now.blocks == plan.until_block && !plan.with_interrupt) {
+    return Ending::kStopped;
+  }
+  const bool polling = watch_.life_blocks == watch_.blocks();
+  if (event == LIBQEMU_AT_STOP) {
+    if (const auto ending = at_stop(plan); ending || board) {
+      return ending;
+    }
+  }
+  return board ? tend_board(plan, event) : tend_generic(plan, event, polling);
+}
+
+bool Engine::should_stop(const Plan& plan) const {
+  const std::uint32_t stop_after = core_.feed().input().stop_after;
+  return watch_.now.blocks == plan.until_block ||
+         (stop_after != 0 && watch_.blocks() >= stop_after) ||
+         (plan.between_slices && plan.between_slices());
+}
+
+Ending Engine::resume(const Plan& plan) {
   hook_ = nullptr;
-  last_raised_.reset();
   // QEMU's own work needs no count here: the limits on blocks bound it.
   core_.machine().begin_run(Patience::kFull);
-
   std::optional<Ending> ending;
   while (!ending) {
-    if (watch.now.blocks == plan.until_block) {
+    if (!watch_.halted && should_stop(plan)) {
       return Ending::kStopped;
     }
-    const LibqemuEvent event = core_.run(slice(plan, watch));
-    watch.now = core_.qemu().progress();
-    if (core_.machine().fault()) {
-      return Ending::kEmulatorFault;
+    const LibqemuEvent event = core_.run(slice(plan));
+    watch_.halted = event == LIBQEMU_HALTED;
+    if (watch_.halted) {
+      return Ending::kHalted;
     }
-    // The rest of the block ran on a made-up value, so its faults do not count.
-    if (core_.peripherals().dry()) {
-      return Ending::kInputUsed;
-    }
-    // A board's devices and interrupts may bring anything at any time.
-    const std::uint64_t reads =
-        config.board ? watch.now.device_reads + watch.now.exceptions
-                     : core_.peripherals().reads();
-    if (std::exchange(watch.reads, reads) != reads) {
-      watch.saw_life();
-    } else if (event == LIBQEMU_IDLE && config.board &&
-               core_.qemu().interrupts_masked()) {
-      ending = check_limits(plan, watch);
-      continue;
-    }
-    const bool polling = watch.life_blocks == watch.blocks() && !config.board;
-    const bool waiting =
-        event == LIBQEMU_ASLEEP || (event == LIBQEMU_IDLE && !polling);
-    if (event >= LIBQEMU_RESET_REQUESTED) {
-      constexpr Ending kEndings[] = {Ending::kResetRequested, Ending::kFault,
-                                     Ending::kLockup, Ending::kStackOverflow};
-      return kEndings[event - LIBQEMU_RESET_REQUESTED];
-    }
-    if (watch.now.blocks == plan.until_block) {
-      return Ending::kStopped;
-    }
-    const std::size_t sent = watch.sent;
-    if (event == LIBQEMU_AT_STOP) {
-      ending = at_stop(plan);
-      // A hook that returns to itself runs no block.
-      watch.start.blocks -= 1;
-    } else if (config.board) {
-      ending = tend_serial(plan, watch, waiting);
-    }
-    if (!ending && waiting && sent == watch.sent) {
-      ending = wait(plan, watch, event == LIBQEMU_ASLEEP);
-    } else if (!ending && !config.board && config.interrupts.interval != 0 &&
-               watch.now.time >= next_interrupt_) {
-      // While it is busy, one at a time: a handler is left to finish.
-      ready_.clear();
-      if ((core_.registers().xpsr & kExceptionNumber) == 0) {
-        find_ready();
-      }
-      watch.wakeups += ready_.empty() ? 0 : 1;
-      raise_one();
-    }
-    ending = ending ? ending : check_limits(plan, watch);
+    watch_.now = core_.qemu().progress();
+    ending = after_slice(plan, event);
+    ending = ending ? ending : check_limits(plan);
   }
   return *ending;
 }

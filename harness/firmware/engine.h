@@ -1,9 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 
+#include "harness/firmware/checker.h"
 #include "harness/firmware/core.h"
+#include "harness/firmware/interrupts.h"
+#include "harness/firmware/skipper.h"
 
 namespace ringside::firmware {
 
@@ -14,7 +18,9 @@ enum class Ending {
   kResetRequested,
   kExitPoint,
   kLimit,
-  kStopped,  ///< Where the caller asked.
+  kStopped,  ///< Where the caller or the input asked.
+  kQuiet,    ///< It took no input for as long as the caller allows.
+  kHalted,   ///< By a debugger. `resume` goes on.
   kAbandoned,
   // Hangs.
   kEndlessLoop,
@@ -25,6 +31,7 @@ enum class Ending {
   kStackOverflow,
   kNotExecutable,
   kFailurePoint,
+  kCheckFailed,
   kEmulatorFault,
 };
 
@@ -33,64 +40,116 @@ constexpr bool is_hang(Ending ending) {
 }
 constexpr bool is_crash(Ending ending) { return ending >= Ending::kFault; }
 
-/// Runs a Core: raises its interrupts, skips the time in which it waits,
-/// follows the target's hooks, and decides when it is done or hung.
+/// Runs a Core, in slices: raises its interrupts, skips the time in which it
+/// waits, follows the target's hooks, and decides when it is done or hung.
 class Engine {
  public:
   struct Plan {
     target::Patience patience = target::Patience::kFull;
     std::uint64_t blocks = 0;
     std::uint64_t wakeups = 0;
-    /// Stop when the machine has run this many blocks in all.
+    /// Stop when the machine has run this many blocks in all, before or after
+    /// it is given the interrupt that is due then.
     std::optional<std::uint64_t> until_block;
+    bool with_interrupt = false;
     bool until_snapshot_point = false;
+    /// End with kQuiet, and not at the limits, if it takes no more input.
+    bool until_quiet = false;
     /// For a board: its input, and how long to go on once that has been taken
     /// and the port is silent, in blocks of time.
     proxy::ByteView serial;
     std::uint64_t linger = 0;
+    /// Called between slices, where the engine can be saved. True stops it.
+    std::function<bool()> between_slices;
   };
 
+  /// What a run has done so far.
+  struct Watch {
+    LibqemuProgress start{};
+    LibqemuProgress now{};
+    std::uint64_t wakeups = 0;
+
+    /// The last sign of life: input taken, sleep, or another idle loop.
+    std::uint64_t life_blocks = 0;
+    std::uint64_t life_wakeups = 0;
+    std::uint64_t reads = 0;
+    std::uint64_t idle_state = 0;
+    /// The same for input alone.
+    std::uint64_t fed_blocks = 0;
+    std::uint64_t fed_wakeups = 0;
+
+    std::size_t sent = 0;
+    std::size_t heard = 0;
+    std::uint64_t serial_time = 0;  ///< When a byte last went either way.
+    bool halted = false;
+
+    [[nodiscard]] std::uint64_t blocks() const {
+      return now.blocks - start.blocks;
+    }
+    void saw_life() {
+      life_blocks = blocks();
+      life_wakeups = wakeups;
+    }
+  };
+
+  /// Between runs, or between two slices of one.
   struct Saved {
     Core::Saved core;
-    std::uint64_t next_interrupt = 0;
-    std::uint32_t turn = 0;
+    Watch watch;
+    Interrupts::State interrupts;
+    Skipper::State skipper;
+    std::optional<Checker::State> checker;
   };
 
-  explicit Engine(Core& core) : core_(core) {}
+  explicit Engine(Core& core)
+      : core_(core), interrupts_(core), skipper_(core), checker_(core) {}
 
-  Ending run(const Plan& plan);
+  /// Starts a run of the input that the core's feed holds.
+  void begin();
+  /// Goes on with the run that was begun, or restored.
+  Ending resume(const Plan& plan);
+  Ending run(const Plan& plan) {
+    begin();
+    return resume(plan);
+  }
 
+  [[nodiscard]] const Watch& watch() const { return watch_; }
+  [[nodiscard]] const Checker& checker() const { return checker_; }
   /// The hook that ended the run, if one did.
   [[nodiscard]] const firmware_config::Hook* hook() const { return hook_; }
   /// The machine's count of blocks when an interrupt was last raised in this
   /// run.
   [[nodiscard]] std::optional<std::uint64_t> last_raised() const {
-    return last_raised_;
+    return interrupts_.state.last_raised;
   }
 
-  Saved save() { return {core_.save(), next_interrupt_, turn_}; }
+  Saved save();
   void restore(const Saved& saved);
 
  private:
-  /// What a run has done so far.
-  struct Watch;
-
-  [[nodiscard]] std::uint64_t slice(const Plan& plan, const Watch& watch) const;
+  [[nodiscard]] bool skips_delays() const {
+    return core_.feed().input().version > 1;
+  }
+  [[nodiscard]] std::uint64_t slice(const Plan& plan) const;
+  [[nodiscard]] bool should_stop(const Plan& plan) const;
+  std::optional<Ending> after_slice(const Plan& plan, LibqemuEvent event);
   std::optional<Ending> at_stop(const Plan& plan);
-  std::optional<Ending> wait(const Plan& plan, Watch& watch, bool asleep);
-  std::optional<Ending> tend_serial(const Plan& plan, Watch& watch,
-                                    bool waiting);
-  std::optional<Ending> check_limits(const Plan& plan, Watch& watch);
-  /// Lists in `ready_` the interrupts that may be raised now.
-  void find_ready();
-  void raise_one();
+  std::optional<Ending> tend_board(const Plan& plan, LibqemuEvent event);
+  std::optional<Ending> tend_generic(const Plan& plan, LibqemuEvent event,
+                                     bool polling);
+  void note_wait(bool asleep);
+  /// Skips `until` blocks of time, or to the next timer if that is sooner.
+  /// False if it was.
+  bool skip_to(std::optional<std::uint64_t> until);
+  std::optional<Ending> wait(const Plan& plan, bool asleep);
+  std::optional<Ending> check_limits(const Plan& plan);
 
   Core& core_;
-  std::uint64_t next_interrupt_ = 0;  ///< In blocks of time.
-  std::uint32_t turn_ = 0;
-  std::vector<std::uint16_t> ready_;
+  Watch watch_;
+  Interrupts interrupts_;
+  Skipper skipper_;
+  Checker checker_;
   const firmware_config::Hook* hook_ = nullptr;
-  std::optional<std::uint64_t> last_raised_;
 };
 
 }  // namespace ringside::firmware

@@ -104,7 +104,16 @@ std::vector<Input> FirmwareBlueprint::learned_inputs(
   if (model.empty()) {
     return {};
   }
-  return {adopt({encode(parse_model(model).start)}, model)};
+  const Model learned = parse_model(model);
+  std::vector<Input> inputs = {adopt({encode(learned.start)}, model)};
+  if (!learned.config.snapshot_at && !learned.boot.streams.empty()) {
+    // Start-up has other ways through it than the one to the snapshot.
+    proxy::firmware::Streams whole{.version = proxy::firmware::kVersion,
+                                   .from_reset = true};
+    whole.at(proxy::firmware::Stream::kSchedule);
+    inputs.push_back(adopt({encode(whole)}, model));
+  }
+  return inputs;
 }
 
 Input FirmwareBlueprint::load_input(const Path& file) const {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "harness/firmware/boot_search.h"
+#include "harness/firmware/scouting/scout.h"
 #include "proxy/error.h"
 
 namespace ringside::firmware {
@@ -16,7 +17,8 @@ constexpr std::uint64_t kBootWakeups = 20'000;
 /// start-up to be over, and 50 ms for an answer to be.
 constexpr std::uint64_t kBootLinger = 5'000'000;
 constexpr std::uint64_t kAnswerLinger = 250'000;
-constexpr std::uint32_t kExceptionNumber = 0x1ff;
+/// Running fewer blocks again is cheaper than looking for a checkpoint.
+constexpr std::uint64_t kBlocksAStep = 4000;
 
 Model model_for(const firmware_config::Firmware& firmware,
                 const std::string& text) {
@@ -34,38 +36,44 @@ Model model_for(const firmware_config::Firmware& firmware,
 FirmwareTarget::FirmwareTarget(const firmware_config::Firmware& firmware,
                                const std::string& model,
                                const std::string& flavour)
-    : model_(model_for(firmware, model)),
+    : firmware_(firmware),
+      model_(model_for(firmware, model)),
       model_text_(model),
       core_(flavour, firmware.image, model_.config),
-      diagnosis_(core_, engine_, firmware),
-      at_reset_(engine_.save()),
+      diagnosis_(core_, player_.engine, firmware),
       boot_map_(core_.map_size()) {
   if (model_.config.board) {
     boot_board();
   } else {
     if (model.empty()) {
       boot({});
-      search_boot_input(core_, engine_, model_);
+      search_boot_input(core_, player_.engine, model_);
       model_text_ = format_model(model_);
     }
     model_id_ = id_of(model_text_);
     boot(model_.boot);
+    if (auto* feedback = proxy::firmware::Feedback::inherit()) {
+      scout_ = std::make_unique<Scout>(player_, *feedback);
+    }
   }
-  start_ = checkpoint();
+  player_.mark_start();
 }
+
+FirmwareTarget::~FirmwareTarget() = default;
 
 Ending FirmwareTarget::run_boot(const Streams& input,
                                 std::optional<std::uint64_t> until_block) {
-  engine_.restore(at_reset_);
-  core_.machine().set_map(boot_map_);
+  player_.to_reset();
+  player_.set_map(boot_map_);
   core_.peripherals().set_input(input);
   core_.peripherals().listen(true);
-  const Ending ending = engine_.run({.patience = Patience::kBrief,
-                                     .blocks = model_.config.limits.boot_blocks,
-                                     .wakeups = kBootWakeups,
-                                     .until_block = until_block,
-                                     .until_snapshot_point = true,
-                                     .linger = kBootLinger});
+  const Ending ending =
+      engine().run({.patience = Patience::kBrief,
+                    .blocks = model_.config.limits.boot_blocks,
+                    .wakeups = kBootWakeups,
+                    .until_block = until_block,
+                    .until_snapshot_point = true,
+                    .linger = kBootLinger});
   if (is_crash(ending) || is_hang(ending) || ending == Ending::kAbandoned) {
     throw proxy::UserError(diagnosis_.explain_failed_boot(
         ending == Ending::kAbandoned ? Ending::kEndlessLoop : ending));
@@ -86,10 +94,10 @@ void FirmwareTarget::boot(const Streams& input) {
     }
     // Which interrupt comes is input too, so go back to before it was raised.
     // Firmware that ends without reading any input is run whole.
-    const bool in_handler = (core_.registers().xpsr & kExceptionNumber) > 15;
+    const bool in_handler = core_.exception() > 15;
     run_boot(input, ending != Ending::kInputUsed ? 0
-                    : in_handler && engine_.last_raised()
-                        ? *engine_.last_raised()
+                    : in_handler && engine().last_raised()
+                        ? *engine().last_raised()
                         : blocks() - 1);
   }
   boot_writes_ = core_.peripherals().writes();
@@ -99,50 +107,68 @@ void FirmwareTarget::boot(const Streams& input) {
 void FirmwareTarget::boot_board() {
   const Ending ending = run_boot({}, std::nullopt);
   if (ending == Ending::kResetRequested || ending == Ending::kExitPoint) {
-    engine_.restore(at_reset_);
+    player_.to_reset();
     core_.serial_output.clear();
   }
   boot_output_ = core_.serial_output;
 }
 
 target::Checkpoint FirmwareTarget::checkpoint() {
-  return std::make_shared<Engine::Saved>(engine_.save());
+  return std::make_shared<Engine::Saved>(engine().save());
 }
 
 void FirmwareTarget::restore(const target::Checkpoint& checkpoint) {
-  engine_.restore(*static_cast<const Engine::Saved*>(checkpoint.get()));
+  engine().restore(*static_cast<const Engine::Saved*>(checkpoint.get()));
 }
 
-Ending FirmwareTarget::play(proxy::ByteView input, Patience patience) {
-  const auto& config = model_.config;
-  Peripherals& peripherals = core_.peripherals();
-  Engine::Plan plan{patience, config.limits.blocks, config.limits.interrupts};
-  if (config.board) {
-    core_.serial_output.clear();
-    plan.serial = input;
-    plan.linger = kAnswerLinger;
-    plan.wakeups += 4 * input.size();
-  } else {
-    Streams streams = proxy::firmware::decode(input);
-    if (streams.model != 0 && streams.model != model_id_) {
-      throw proxy::UserError(
-          fmt::format("the input names model {:016x}, but {:016x} is in use",
-                      streams.model, model_id_));
-    }
-    peripherals.set_input(std::move(streams));
+void FirmwareTarget::set_input(proxy::ByteView input) {
+  if (model_.config.board) {
+    serial_.assign(input.begin(), input.end());
+    return;
   }
-  const std::uint64_t reads = peripherals.reads();
-  const Ending ending = engine_.run(plan);
-  did_work_ = peripherals.reads() != reads || !core_.serial_output.empty();
-  if (feedback_ != nullptr) {
-    peripherals.report(*feedback_);
-    feedback_->input_hash = proxy::firmware::Feedback::hash_of(input);
+  Streams streams = proxy::firmware::decode(input);
+  if (streams.model != 0 && streams.model != model_id_) {
+    throw proxy::UserError(
+        fmt::format("the input names model {:016x}, but {:016x} is in use",
+                    streams.model, model_id_));
   }
-  return ending;
+  core_.feed().load(std::move(streams));
+  if (scout_) {
+    scout_->take_errand(input);
+  }
 }
 
-target::Outcome FirmwareTarget::run(proxy::ByteView input, Patience patience) {
-  const Ending ending = play(input, patience);
+void FirmwareTarget::begin(proxy::ByteView input) {
+  core_.serial_output.clear();
+  set_input(input);
+  player_.begin();
+}
+
+void FirmwareTarget::replace_input(proxy::ByteView input) {
+  Feed::Position position = core_.feed().position();
+  position.counts.dry.reset();
+  set_input(input);
+  core_.feed().seek(position);
+}
+
+Engine::Plan FirmwareTarget::plan(Patience patience) const {
+  Engine::Plan plan = player_.plan(patience);
+  plan.serial = serial_;
+  plan.linger = kAnswerLinger;
+  return plan;
+}
+
+target::Outcome FirmwareTarget::finish(const Engine::Plan& plan) {
+  if (scout_ && scout_->has_errand()) {
+    scout_->run_errand(plan);
+    did_work_ = true;
+    return target::Finished{};
+  }
+  const Ending ending = engine().resume(plan);
+  did_work_ = core_.feed().counts().reads != 0 || !core_.serial_output.empty();
+  if (scout_) {
+    scout_->note_run(ending);
+  }
   return ending == Ending::kEmulatorFault ? core_.machine().outcome_of_fault()
          : is_crash(ending)               ? target::Crashed{}
          : is_hang(ending)                ? target::Hung{}
@@ -150,11 +176,85 @@ target::Outcome FirmwareTarget::run(proxy::ByteView input, Patience patience) {
                                           : target::Outcome(target::Finished{});
 }
 
+target::Outcome FirmwareTarget::run(proxy::ByteView input, Patience patience) {
+  begin(input);
+  return finish(plan(patience));
+}
+
+std::span<const target::Stream> FirmwareTarget::load(proxy::ByteView input) {
+  set_input(input);
+  serial_stream_ = {0, serial_};
+  return model_.config.board ? std::span(&serial_stream_, 1)
+                             : core_.feed().prefix_streams();
+}
+
+void FirmwareTarget::rewind(const target::Checkpoint& checkpoint) {
+  if (checkpoint) {
+    restore(checkpoint);
+  } else {
+    core_.feed().input().from_reset ? player_.to_reset() : player_.to_start();
+    engine().begin();
+  }
+}
+
+bool FirmwareTarget::can_share_prefix() const {
+  const Feed& feed = core_.feed();
+  // Past this many wakeups, a board's limit depends on the input's length.
+  return model_.config.board
+             ? player_.engine.watch().wakeups <
+                   model_.config.limits.interrupts + player_.engine.watch().sent
+             : feed.counts().exact && !feed.input().checked;
+}
+
+target::Outcome FirmwareTarget::resume(Listener& listener) {
+  Engine::Plan steps = plan(Patience::kBrief);
+  std::uint64_t step = engine().watch().blocks() / kBlocksAStep;
+  steps.between_slices = [&] {
+    const std::uint64_t now = engine().watch().blocks() / kBlocksAStep;
+    if (std::exchange(step, now) != now && can_share_prefix()) {
+      listener.at_step();
+    }
+    return false;
+  };
+  return finish(steps);
+}
+
+void FirmwareTarget::position(std::vector<target::Cursor>& cursors) const {
+  if (!model_.config.board) {
+    core_.feed().prefix_cursors(cursors);
+    return;
+  }
+  // The engine has looked whether there is one more byte.
+  const std::size_t sent = player_.engine.watch().sent;
+  cursors.push_back(
+      {0, std::min(sent + 1, serial_.size()), sent == serial_.size()});
+}
+
+std::uint64_t FirmwareTarget::hash_map(
+    std::span<const std::uint8_t> map) const {
+  // Folded, as it was when its first hashes were stored.
+  constexpr int kMostHits = 8;
+  proxy::Bytes part(core_.map_part());
+  for (std::size_t i = 0; i < map.size(); ++i) {
+    std::uint8_t& count = part[i & (part.size() - 1)];
+    count = std::min(count + map[i], kMostHits);
+  }
+  return Target::hash_map(part);
+}
+
+std::string FirmwareTarget::obstacle() const {
+  return scout_ ? scout_->obstacle(firmware_) : "";
+}
+
 target::Execution FirmwareTarget::explain(proxy::ByteView input,
                                           Patience patience) {
   core_.peripherals().listen(true);
-  const Ending ending = play(input, patience);
+  begin(input);
+  const Ending ending = engine().resume(plan(patience));
   auto writes = boot_writes_;
+  if (core_.feed().input().from_reset) {
+    writes.clear();
+  }
   for (const auto& [address, text] : core_.peripherals().writes()) {
     writes[address] += text;
   }

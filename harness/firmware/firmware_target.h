@@ -1,33 +1,39 @@
 #pragma once
 
 #include "harness/firmware/diagnosis.h"
-#include "harness/firmware/engine.h"
 #include "harness/firmware/model.h"
+#include "harness/firmware/player.h"
 #include "harness/firmware_config/load.h"
-#include "harness/target/target.h"
+#include "harness/target/prefixes.h"
 
 namespace ringside::firmware {
 
+class Scout;
+
 /// An image, booted to just before it first needs the fuzzer's input.
 class FirmwareTarget final : public target::Target,
-                             private target::Checkpoints {
+                             private target::Checkpoints,
+                             private target::Prefixes {
  public:
   /// With no model it makes one. Throws UserError if the image cannot boot.
+  /// `firmware` must outlive it.
   FirmwareTarget(const firmware_config::Firmware& firmware,
                  const std::string& model, const std::string& flavour);
+  ~FirmwareTarget() override;
 
   [[nodiscard]] std::size_t map_size() const override {
     return core_.map_size();
   }
-  void set_map(std::span<std::uint8_t> map) override {
-    core_.machine().set_map(map);
-  }
-  void reset() override { restore(start_); }
+  void set_map(std::span<std::uint8_t> map) override { player_.set_map(map); }
+  [[nodiscard]] std::uint64_t hash_map(
+      std::span<const std::uint8_t> map) const override;
+  void reset() override { player_.to_start(); }
   target::Outcome run(proxy::ByteView input,
                       target::Patience patience) override;
   target::Execution explain(proxy::ByteView input,
                             target::Patience patience) override;
   [[nodiscard]] bool did_work() const override { return did_work_; }
+  [[nodiscard]] std::string obstacle() const override;
   /// A line a block: its address and size, in hex.
   void write_coverage(const support::Path& file) override;
   [[nodiscard]] std::string model() const override { return model_text_; }
@@ -35,35 +41,64 @@ class FirmwareTarget final : public target::Target,
     return core_.machine().library().qemu_version;
   }
   target::Checkpoints* checkpoints() override { return this; }
+  target::Prefixes* prefixes() override { return this; }
 
   /// How many blocks the machine has run since reset.
   [[nodiscard]] std::uint64_t blocks() const {
     return core_.qemu().progress().blocks;
   }
 
+  // For a caller that runs the engine itself.
+  Core& core() { return core_; }
+  Engine& engine() { return player_.engine; }
+  Diagnosis& diagnosis() { return diagnosis_; }
+  [[nodiscard]] const firmware_config::Firmware& firmware() const {
+    return firmware_;
+  }
+  /// Starts `input` from the current state, and runs nothing.
+  void begin(proxy::ByteView input);
+  /// Goes on with `input` in place of the last, from the same cursors.
+  void replace_input(proxy::ByteView input);
+  /// What to give Engine::resume. It lasts until the input changes.
+  [[nodiscard]] Engine::Plan plan(target::Patience patience) const;
+
  private:
   target::Checkpoint checkpoint() override;
   void restore(const target::Checkpoint& checkpoint) override;
+
+  std::span<const target::Stream> load(proxy::ByteView input) override;
+  void rewind(const target::Checkpoint& checkpoint) override;
+  target::Outcome resume(Listener& listener) override;
+  void position(std::vector<target::Cursor>& cursors) const override;
+  target::Checkpoint save() override { return checkpoint(); }
+  [[nodiscard]] std::size_t saved_bytes() const override {
+    return core_.saved_bytes();
+  }
 
   /// From reset, with this input, to the last point before it needs more.
   void boot(const proxy::firmware::Streams& input);
   void boot_board();
   Ending run_boot(const proxy::firmware::Streams& input,
                   std::optional<std::uint64_t> until_block);
-  Ending play(proxy::ByteView input, target::Patience patience);
+  void set_input(proxy::ByteView input);
+  [[nodiscard]] bool can_share_prefix() const;
+  target::Outcome finish(const Engine::Plan& plan);
 
+  const firmware_config::Firmware& firmware_;
   Model model_;
   std::string model_text_;
   std::uint64_t model_id_ = 0;
   Core core_;
-  Engine engine_{core_};
+  Player player_{core_};
   Diagnosis diagnosis_;
-  Engine::Saved at_reset_;
   proxy::Bytes boot_map_;
   std::map<std::uint32_t, std::string> boot_writes_;
   std::string boot_output_;
-  target::Checkpoint start_;
-  proxy::firmware::Feedback* feedback_ = proxy::firmware::Feedback::inherit();
+  /// A board's input.
+  proxy::Bytes serial_;
+  target::Stream serial_stream_;
+  /// Null unless our mutator drives this process.
+  std::unique_ptr<Scout> scout_;
   bool did_work_ = false;
 };
 

@@ -8,7 +8,6 @@ namespace ringside::firmware {
 namespace {
 
 using firmware_config::RegisterRule;
-using proxy::firmware::Stream;
 
 constexpr std::size_t kMostText = std::size_t{64} * 1024;
 
@@ -33,20 +32,15 @@ std::uint32_t deposit(std::uint32_t bits, std::uint32_t mask) {
 }  // namespace
 
 Peripherals::Peripherals(const firmware_config::Config& config,
-                         std::function<std::uint32_t()> instruction)
-    : config_(config), instruction_(std::move(instruction)) {
+                         std::function<std::uint32_t()> instruction,
+                         Dma::Store store)
+    : config_(config),
+      instruction_(std::move(instruction)),
+      dma_(config, std::move(store)) {
   for (const RegisterRule& rule : config.registers) {
     auto& rules = rules_[rule.address];
     rules.insert(rule.pc ? rules.begin() : rules.end(), &rule);
   }
-}
-
-void Peripherals::set_input(proxy::firmware::Streams input) {
-  cursors_.clear();
-  for (Stream& stream : input.streams) {
-    cursors_.push_back({std::move(stream)});
-  }
-  dry_.reset();
 }
 
 void Peripherals::listen(bool listening) {
@@ -54,35 +48,19 @@ void Peripherals::listen(bool listening) {
   writes_.clear();
 }
 
-Peripherals::Cursor& Peripherals::cursor_for(std::uint32_t address) {
-  for (Cursor& cursor : cursors_) {
-    if (cursor.stream.address == address) {
-      return cursor;
-    }
-  }
-  return cursors_.emplace_back(Cursor{{address}});
-}
-
 std::optional<std::uint32_t> Peripherals::take(std::uint32_t address,
                                                unsigned size) {
-  for (const std::uint32_t source : {address, Stream::kAny}) {
-    Cursor& cursor = cursor_for(source);
-    const proxy::ByteView left =
-        proxy::ByteView(cursor.stream.bytes).subspan(cursor.position);
-    if (source == address || left.size() >= size) {
-      cursor.width = source == address ? size : 1;
-    }
-    if (left.size() >= size) {
-      cursor.position += size;
-      ++reads_;
-      return proxy::load_le(left.first(size));
-    }
+  const Feed::Want want{address, feed.input().version > 1 ? instruction_() : 0,
+                        size};
+  auto value = feed.read(want, [&](std::uint32_t otherwise) {
+    return state.recent.at(address).value_or(otherwise);
+  });
+  if (!value && improviser_) {
+    value = improviser_(address, size);
+    feed.count_read();
   }
-  const auto value = improviser_ ? improviser_(address, size) : std::nullopt;
-  if (value) {
-    ++reads_;
-  } else {
-    dry_ = address;
+  if (!value) {
+    feed.run_dry(want);
   }
   return value;
 }
@@ -138,13 +116,14 @@ std::optional<std::uint32_t> Peripherals::follow(const RegisterRule& rule,
   if (position == rule.captured.size()) {
     return take(rule.address, size);
   }
-  ++reads_;
+  feed.count_read();
   return rule.captured[position++];
 }
 
 std::optional<std::uint32_t> Peripherals::read(std::uint32_t address,
                                                unsigned size) {
-  if (dry_) {
+  transfer(false);
+  if (dry()) {
     return std::nullopt;
   }
   if (const RegisterRule* rule = rules_.empty() ? nullptr : rule_for(address)) {
@@ -162,40 +141,18 @@ void Peripherals::write(std::uint32_t address, std::uint32_t value) {
   if (is_trusted(address) || (!rules_.empty() && rules_.contains(address))) {
     state.written[address] = value;
   }
+  state.recent.set(address, value);
+  dma_.note_write(state.dma, address, value);
   state.flash_unlocked |=
       std::count(std::begin(kFlashUnlockRegisters),
                  std::end(kFlashUnlockRegisters), address) != 0;
-  if (listening_ && !dry_ &&
+  if (listening_ && !dry() &&
       (writes_.size() < proxy::firmware::kMaxStreams ||
        writes_.contains(address))) {
     if (std::string& text = writes_[address]; text.size() < kMostText) {
       text += value <= UINT8_MAX || address == config_.console
                   ? static_cast<char>(value)
                   : '\0';
-    }
-  }
-}
-
-std::optional<std::size_t> Peripherals::choose_interrupt(std::size_t count) {
-  Cursor& cursor = cursor_for(Stream::kInterrupts);
-  cursor.width = 1;
-  if (cursor.position == cursor.stream.bytes.size()) {
-    return std::nullopt;
-  }
-  return cursor.stream.bytes[cursor.position++] % count;
-}
-
-void Peripherals::report(proxy::firmware::Feedback& feedback) const {
-  feedback.dry = -1;
-  feedback.count = 0;
-  for (const Cursor& cursor : cursors_) {
-    if (cursor.width != 0 && feedback.count < std::size(feedback.uses)) {
-      feedback.dry = cursor.stream.address == dry_
-                         ? static_cast<int>(feedback.count)
-                         : feedback.dry;
-      feedback.uses[feedback.count++] = {
-          cursor.stream.address, static_cast<std::uint32_t>(cursor.position),
-          cursor.width};
     }
   }
 }

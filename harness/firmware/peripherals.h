@@ -8,8 +8,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "harness/firmware/dma.h"
+#include "harness/firmware/feed.h"
 #include "harness/firmware_config/config.h"
-#include "proxy/firmware/feedback.h"
 #include "proxy/firmware/streams.h"
 
 namespace ringside::firmware {
@@ -25,6 +26,9 @@ class Peripherals {
     /// How much of each capture has been read, by its rule's index.
     std::map<std::size_t, std::size_t> captured;
     bool flash_unlocked = false;
+    /// Of every register.
+    Written recent;
+    Dma::State dma;
   };
 
   /// Answers a read of `size` bytes that the input cannot.
@@ -33,9 +37,12 @@ class Peripherals {
 
   /// `instruction` gives the address of the load that is being answered.
   Peripherals(const firmware_config::Config& config,
-              std::function<std::uint32_t()> instruction);
+              std::function<std::uint32_t()> instruction,
+              Dma::Store store = nullptr);
 
-  void set_input(proxy::firmware::Streams input);
+  void set_input(proxy::firmware::Streams input) {
+    feed.load(std::move(input));
+  }
   void set_improviser(Improviser improviser) {
     improviser_ = std::move(improviser);
   }
@@ -45,29 +52,30 @@ class Peripherals {
   /// Nothing if the input has run dry.
   std::optional<std::uint32_t> read(std::uint32_t address, unsigned size);
   void write(std::uint32_t address, std::uint32_t value);
-  /// Which of `count` interrupts the input chooses, if it has a choice left.
-  std::optional<std::size_t> choose_interrupt(std::size_t count);
+  [[nodiscard]] bool has_dma() const {
+    return state.dma.channels[0].address != 0;
+  }
+  /// See Dma::transfer. Version 1 inputs have none.
+  void transfer(bool again) {
+    if ((state.dma.any_armed || again) && feed.input().version > 1) {
+      dma_.transfer(state.dma, state.recent, feed, again);
+    }
+  }
 
-  /// Counts the reads that input has answered, and never goes back.
-  [[nodiscard]] std::uint64_t reads() const { return reads_; }
   /// The register that the input could not answer.
-  [[nodiscard]] std::optional<std::uint32_t> dry() const { return dry_; }
+  [[nodiscard]] std::optional<std::uint32_t> dry() const {
+    const auto& want = feed.counts().dry;
+    return want ? std::optional(want->address) : std::nullopt;
+  }
   /// What was written, a byte a write, by register.
   [[nodiscard]] const std::map<std::uint32_t, std::string>& writes() const {
     return writes_;
   }
-  void report(proxy::firmware::Feedback& feedback) const;
 
   State state;
+  Feed feed;
 
  private:
-  struct Cursor {
-    proxy::firmware::Stream stream;
-    std::size_t position = 0;
-    unsigned width = 0;  ///< 0 until it is read.
-  };
-
-  Cursor& cursor_for(std::uint32_t address);
   std::optional<std::uint32_t> take(std::uint32_t address, unsigned size);
   [[nodiscard]] const firmware_config::RegisterRule* rule_for(
       std::uint32_t address) const;
@@ -82,10 +90,8 @@ class Peripherals {
   std::unordered_map<std::uint32_t,
                      std::vector<const firmware_config::RegisterRule*>>
       rules_;
-  std::vector<Cursor> cursors_;
+  Dma dma_;
   Improviser improviser_;
-  std::uint64_t reads_ = 0;
-  std::optional<std::uint32_t> dry_;
   bool listening_ = false;
   std::map<std::uint32_t, std::string> writes_;
 };

@@ -56,6 +56,10 @@ std::vector<std::string> describe(const Backtrace& backtrace) {
 std::string explain(const Execution& execution) {
   std::string text(name_of(execution.verdict));
   text += execution.title.empty() ? "\n" : ": " + execution.title + "\n";
+  if (!execution.doubt.empty()) {
+    text +=
+        fmt::format("  perhaps the emulator's fault: {}\n", execution.doubt);
+  }
   for (const ChainReport& chain : execution.chains) {
     text += fmt::format("  {}\n", describe(chain));
   }

@@ -66,6 +66,8 @@ struct Execution {
   /// Further lines: registers, the sanitizer's view, how the run ended.
   std::vector<std::string> details;
   bool from_sanitizer = false;
+  /// Why this finding may be the emulator's fault, if there is a reason.
+  std::string doubt;
 };
 
 /// Lines for a terminal or a report, already printable.

@@ -25,7 +25,8 @@ void to_json(nlohmann::json& json, const Execution& execution) {
           {"backtrace", execution.backtrace},
           {"chains", execution.chains},
           {"details", execution.details},
-          {"from_sanitizer", execution.from_sanitizer}};
+          {"from_sanitizer", execution.from_sanitizer},
+          {"doubt", execution.doubt}};
 }
 
 void from_json(const nlohmann::json& json, Execution& execution) {
@@ -39,6 +40,7 @@ void from_json(const nlohmann::json& json, Execution& execution) {
   json.at("chains").get_to(execution.chains);
   json.at("details").get_to(execution.details);
   json.at("from_sanitizer").get_to(execution.from_sanitizer);
+  execution.doubt = json.value("doubt", "");
 }
 
 }  // namespace ringside::target

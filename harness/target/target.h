@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "harness/support/files.h"
+#include "harness/support/hash.h"
 #include "harness/target/execution.h"
 #include "proxy/bytes.h"
 
@@ -56,6 +57,12 @@ class Target {
   [[nodiscard]] virtual std::size_t map_size() const = 0;
   /// Where runs add their coverage from now on. The caller clears it.
   virtual void set_map(std::span<std::uint8_t> map) = 0;
+  /// What `run` reports as the coverage hash.
+  [[nodiscard]] virtual std::uint64_t hash_map(
+      std::span<const std::uint8_t> map) const {
+    // Counter 0 is a sink.
+    return support::hash(map.subspan(1));
+  }
 
   /// Goes back to the snapshot that was taken after boot.
   virtual void reset() = 0;
@@ -71,6 +78,9 @@ class Target {
 
   /// Whether the last run got as far as useful work, such as a whole request.
   [[nodiscard]] virtual bool did_work() const = 0;
+
+  /// Where recent runs have come to a halt, such as a function and a register.
+  [[nodiscard]] virtual std::string obstacle() const { return ""; }
 
   /// Writes what all runs so far have reached, for the coverage report.
   virtual void write_coverage(const support::Path& file) = 0;

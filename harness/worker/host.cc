@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "harness/support/hash.h"
 #include "harness/worker/containment.h"
 #include "harness/worker/messages.h"
 #include "proxy/error.h"
@@ -22,8 +21,7 @@ Reply answer(const Request& request, target::Target& target, proxy::Bytes& map,
           target.explain(request.input, request.kind == Request::Kind::kExplain
                                             ? target::Patience::kFull
                                             : target::Patience::kHasty);
-      reply.execution.coverage_hash =
-          support::hash(proxy::ByteView(map).subspan(1));
+      reply.execution.coverage_hash = target.hash_map(map);
       break;
     case Request::Kind::kRecordQtest:
       reply.bytes = target.record_qtest(request.input).value_or(proxy::Bytes());

@@ -1,28 +1,118 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
+#include <span>
 
 #include "proxy/bytes.h"
+#include "proxy/input_format.h"
 
 namespace ringside::proxy::firmware {
 
-/// What the last execution did with its input. Coverage does not tell the
-/// mutator which register the firmware wants next, so the target writes that
-/// here, in memory that it inherits from afl-fuzz.
-struct Feedback {
-  static constexpr std::size_t kMostStreams = 256;
+/// What firmware does with the value that one instruction reads.
+enum class Role : std::uint8_t {
+  kUnknown,
+  kIgnored,
+  kPolled,    ///< It reads again until the value is right.
+  kModified,  ///< It writes the value back, changed.
+  kStatus,    ///< It branches on some bits.
+  kData,
+};
 
-  struct Use {
-    std::uint32_t address;
-    std::uint32_t consumed;
-    std::uint32_t width;  ///< Of the last read, in bytes.
+/// A list in memory that two processes share.
+template <typename T, std::size_t kCapacity>
+class SharedList {
+ public:
+  [[nodiscard]] std::span<const T> all() const {
+    return std::span(items_).first(std::min<std::size_t>(size_, kCapacity));
+  }
+  [[nodiscard]] bool full() const { return size_ >= kCapacity; }
+  void clear() { size_ = 0; }
+  /// Both leave out what does not fit.
+  void add(const T& item) {
+    if (!full()) {
+      items_[size_++] = item;
+    }
+  }
+  void assign(std::span<const T> items) {
+    size_ = std::min(items.size(), kCapacity);
+    std::copy_n(items.begin(), size_, items_.begin());
+  }
+
+ private:
+  std::uint32_t size_ = 0;
+  std::array<T, kCapacity> items_;
+};
+
+/// How the mutator and the target talk, in memory that the target inherits from
+/// afl-fuzz. Coverage alone does not say what the firmware wants next.
+///
+/// An input may come with an errand. afl-fuzz then sees no coverage. Whatever
+/// the target finds, it hands back whole, and the mutator passes that to
+/// afl-fuzz with no errand. So each input that is saved runs by itself.
+struct Feedback {
+  enum class Errand : std::uint32_t {
+    kNone,
+    /// Make up `budget` more reads where the input runs dry.
+    kScout,
+    /// Report how the input is used.
+    kSurvey,
   };
 
+  /// Of one stream.
+  struct Use {
+    std::uint32_t width = 0;  ///< Of a read. 0 if there was none.
+    Role role = Role::kUnknown;
+    /// The bits that matter, and values that each lead another way.
+    std::uint32_t mask = ~0U;
+    SharedList<std::uint32_t, 8> values;
+  };
+
+  /// Bytes that were taken from the stream with this index.
+  struct Taken {
+    std::uint16_t stream;
+    std::uint16_t size;
+  };
+
+  /// Operands that differed. `time` is the length of the timeline then.
+  struct Comparison {
+    std::uint32_t time;
+    std::uint32_t site;
+    std::uint32_t a;
+    std::uint32_t b;
+    bool never_equal;
+  };
+
+  using Text = SharedList<std::uint8_t, 32>;
+  struct TextComparison {
+    std::uint32_t time;
+    Text found;
+    Text expected;
+  };
+
+  struct Found {
+    SharedList<std::uint8_t, kMaxInputSize> input;
+    /// It has new edges, and not only new counts or a failure.
+    bool promising;
+  };
+
+  // From the mutator. The target sets `errand` back.
   std::uint64_t input_hash;
-  /// The index of the stream that ran dry, or -1.
-  std::int32_t dry;
-  std::uint32_t count;
-  Use uses[kMostStreams];
+  Errand errand;
+  std::uint32_t budget;
+  std::uint64_t seed;
+
+  // After a survey.
+  SharedList<Use, 1024> uses;
+  SharedList<Taken, 65536> timeline;
+  SharedList<Comparison, 4096> comparisons;
+  SharedList<TextComparison, 512> texts;
+
+  // After either errand.
+  std::uint64_t blocks;
+  std::uint32_t found_count;
+  std::array<Found, 2> found;
 
   static std::uint64_t hash_of(ByteView input);
 

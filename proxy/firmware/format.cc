@@ -4,6 +4,8 @@
 
 #include "proxy/error.h"
 #include "proxy/firmware/script.h"
+#include "proxy/firmware/values.h"
+#include "proxy/reader.h"
 #include "proxy/runs.h"
 #include "proxy/text.h"
 
@@ -26,9 +28,23 @@ std::optional<Streams> script_in(ByteView file) {
 
 /// Trimming has few trials, so it spends them on large parts of long streams,
 /// and keeps to whole words.
-std::size_t shortest_run(const Bytes& bytes, Effort effort) {
-  return effort == Effort::kTrim ? std::max<std::size_t>(bytes.size() / 16, 4)
-                                 : 1;
+std::size_t shortest_run(const Stream& stream, Effort effort) {
+  return effort == Effort::kTrim
+             ? std::max<std::size_t>(stream.bytes.size() / 16, 4)
+             : 1;
+}
+
+bool erase_events(Bytes& bytes, std::size_t& index) {
+  std::vector<Event> events(bytes.size() / sizeof(Event));
+  const auto raw = [&] {
+    return reinterpret_cast<std::uint8_t*>(events.data());
+  };
+  std::copy_n(bytes.begin(), events.size() * sizeof(Event), raw());
+  if (!erase_run(events, index)) {
+    return false;
+  }
+  bytes.assign(raw(), raw() + events.size() * sizeof(Event));
+  return true;
 }
 
 }  // namespace
@@ -38,12 +54,7 @@ Bytes Format::read(ByteView file) const {
     const auto streams = script_in(file);
     return within_limit(streams ? encode(*streams) : to_bytes(file));
   }
-  if (file.size() > kMagic.size() && file[kMagic.size()] != kVersion) {
-    throw UserError(
-        "", fmt::format("byte {}", kMagic.size()),
-        fmt::format("format version {}; this release reads version {}",
-                    file[kMagic.size()], kVersion));
-  }
+  has_header(file, kMagic, kVersion);
   return within_limit(to_bytes(file));
 }
 
@@ -52,18 +63,24 @@ std::string Format::to_text(ByteView input) const {
 }
 
 std::size_t Format::cost(ByteView input) const {
-  // The fixed cost of an execution is about that of this many bytes of reads.
-  constexpr std::size_t kBytes = 128;
-  return 1 + input.size() / kBytes;
+  // A parent is surveyed once, and then a few hundred children are enough.
+  constexpr std::size_t kBytes = 2048;
+  return 8 + input.size() / kBytes;
 }
 
 std::optional<Bytes> Format::simpler(ByteView input, std::size_t index,
                                      Effort effort) const {
   Streams streams = decode(input);
+  // The scout has trimmed what it found, and better.
+  if (effort == Effort::kTrim && streams.version > 1) {
+    return std::nullopt;
+  }
   // Last first: a status register comes before the data that it announces.
   for (std::size_t i = streams.streams.size(); i-- > 0;) {
     Stream& stream = streams.streams[i];
-    if (erase_run(stream.bytes, index, shortest_run(stream.bytes, effort))) {
+    if (stream.address == Stream::kSchedule
+            ? erase_events(stream.bytes, index)
+            : erase_run(stream.bytes, index, shortest_run(stream, effort))) {
       return encode(streams);
     }
   }
@@ -86,11 +103,12 @@ std::string SerialFormat::to_text(ByteView input) const {
   return format_script({0, {{Stream::kAny, to_bytes(input)}}});
 }
 
-Bytes SerialFormat::mutate(ByteView input, ByteView other,
-                           Random& random) const {
+Bytes SerialFormat::mutate_after(double keep, ByteView input, ByteView other,
+                                 Random& random) const {
   Bytes bytes = to_bytes(input);
+  const auto from = static_cast<std::size_t>(keep * input.size());
   for (std::uint64_t n = 1 + random.below(4); n > 0; --n) {
-    mutate_bytes(bytes, 1, other, random);
+    mutate_bytes(bytes, 1, other, random, from);
   }
   return bytes.empty() ? empty_input() : bytes;
 }

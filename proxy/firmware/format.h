@@ -34,7 +34,13 @@ class SerialFormat final : public InputFormat {
   /// afl-fuzz passes over a file with nothing in it.
   [[nodiscard]] Bytes empty_input() const override { return {'\r'}; }
   [[nodiscard]] Bytes mutate(ByteView input, ByteView other,
-                             Random& random) const override;
+                             Random& random) const override {
+    return mutate_after(0, input, other, random);
+  }
+  [[nodiscard]] Bytes mutate_after(double keep, ByteView input, ByteView other,
+                                   Random& random) const override;
+  /// They would change the prefixes that checkpoints are kept for.
+  [[nodiscard]] bool suits_byte_mutations() const override { return false; }
   [[nodiscard]] std::optional<Bytes> simpler(ByteView input, std::size_t index,
                                              Effort effort) const override;
 };

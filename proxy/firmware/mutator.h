@@ -1,44 +1,39 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
-#include "proxy/firmware/feedback.h"
-#include "proxy/firmware/streams.h"
-#include "proxy/random.h"
+#include "proxy/firmware/breeder.h"
 
 namespace ringside::proxy::firmware {
 
-/// Changes bytes that are read `width` at a time. `donor` may be empty.
-void mutate_bytes(Bytes& bytes, std::size_t width, ByteView donor,
-                  Random& random);
-
-/// Mutates streams, steered by what the target did with the last result.
+/// Decides what the target runs next: a survey of a parent, a child to scout
+/// with, or what a scout has found.
 class Mutator {
  public:
-  /// Null: no steering, and so no new registers but through the kAny stream.
-  void listen_to(const Feedback* feedback) { feedback_ = feedback; }
+  /// Null: no errands, and so no new registers but through the kAny stream.
+  void listen_to(Feedback* feedback) { feedback_ = feedback; }
 
   Bytes next(ByteView input, ByteView other, Random& random);
 
  private:
-  /// An input, cut down to what was read of it.
-  struct Explored {
-    Streams streams;
-    std::vector<Feedback::Use> uses;
-    int dry = -1;
-  };
+  Bytes send(const Streams& input, Feedback::Errand errand, Random& random);
+  void collect(Random& random);
+  Bytes survey(ByteView input, Random& random);
 
-  [[nodiscard]] bool heard_of_last() const;
-  [[nodiscard]] Explored explore_last() const;
-  Bytes emit(Bytes input, unsigned extensions);
-
-  const Feedback* feedback_ = nullptr;
-  Bytes last_;
-  /// How many more times to extend the last result, if it runs dry.
-  unsigned extensions_ = 0;
-  Bytes parent_input_;
-  bool exploring_parent_ = false;
-  Explored parent_;
+  Feedback* feedback_ = nullptr;
+  Solver solver_;
+  /// What afl-fuzz last asked for children of.
+  Bytes assigned_;
+  bool assigned_is_parent_ = false;
+  /// Found, and to be run with no errand.
+  std::vector<Bytes> found_;
+  /// Found with new edges. Each gets some children at once, the latest first.
+  std::vector<Bytes> promising_;
+  std::optional<Streams> surveying_;
+  std::optional<Breeder> breeder_;
+  std::vector<Solver::Edit> edits_;
+  unsigned children_owed_ = 0;
 };
 
 }  // namespace ringside::proxy::firmware

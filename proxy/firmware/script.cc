@@ -82,17 +82,115 @@ void take_data(std::string_view line, std::size_t number, Bytes& into,
   }
 }
 
-std::uint32_t address_of(std::string_view word, std::size_t number) {
-  const auto address = word == "interrupts" ? Stream::kInterrupts
-                       : word == "any"      ? Stream::kAny
-                                            : parse_number(word);
-  if (!address || *address > UINT32_MAX) {
+struct Name {
+  std::string_view text;
+  std::uint32_t number;
+};
+
+constexpr Name kAddressNames[] = {{"interrupts", Stream::kInterrupts},
+                                  {"any", Stream::kAny},
+                                  {"schedule", Stream::kSchedule}};
+constexpr Name kSiteNames[] = {{"dma", Stream::kDma},
+                               {"added", Stream::kAdded}};
+
+std::optional<std::uint32_t> number_of(std::string_view word,
+                                       std::span<const Name> names = {}) {
+  for (const Name& name : names) {
+    if (name.text == word) {
+      return name.number;
+    }
+  }
+  const auto number = parse_number(word);
+  return number && *number <= UINT32_MAX
+             ? std::optional(static_cast<std::uint32_t>(*number))
+             : std::nullopt;
+}
+
+std::string name_of(std::uint32_t number, std::span<const Name> names) {
+  for (const Name& name : names) {
+    if (name.number == number) {
+      return std::string(name.text);
+    }
+  }
+  return fmt::format("{:#010x}", number);
+}
+
+/// `word` is ADDRESS or ADDRESS@SITE.
+Stream& stream_named(Streams& streams, std::string_view word,
+                     std::size_t number) {
+  const std::size_t at = std::min(word.find('@'), word.size());
+  const auto address = number_of(word.substr(0, at), kAddressNames);
+  const auto site =
+      at < word.size() ? number_of(word.substr(at + 1), kSiteNames) : 0;
+  if (!address || !site) {
     throw UserError::at_line(
         number,
         excerpt(word) +
             ": expected a register's address, 'interrupts', 'any' or 'model'");
   }
-  return static_cast<std::uint32_t>(*address);
+  if (streams.version < kVersion &&
+      (*site != 0 || word.substr(0, at) == "schedule")) {
+    throw UserError::at_line(
+        number, fmt::format("{} needs the header 'ringside firmware {}'",
+                            excerpt(word), kVersion));
+  }
+  return streams.stream(*address, *site);
+}
+
+/// Any of width=N, then=VALUE and written=VALUE.
+void take_settings(std::string_view& line, std::size_t number, Stream& stream) {
+  for (;;) {
+    std::string_view rest = line;
+    const std::string word = to_lower(take_word(rest));
+    const std::size_t equals = word.find('=');
+    if (equals == word.npos || word[0] == '"') {
+      return;
+    }
+    const std::string key = word.substr(0, equals);
+    const auto value = number_of(word.substr(equals + 1));
+    if (value && key == "width" && *value <= 4) {
+      stream.width = *value;
+    } else if (value && (key == "then" || key == "written")) {
+      stream.then =
+          key == "then" ? Stream::Then::kValue : Stream::Then::kWritten;
+      stream.value = *value;
+    } else {
+      throw UserError::at_line(
+          number, excerpt(word) +
+                      ": expected width=1 to 4, then=VALUE or written=VALUE");
+    }
+    line = rest;
+  }
+}
+
+/// False if `key` is not one of version 2's own.
+bool take_option(const std::string& key, std::string_view line,
+                 std::size_t number, Streams& streams) {
+  if (key == "from-reset") {
+    streams.from_reset = true;
+  } else if (key == "checked") {
+    streams.checked = true;
+  } else if (key == "stop-after") {
+    const auto blocks = number_of(take_word(line));
+    if (!blocks) {
+      throw UserError::at_line(number, "expected a number of blocks");
+    }
+    streams.stop_after = *blocks;
+  } else {
+    return false;
+  }
+  return true;
+}
+
+std::string format_settings(const Stream& stream) {
+  std::string text =
+      stream.width != 0 ? fmt::format(" width={}", stream.width) : "";
+  if (stream.then != Stream::Then::kEnd) {
+    text += fmt::format(
+        " {}={:#x}", stream.then == Stream::Then::kValue ? "then" : "written",
+        stream.value);
+  }
+  return text;
 }
 
 std::string format_data(ByteView bytes) {
@@ -143,20 +241,27 @@ Streams parse_script(std::string_view text) {
     }
     if (!started) {
       started = key == "ringside" && to_lower(take_word(line)) == "firmware";
-      if (!started || parse_number(take_word(line)) != kVersion) {
+      const std::uint32_t version = number_of(take_word(line)).value_or(0);
+      if (!started || version == 0 || version > kVersion) {
         throw UserError::at_line(
-            number, fmt::format("expected the header 'ringside firmware {}', "
-                                "the version that this release reads",
+            number, fmt::format("expected the header 'ringside firmware 1' or "
+                                "'{}', the versions that this release reads",
                                 kVersion));
       }
+      streams.version = version;
     } else if (key == "model") {
       const auto id = parse_hex_number(take_word(line));
       if (!id) {
         throw UserError::at_line(number, "expected the model's id, in hex");
       }
       streams.model = *id;
-    } else {
-      take_data(line, number, streams.at(address_of(key, number)), total);
+    } else if (streams.version < kVersion ||
+               !take_option(key, line, number, streams)) {
+      Stream& stream = stream_named(streams, key, number);
+      if (streams.version == kVersion) {
+        take_settings(line, number, stream);
+      }
+      take_data(line, number, stream.bytes, total);
     }
     if (streams.streams.size() > kMaxStreams) {
       throw UserError::at_line(
@@ -168,19 +273,31 @@ Streams parse_script(std::string_view text) {
 }
 
 std::string format_script(const Streams& streams) {
-  std::string text = fmt::format("ringside firmware {}\n", kVersion);
+  std::string text = fmt::format("ringside firmware {}\n", streams.version);
   if (streams.model != 0) {
     text += fmt::format("model {:016x}\n", streams.model);
   }
-  for (const auto& [address, bytes] : streams.streams) {
-    const std::string name = address == Stream::kInterrupts ? "interrupts"
-                             : address == Stream::kAny
-                                 ? "any"
-                                 : fmt::format("{:#010x}", address);
-    for (std::size_t at = 0; at < bytes.size(); at += kBytesALine) {
+  text += streams.from_reset ? "from-reset\n" : "";
+  text += streams.checked ? "checked\n" : "";
+  if (streams.stop_after != 0) {
+    text += fmt::format("stop-after {}\n", streams.stop_after);
+  }
+  for (const Stream& stream : streams.streams) {
+    const std::string name =
+        name_of(stream.address, kAddressNames) +
+        (stream.site != 0 ? '@' + name_of(stream.site, kSiteNames) : "");
+    const std::string settings = format_settings(stream);
+    if (streams.version == kVersion &&
+        (stream.bytes.empty() || !settings.empty())) {
+      text += name + settings + '\n';
+    }
+    const bool events = stream.address == Stream::kSchedule;
+    const std::size_t step = events ? sizeof(Event) : kBytesALine;
+    for (ByteView rest = stream.bytes; !rest.empty();) {
+      const ByteView part = rest.first(std::min(step, rest.size()));
       text += fmt::format("{} {}\n", name,
-                          format_data(ByteView(bytes).subspan(
-                              at, std::min(kBytesALine, bytes.size() - at))));
+                          events ? to_hex(part) : format_data(part));
+      rest = rest.subspan(part.size());
     }
   }
   return text;

@@ -1,50 +1,90 @@
 #include "proxy/firmware/streams.h"
 
 #include <algorithm>
+#include <bitset>
+
+#include "proxy/reader.h"
 
 namespace ringside::proxy::firmware {
+namespace {
 
-Bytes& Streams::at(std::uint32_t address) {
-  for (Stream& stream : streams) {
-    if (stream.address == address) {
-      return stream.bytes;
+constexpr std::uint8_t kFromReset = 1;
+constexpr std::uint8_t kChecked = 2;
+constexpr std::size_t kStreamHeaderSize = 18;
+
+}  // namespace
+
+Stream& Streams::stream(std::uint32_t address, std::uint32_t site) {
+  for (Stream& known : streams) {
+    if (known.address == address && known.site == site) {
+      return known;
     }
   }
-  return streams.emplace_back(Stream{address}).bytes;
+  return streams.emplace_back(Stream{.address = address, .site = site});
 }
 
 Streams decode(ByteView input) {
   if (!as_text(input).starts_with(kMagic)) {
     return {0, {{Stream::kAny, to_bytes(input)}}};
   }
-  const auto take = [&](std::size_t size) {
-    const ByteView taken = input.first(std::min(size, input.size()));
-    input = input.subspan(taken.size());
-    return taken;
-  };
-  take(kMagic.size() + sizeof kVersion);
-  Streams streams{load_le(take(8))};
-  for (std::size_t count = 0; !input.empty() && count < kMaxStreams; ++count) {
-    Bytes& bytes = streams.at(load_le(take(4)));
-    const ByteView more = take(load_le(take(4)));
-    bytes.insert(bytes.end(), more.begin(), more.end());
+  ByteReader reader(input.subspan(kMagic.size()));
+  const bool first_version = reader.byte() < kVersion;
+  Streams streams{reader.integer(8)};
+  if (!first_version) {
+    const std::uint8_t flags = reader.byte();
+    streams.version = kVersion;
+    streams.from_reset = (flags & kFromReset) != 0;
+    streams.checked = (flags & kChecked) != 0;
+    streams.stop_after = reader.integer(4);
+  }
+  streams.streams.reserve(
+      std::min(input.size() / kStreamHeaderSize, kMaxStreams));
+  // Saves looking for a stream of the same key, nearly always.
+  std::bitset<8191> seen;
+  for (std::size_t count = 0; !reader.done() && count < kMaxStreams; ++count) {
+    const std::uint32_t address = reader.integer(4);
+    const std::uint32_t site = first_version ? 0 : reader.integer(4);
+    auto known = seen[Stream::key_of(address, site) % seen.size()];
+    Stream& stream = known ? streams.stream(address, site)
+                           : streams.streams.emplace_back(
+                                 Stream{.address = address, .site = site});
+    known = true;
+    if (!first_version) {
+      stream.width = reader.byte() % 5;
+      stream.then = static_cast<Stream::Then>(reader.byte() % 3);
+      const std::uint32_t value = reader.integer(4);
+      stream.value = stream.then == Stream::Then::kEnd ? 0 : value;
+    }
+    const ByteView more = reader.take(reader.integer(4));
+    stream.bytes.insert(stream.bytes.end(), more.begin(), more.end());
   }
   return streams;
 }
 
 Bytes encode(const Streams& streams) {
   Bytes input = to_bytes(as_bytes(kMagic));
-  const auto put = [&](ByteView bytes) {
-    input.insert(input.end(), bytes.begin(), bytes.end());
+  input.reserve((streams.streams.size() + 1) * 2 * kStreamHeaderSize);
+  const auto put = [&](auto... values) {
+    (input.insert(input.end(), bytes_of(values).begin(),
+                  bytes_of(values).end()),
+     ...);
   };
-  put(bytes_of(kVersion));
-  put(bytes_of(streams.model));
+  const bool first_version = streams.version < kVersion;
+  put(streams.version, streams.model);
+  if (!first_version) {
+    put(static_cast<std::uint8_t>((streams.from_reset ? kFromReset : 0) |
+                                  (streams.checked ? kChecked : 0)),
+        streams.stop_after);
+  }
   for (const Stream& stream : streams.streams) {
-    if (!stream.bytes.empty()) {
-      put(bytes_of(stream.address));
-      put(bytes_of(static_cast<std::uint32_t>(stream.bytes.size())));
-      put(stream.bytes);
+    const auto size = static_cast<std::uint32_t>(stream.bytes.size());
+    if (!first_version) {
+      put(stream.address, stream.site, stream.width, stream.then, stream.value,
+          size);
+    } else if (size != 0) {
+      put(stream.address, size);
     }
+    input.insert(input.end(), stream.bytes.begin(), stream.bytes.end());
   }
   return input;
 }

@@ -14,11 +14,59 @@ struct Stream {
   static constexpr std::uint32_t kInterrupts = 0xffff'ffff;
   /// Answers any register whose own stream has run out.
   static constexpr std::uint32_t kAny = 0xffff'fffe;
+  /// Which interrupts come, and when: a list of Event.
+  static constexpr std::uint32_t kSchedule = 0xffff'fffd;
+
+  /// Sites that no instruction has. The first fills the buffers that firmware
+  /// writes to the register. The second has no bytes, and makes peripheral
+  /// registers of the kAddedSize bytes from its address.
+  static constexpr std::uint32_t kDma = 1;
+  static constexpr std::uint32_t kAdded = 3;
+  static constexpr std::uint32_t kAddedSize = 0x1000;
+
+  /// What answers once the bytes are used up.
+  enum class Then : std::uint8_t {
+    kEnd,      ///< Nothing: the run ends.
+    kValue,    ///< `value`, for ever.
+    kWritten,  ///< What was last written to the register, or else `value`.
+  };
 
   std::uint32_t address = 0;
   Bytes bytes;
+  /// The one load instruction that it answers. 0 for all.
+  std::uint32_t site = 0;
+  /// The bytes that a read takes, if that is fewer than it is wide. 0 for all.
+  std::uint8_t width = 0;
+  Then then = Then::kEnd;
+  std::uint32_t value = 0;
 
+  static constexpr std::uint64_t key_of(std::uint32_t address,
+                                        std::uint32_t site) {
+    return std::uint64_t{site} << 32 | address;
+  }
+  [[nodiscard]] std::uint64_t key() const { return key_of(address, site); }
   bool operator==(const Stream&) const = default;
+};
+
+/// An entry of the schedule.
+struct Event {
+  static constexpr std::uint8_t kTransfer = 0;
+  static constexpr std::uint8_t kSysTick = 15;
+
+  /// One of those, or an exception number. If that cannot come now, it chooses
+  /// among the interrupts that can.
+  std::uint8_t what;
+  /// Each time comes after `blocks()`, or sooner if the firmware waits.
+  std::uint8_t delay;
+  std::uint8_t repeat;
+
+  [[nodiscard]] std::uint32_t blocks() const {
+    return delay % 16 == 0 ? 0 : 8U << delay % 16;
+  }
+  /// 1 to 128, and from there powers of two up to 65,536.
+  [[nodiscard]] std::uint32_t times() const {
+    return repeat < 128 ? repeat + 1U : 256U << (repeat - 128) % 9;
+  }
 };
 
 /// An input of firmware. One stream a register means that a change to one read
@@ -26,21 +74,31 @@ struct Stream {
 struct Streams {
   /// The id of the model that gives it its meaning. 0 names none.
   std::uint64_t model = 0;
-  /// No two have the same address.
+  /// No two have the same key.
   std::vector<Stream> streams;
+  /// In version 1, streams have only an address and bytes, what follows here is
+  /// unset, and no delay is skipped.
+  std::uint8_t version = 1;
+  /// It starts at reset, and not at the snapshot after boot.
+  bool from_reset = false;
+  /// Stores and jumps are checked, which is slower.
+  bool checked = false;
+  /// The run ends after this many blocks, if that is not 0.
+  std::uint32_t stop_after = 0;
 
   /// Adds an empty stream if there is none.
-  Bytes& at(std::uint32_t address);
+  Stream& stream(std::uint32_t address, std::uint32_t site);
+  Bytes& at(std::uint32_t address) { return stream(address, 0).bytes; }
   bool operator==(const Streams&) const = default;
 };
 
 inline constexpr std::string_view kMagic = "\x02RF";
-inline constexpr std::uint8_t kVersion = 1;
+inline constexpr std::uint8_t kVersion = 2;
 inline constexpr std::size_t kMaxStreams = 1024;
 
 /// Any bytes decode: without the magic, they are the kAny stream.
 Streams decode(ByteView input);
-/// Leaves out empty streams.
+/// Version 1 leaves out empty streams.
 Bytes encode(const Streams& streams);
 
 }  // namespace ringside::proxy::firmware

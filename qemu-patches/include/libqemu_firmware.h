@@ -3,6 +3,7 @@
 #define LIBQEMU_FIRMWARE_H
 
 #include "libqemu.h"
+#include "libqemu_debug.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -40,19 +41,42 @@ typedef struct LibqemuSetup {
   void (*write)(void* context, uint32_t address, unsigned size, uint32_t value);
   /* Whether the store takes effect. */
   bool (*flash_write)(void* context, uint32_t address);
+  /* Whether an address outside every region goes to `read` and `write`. */
+  bool (*is_added)(void* context, uint32_t address);
 
   /* For a board. */
   void (*serial_write)(void* context, const uint8_t* data, size_t size);
 
-  uint32_t map_size; /* A power of two. */
+  /* Powers of two. The sum of the map's parts is what a map of one holds. */
+  uint32_t map_size;
+  uint32_t map_part;
   uint32_t nanoseconds_a_block;
   uint32_t stack_limit; /* Of the main stack; 0 for none. */
-  /* Whether to stop before `address`. The answer must never change. */
+  /* Whether to stop before `address`. See `retranslate`. */
   bool (*stops_at)(void* context, uint32_t address);
   void (*translated)(void* context, uint32_t address, uint32_t size);
   /* Whether the last restore may have changed this byte of the host's. */
   bool (*was_restored)(void* context, const void* byte);
 } LibqemuSetup;
+
+/* Sees what the code does. It must outlive its use. */
+typedef struct LibqemuTracer {
+  void* context;
+  /* Before the block's first instruction. It may change the registers. */
+  void (*block)(void* context, uint32_t address);
+  /* The operands of a subtraction that sets the flags. */
+  void (*compared)(void* context, uint32_t a, uint32_t b);
+  void (*loaded)(void* context, uint32_t address, unsigned size,
+                 uint32_t value);
+  void (*storing)(void* context, uint32_t address, unsigned size,
+                  uint32_t value);
+} LibqemuTracer;
+
+/* The CPU's own variables, for a tracer. Of `r`, the last is not current. */
+typedef struct LibqemuLive {
+  uint32_t* r;
+  const int* exception;
+} LibqemuLive;
 
 typedef enum LibqemuEvent {
   LIBQEMU_RAN,    /* It ran all its blocks, or a callback asked it to pause. */
@@ -64,6 +88,8 @@ typedef enum LibqemuEvent {
   LIBQEMU_FAULT,
   LIBQEMU_LOCKUP,
   LIBQEMU_STACK_OVERFLOW,
+  /* By a debugger. The next `run` finishes this one, whatever its `blocks`. */
+  LIBQEMU_HALTED,
 } LibqemuEvent;
 
 /* After a fault or a lockup, the core registers are those just before it. */
@@ -99,13 +125,17 @@ typedef struct LibqemuFirmware {
   /* Both reach only flash and RAM, and are false if they could not. */
   bool (*load)(uint32_t address, const void* data, size_t size);
   bool (*peek)(uint32_t address, void* data, size_t size);
+  /* To RAM, while the machine runs, as DMA does. */
+  void (*store)(uint32_t address, const void* data, size_t size);
   void (*start)(uint32_t vector_table, uint32_t entry, uint32_t sp);
 
   /* Runs at most this many blocks, and the timers that fall due. */
   LibqemuEvent (*run)(uint64_t blocks);
   /* From a callback: `run` returns at the end of this block. */
   void (*pause)(void);
-  /* From `read`: the address of the instruction. Slow. */
+  /* `run` returns once the handlers have, the next time that they do. */
+  void (*pause_after_handlers)(void);
+  /* From `read`: the address of the instruction. */
   uint32_t (*reading_instruction)(void);
   /* At a stop: go on from it, or return to the caller, with r0 if it is set. */
   void (*pass_stop)(void);
@@ -118,12 +148,22 @@ typedef struct LibqemuFirmware {
      running, were it not for PRIMASK. */
   size_t (*ready_interrupts)(uint16_t numbers[LIBQEMU_MAX_EXCEPTIONS]);
   bool (*interrupts_masked)(void);
+  bool (*systick_interrupts)(void);
   void (*raise)(unsigned exception);
+  /* Each task goes on from its own last edge, so a switch is no coverage. */
+  void (*separate_tasks)(bool separate);
   /* False if the serial port has no room for the byte. */
   bool (*serial_send)(uint8_t byte);
 
   void (*registers)(LibqemuRegisters* registers);
   LibqemuProgress (*progress)(void);
+
+  /* Between runs. Null for none. A restore leaves it as it is. */
+  void (*trace)(const LibqemuTracer* tracer);
+  LibqemuLive (*live)(void);
+  /* After `stops_at` has changed its answer for this address. */
+  void (*retranslate)(uint32_t address);
+  const LibqemuDebugger* debugger;
 
   /* Translated code is no part of a checkpoint. These keep the two in step. */
   void (*before_checkpoint)(void);

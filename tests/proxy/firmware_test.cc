@@ -6,6 +6,7 @@
 #include "proxy/error.h"
 #include "proxy/firmware/format.h"
 #include "proxy/firmware/script.h"
+#include "proxy/firmware/values.h"
 
 namespace ringside::proxy::firmware {
 namespace {
@@ -86,20 +87,6 @@ TEST(FirmwareInput, NamesTheLineOfAMistake) {
   }
   EXPECT_THAT([] { std::ignore = Format().read(as_bytes("\x02RF\x09")); },
               ThrowsMessage<UserError>(HasSubstr("format version 9")));
-}
-
-TEST(FirmwareMutator, StartsAStreamForTheRegisterThatRanDry) {
-  Feedback feedback{};
-  Mutator mutator;
-  mutator.listen_to(&feedback);
-  Random random(3);
-  const Bytes parent = encode({5});
-  ASSERT_EQ(mutator.next(parent, {}, random), parent);
-  feedback = {Feedback::hash_of(parent), 0, 1, {{0x4000'0000, 0, 4}}};
-  Streams child = decode(mutator.next(parent, {}, random));
-  EXPECT_EQ(child.model, 5);
-  EXPECT_FALSE(child.at(0x4000'0000).empty());
-  EXPECT_EQ(child.at(0x4000'0000).size() % 4, 0);
 }
 
 using firmware_config::RegisterRule;

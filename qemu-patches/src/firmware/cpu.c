@@ -64,6 +64,18 @@ bool rs_peek(uint32_t address, void* data, size_t size) {
   return access_memory(address, data, size, false);
 }
 
+static void store(uint32_t address, const void* data, size_t size) {
+  rs_tell_watcher(address, size, ldn_le_p(data, size < 4 ? 1 : 4));
+  address_space_write(cpu_get_address_space(first_cpu, first_cpu->num_ases - 1),
+                      address, (MemTxAttrs){.secure = first_cpu->num_ases > 1},
+                      data, size);
+}
+
+static LibqemuLive live(void) {
+  CPUARMState* env = cpu_env(first_cpu);
+  return (LibqemuLive){env->regs, &env->v7m.exception};
+}
+
 static void start(uint32_t vector_table, uint32_t entry, uint32_t sp) {
   CPUARMState* env = cpu_env(first_cpu);
   env->v7m.vecbase[env->v7m.secure] = vector_table;
@@ -74,10 +86,24 @@ static void start(uint32_t vector_table, uint32_t entry, uint32_t sp) {
 }
 
 static uint32_t reading_instruction(void) {
-  uint64_t words[TARGET_INSN_START_WORDS];
-  return cpu_unwind_state_data(first_cpu, first_cpu->mem_io_pc, words)
-             ? (uint32_t)words[0]
-             : rs_block.last_block;
+  /* Unwinding is slow. The block tells apart code that reuses a host address.
+   */
+  static RS_KEPT struct {
+    uintptr_t host;
+    uint32_t block;
+    uint32_t address;
+  } known[4093];
+  uintptr_t host = first_cpu->mem_io_pc;
+  __auto_type entry = &known[host % ARRAY_SIZE(known)];
+  if (entry->host != host || entry->block != rs_block.last_block) {
+    uint64_t words[TARGET_INSN_START_WORDS];
+    entry->host = host;
+    entry->block = rs_block.last_block;
+    entry->address = cpu_unwind_state_data(first_cpu, host, words)
+                         ? (uint32_t)words[0]
+                         : rs_block.last_block;
+  }
+  return entry->address;
 }
 
 static void return_to_caller(const uint32_t* r0) {
@@ -96,9 +122,11 @@ const LibqemuFirmware rs_firmware = {
     .configure = configure,
     .load = load,
     .peek = rs_peek,
+    .store = store,
     .start = start,
     .run = rs_run,
     .pause = rs_pause,
+    .pause_after_handlers = rs_pause_after_handlers,
     .reading_instruction = reading_instruction,
     .pass_stop = rs_pass_stop,
     .return_to_caller = return_to_caller,
@@ -106,10 +134,15 @@ const LibqemuFirmware rs_firmware = {
     .skip = rs_skip,
     .ready_interrupts = rs_ready_interrupts,
     .interrupts_masked = rs_interrupts_masked,
+    .systick_interrupts = rs_systick_interrupts,
     .raise = rs_raise,
+    .separate_tasks = rs_separate_tasks,
     .serial_send = rs_serial_send,
     .registers = rs_registers,
     .progress = rs_progress,
+    .trace = rs_trace,
+    .live = live,
+    .retranslate = rs_retranslate,
     .before_checkpoint = rs_before_checkpoint,
     .after_restore = rs_after_restore,
 };

@@ -16,6 +16,27 @@ static bool faulted;
 static uint32_t cut_edges[16];
 static unsigned depth;
 
+/* The same for each task, which is known by its stack pointer. */
+static struct {
+  uint32_t sp;
+  uint32_t edge;
+} tasks[61];
+static bool tasks_separate;
+static bool pause_wanted;
+
+void rs_separate_tasks(bool separate) { tasks_separate = separate; }
+void rs_pause_after_handlers(void) { pause_wanted = true; }
+
+static void leave_task(uint32_t sp) {
+  tasks[sp / 4 % ARRAY_SIZE(tasks)].sp = sp;
+  tasks[sp / 4 % ARRAY_SIZE(tasks)].edge = rs_block.previous_edge;
+}
+
+static uint32_t edge_of_task(uint32_t sp) {
+  size_t slot = sp / 4 % ARRAY_SIZE(tasks);
+  return tasks[slot].sp == sp ? tasks[slot].edge : 0;
+}
+
 static CPUARMState* environment(void) { return cpu_env(first_cpu); }
 
 uint32_t rs_main_sp(void) {
@@ -57,11 +78,17 @@ void WRAP(arm_v7m_cpu_do_interrupt)(CPUState* cpu) {
     faulted = true;
     rs_end_run(LIBQEMU_FAULT);
   } else if (!returning) {
+    leave_task(before_exception.r[13]);
     cut_edges[depth++ % ARRAY_SIZE(cut_edges)] = rs_block.previous_edge;
     rs_block.previous_edge = 0;
   } else if (now_in == 0) {
-    rs_block.previous_edge = cut_edges[0];
+    rs_block.previous_edge =
+        tasks_separate ? edge_of_task(environment()->regs[13]) : cut_edges[0];
     depth = 0;
+    if (pause_wanted) {
+      pause_wanted = false;
+      rs_pause();
+    }
   } else {
     rs_block.previous_edge = 0;
   }

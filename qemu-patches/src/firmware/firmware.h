@@ -15,6 +15,7 @@ typedef struct RsBlockState {
 /* run.c */
 extern const LibqemuSetup* rs_setup;
 extern RsBlockState rs_block;
+extern bool rs_halted;
 void rs_out_of_fuel(uint32_t address);
 void rs_reach_stop(uint32_t address);
 /* Ends `run` with this event, at the end of the block. */
@@ -32,19 +33,44 @@ void rs_registers(LibqemuRegisters* registers);
 size_t rs_ready_interrupts(uint16_t numbers[LIBQEMU_MAX_EXCEPTIONS]);
 bool rs_interrupts_masked(void);
 void rs_raise(unsigned exception);
+void rs_pause_after_handlers(void);
+void rs_separate_tasks(bool separate);
 uint32_t rs_main_sp(void);
+
+/* trace.c. QEMU has no use here for these flags of a translation. */
+#define RS_CF_WATCHED CF_MEMI_ONLY
+#define RS_CF_TRACED (1U << 31)
+#define RS_HELPER(function, call_flags, first, second)            \
+  {                                                               \
+    .func = (function), .name = #function, .flags = (call_flags), \
+    .typemask = dh_typemask(first, 1) | dh_typemask(second, 2)    \
+  }
+struct TCGHelperInfo;
+struct TCGTemp;
+extern const LibqemuWatcher* rs_watcher;
+/* Generates a call, if the translation is traced or watched. */
+void rs_emit(struct TCGHelperInfo* helper, struct TCGTemp* first,
+             struct TCGTemp* second);
+void rs_trace_block(uint32_t address);
+void rs_tell_watcher(uint32_t address, unsigned size, uint32_t value);
+void rs_trace(const LibqemuTracer* wanted);
+void rs_apply_tracing(void);
 
 /* translations.c */
 void rs_keep_jump_cache(void);
+void rs_retranslate(uint32_t address);
 void rs_before_checkpoint(void);
 void rs_after_restore(bool same_checkpoint);
 
 /* cpu.c */
 bool rs_peek(uint32_t address, void* data, size_t size);
 
-/* machine.c: a short cut past QEMU's checks. False for any other region. */
+/* machine.c: short cuts past QEMU's checks. False for any other region. */
 bool rs_read_peripheral(const MemoryRegion* region, uint64_t offset,
                         uint64_t* value, MemOp op);
+bool rs_write_peripheral(const MemoryRegion* region, uint64_t offset,
+                         uint64_t value, MemOp op);
+bool rs_systick_interrupts(void);
 
 /* serial.c */
 bool rs_serial_send(uint8_t byte);

@@ -3,6 +3,7 @@
 
 #include "cpu.h"
 #include "exec/helper-head.h.inc"
+#include "exec/translation-block.h"
 #include "firmware/firmware.h"
 #include "ringside/hooks.h"
 #include "tcg/helper-info.h"
@@ -31,10 +32,14 @@ static void call(TCGHelperInfo* helper, uint32_t address) {
                 tcgv_i32_temp(tcg_constant_i32((int32_t)address)));
 }
 
-/* As AFL does: the counter is this block's hash, xor half of the last one's. */
+/*
+ * As AFL does: the counter is this block's hash, xor half of the last one's.
+ * Each part is halved by itself, so that the map folds into its first part.
+ */
 static void count_edge(TCGv_ptr state, uint32_t address) {
   uint32_t hash = (uint32_t)(address * 0x9e3779b97f4a7c15U >> 40) &
                   (rs_setup->map_size - 1);
+  uint32_t half = hash >> 1 & ~(rs_setup->map_part / 2);
   TCGv_i64 index = tcg_temp_new_i64();
   TCGv_i64 counter = tcg_temp_new_i64();
   TCGv_i32 count = tcg_temp_new_i32();
@@ -46,13 +51,17 @@ static void count_edge(TCGv_ptr state, uint32_t address) {
   tcg_gen_addi_i32(count, count, 1);
   tcg_gen_umin_i32(count, count, tcg_constant_i32(MOST_HITS));
   tcg_gen_st8_i32(count, (TCGv_ptr)counter, 0);
-  tcg_gen_st_i32(tcg_constant_i32((int32_t)(hash >> 1)), state,
+  tcg_gen_st_i32(tcg_constant_i32((int32_t)half), state,
                  offsetof(RsBlockState, previous_edge));
   tcg_gen_st_i32(tcg_constant_i32((int32_t)address), state,
                  offsetof(RsBlockState, last_block));
 }
 
 void rs_begin_block(uint32_t address) {
+  /* The rest of a block in which a debugger halted is counted already. */
+  if (tcg_ctx->gen_tb->cflags & CF_NOIRQ) {
+    return;
+  }
   if (rs_ends_block(address)) {
     call(&reach_stop, address);
   }
@@ -67,6 +76,7 @@ void rs_begin_block(uint32_t address) {
   tcg_gen_brcondi_i32(TCG_COND_GT, fuel, 0, go_on);
   call(&out_of_fuel, address);
   gen_set_label(go_on);
+  rs_trace_block(address);
 }
 
 bool rs_ends_block(uint32_t address) {

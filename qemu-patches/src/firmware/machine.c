@@ -3,6 +3,7 @@
 
 #include "cpu.h"
 #include "exec/address-spaces.h"
+#include "exec/memory-internal.h"
 #include "firmware/firmware.h"
 #include "hw/arm/armv7m.h"
 #include "hw/arm/boot.h"
@@ -42,16 +43,51 @@ static const MemoryRegionOps peripheral_ops = {
     .valid.unaligned = true,
 };
 
+static const SysTickState* systick;
+
+static bool find_register(const MemoryRegion* region, uint64_t offset, MemOp op,
+                          uint32_t* address) {
+  if (region->ops == &peripheral_ops) {
+    *address = ((const Region*)region->opaque)->start + offset;
+    return memop_size(op) <= 4;
+  }
+  *address = offset;
+  return region->ops == &unassigned_mem_ops && !region->ram_block &&
+         memop_size(op) <= 4 && rs_setup->is_added(rs_setup->context, offset);
+}
+
+static uint64_t in_order(uint64_t value, MemOp op) {
+  int bits = (int)memop_size(op) * 8;
+  uint64_t bytes = extract64(value, 0, bits);
+  return op & MO_BSWAP ? bswap64(bytes) >> (64 - bits) : bytes;
+}
+
 bool rs_read_peripheral(const MemoryRegion* region, uint64_t offset,
                         uint64_t* value, MemOp op) {
-  unsigned size = memop_size(op);
-  if (region->ops != &peripheral_ops || size > 4) {
+  uint32_t address;
+  if (!find_register(region, offset, op, &address)) {
     return false;
   }
-  uint64_t bytes = extract64(read_peripheral(region->opaque, offset, size), 0,
-                             (int)size * 8);
-  *value = op & MO_BSWAP ? bswap64(bytes) >> (64 - size * 8) : bytes;
+  *value =
+      in_order(rs_setup->read(rs_setup->context, address, memop_size(op)), op);
   return true;
+}
+
+bool rs_write_peripheral(const MemoryRegion* region, uint64_t offset,
+                         uint64_t value, MemOp op) {
+  uint32_t address;
+  if (!find_register(region, offset, op, &address)) {
+    return false;
+  }
+  rs_setup->write(rs_setup->context, address, memop_size(op),
+                  in_order(value, op));
+  return true;
+}
+
+bool rs_systick_interrupts(void) {
+  enum { ENABLE_AND_TICKINT = 3 };
+  return systick &&
+         (systick->control & ENABLE_AND_TICKINT) == ENABLE_AND_TICKINT;
 }
 
 static MemTxResult write_flash(void* opaque, hwaddr offset, uint64_t value,
@@ -140,6 +176,8 @@ static void init_machine(MachineState* machine) {
   if (rs_setup->mute_systick) {
     core->systick[core->cpu->env.v7m.secure].irq =
         qemu_allocate_irq(ignore_line, NULL, 0);
+  } else {
+    systick = &core->systick[core->cpu->env.v7m.secure];
   }
   for (size_t i = 0; i < rs_setup->region_count; i++) {
     add_region(core, &rs_setup->regions[i]);

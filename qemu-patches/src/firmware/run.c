@@ -10,6 +10,7 @@
 #include "system/runstate.h"
 
 DECLARE_REAL(memory_region_dispatch_read);
+DECLARE_REAL(memory_region_dispatch_write);
 
 /*
  * Now and then a probe watches a few blocks for a repeat of the registers. The
@@ -22,11 +23,13 @@ enum { STACK_BYTES_WATCHED = 32 };
 
 const LibqemuSetup* rs_setup;
 RsBlockState rs_block;
+bool rs_halted;
 
 static struct {
   LibqemuProgress progress; /* As of the last refuelling. */
   int32_t granted;
-  uint64_t slice_end; /* In blocks. */
+  uint64_t end; /* In blocks. */
+  uint64_t slice_end;
   bool paused;
   LibqemuEvent event;
   bool passing_stop;
@@ -140,22 +143,35 @@ void rs_skip(uint64_t blocks) {
   qemu_clock_run_timers(QEMU_CLOCK_VIRTUAL);
 }
 
+static void begin_slice(void) {
+  int64_t timer = rs_next_timer();
+  run.slice_end =
+      timer < 0 ? run.end : MIN(run.end, run.progress.blocks + MAX(timer, 1));
+  run.probed = 0;
+  run.gap = MAX(run.gap, FIRST_GAP);
+  refuel(run.gap);
+  qatomic_set(&first_cpu->exit_request, 0);
+}
+
 LibqemuEvent rs_run(uint64_t blocks) {
-  uint64_t end = run.progress.blocks + blocks;
-  run.paused = false;
-  run.event = LIBQEMU_RAN;
-  while (run.event == LIBQEMU_RAN && !run.paused && run.progress.blocks < end) {
-    int64_t timer = rs_next_timer();
-    run.slice_end =
-        timer < 0 ? end : MIN(end, run.progress.blocks + MAX(timer, 1));
-    run.probed = 0;
-    run.gap = MAX(run.gap, FIRST_GAP);
-    refuel(run.gap);
+  if (!rs_halted) {
+    run.end = run.progress.blocks + blocks;
+    run.paused = false;
+    run.event = LIBQEMU_RAN;
+  }
+  while (rs_halted || (run.event == LIBQEMU_RAN && !run.paused &&
+                       run.progress.blocks < run.end)) {
+    if (!rs_halted) {
+      begin_slice();
+    }
+    rs_halted = false;
     rs_meter->budget--; /* For the host's watchdog. */
-    qatomic_set(&first_cpu->exit_request, 0);
     bql_unlock();
     int reason = cpu_exec(first_cpu);
     bql_lock();
+    if (rs_halted) {
+      return LIBQEMU_HALTED;
+    }
     refuel(0);
     if (reason == EXCP_HLT || reason == EXCP_HALTED) {
       rs_end_run(LIBQEMU_ASLEEP);
@@ -194,4 +210,15 @@ MemTxResult WRAP(memory_region_dispatch_read)(MemoryRegion* region,
   }
   return REAL(memory_region_dispatch_read)(region, offset, value, op,
                                            attributes);
+}
+
+MemTxResult WRAP(memory_region_dispatch_write)(MemoryRegion* region,
+                                               hwaddr offset, uint64_t value,
+                                               MemOp op,
+                                               MemTxAttrs attributes) {
+  if (rs_write_peripheral(region, offset, value, op)) {
+    return MEMTX_OK;
+  }
+  return REAL(memory_region_dispatch_write)(region, offset, value, op,
+                                            attributes);
 }

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "harness/firmware/player.h"
+
+namespace ringside::firmware {
+
+/// Tells what is new in a run's coverage, and cuts an input down to that.
+class Refiner {
+ public:
+  /// Counters, each with a count that no run has reached.
+  struct News {
+    std::vector<std::pair<std::uint32_t, std::uint8_t>> counts;
+    bool has_edges = false;
+  };
+
+  explicit Refiner(Player& player)
+      : player_(player), most_(player.core.map_size()) {}
+
+  /// Of the player's map. If it has new edges, only those.
+  [[nodiscard]] News news() const;
+  /// Takes the player's map as known.
+  void absorb();
+
+  /// A short input that has the news, and that the checker finds no fault in.
+  /// The player's map is then its own.
+  std::optional<proxy::firmware::Streams> refine(proxy::firmware::Streams input,
+                                                 const News& news);
+
+ private:
+  struct Reach {
+    proxy::firmware::Streams input;
+    std::vector<Feed::Taken> timeline;
+  };
+
+  /// The start of `input`, up to where it has the news.
+  std::optional<Reach> reach(proxy::firmware::Streams input, const News& news,
+                             bool checked);
+
+  Player& player_;
+  /// For each counter, the highest count that falls in a bucket of AFL++'s that
+  /// has been reached.
+  proxy::Bytes most_;
+};
+
+}  // namespace ringside::firmware

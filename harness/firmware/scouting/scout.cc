@@ -1,0 +1,222 @@
+#include "harness/firmware/scouting/scout.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "harness/firmware/doubts.h"
+
+namespace ringside::firmware {
+namespace {
+
+using proxy::firmware::Feedback;
+using proxy::firmware::Stream;
+using proxy::firmware::Streams;
+using target::Patience;
+
+/// One errand studies at most this many reads.
+constexpr unsigned kMostRetries = 64;
+
+}  // namespace
+
+void Scout::take_errand(proxy::ByteView input) {
+  errand_ = std::exchange(feedback_.errand, Errand::kNone);
+  if (has_errand() && feedback_.input_hash != Feedback::hash_of(input)) {
+    errand_ = Errand::kNone;
+  }
+}
+
+void Scout::note_run(Ending ending) {
+  if (ending < Ending::kAbandoned) {
+    refiner_.absorb();
+  }
+}
+
+void Scout::run_errand(Engine::Plan plan) {
+  plan.until_quiet = true;
+  std::exchange(errand_, Errand::kNone) == Errand::kSurvey ? survey()
+                                                           : scout(plan);
+  player_.clear_map();
+}
+
+void Scout::survey() {
+  Feed& feed = player_.core.feed();
+  std::vector<Feed::Taken> timeline;
+  Engine::Plan plan = player_.plan(Patience::kBrief);
+  plan.until_quiet = true;
+  feed.timeline = &timeline;
+  log_.begin();
+  player_.replay(feed.input(), plan);
+  log_.end();
+  feed.timeline = nullptr;
+  feedback_.timeline.assign(timeline);
+  feedback_.blocks = player_.engine.watch().blocks();
+  feedback_.uses.clear();
+  for (std::size_t i = 0; i < feed.cursors().size(); ++i) {
+    Feedback::Use use{feed.cursors()[i].width};
+    if (const auto habit =
+            improviser_.habits().find(feed.input().streams[i].key());
+        habit != improviser_.habits().end()) {
+      use.role = habit->second.role;
+      use.mask = habit->second.mask;
+      use.values.assign(habit->second.values);
+    }
+    feedback_.uses.add(use);
+  }
+  for (const Feedback::TextComparison& text : feedback_.texts.all()) {
+    improviser_.add_word(text.expected.all());
+  }
+  improviser_.remember(feed.input());
+}
+
+bool Scout::may_schedule() const {
+  return player_.core.config().interrupts.interval ==
+         firmware_config::InterruptRules().interval;
+}
+
+bool Scout::get_past(Ending ending, Streams& input) {
+  Core& core = player_.core;
+  if (const auto unknown = improviser_.unknown) {
+    input = core.feed().input();
+    Engine::Plan plan = player_.plan(Patience::kBrief);
+    plan.until_block = unknown->block;
+    plan.with_interrupt = true;
+    player_.replay(input, plan);
+    improviser_.learn(unknown->want, study(core, player_.engine, unknown->want,
+                                           improviser_.habits()));
+    return true;
+  }
+  const auto missing = missing_memory(core, ending);
+  if (!missing || root_cause(core, player_.engine, ending)) {
+    return false;
+  }
+  input = core.feed().input();
+  assess(ending);
+  input.stream(*missing & -Stream::kAddedSize, Stream::kAdded);
+  return true;
+}
+
+void Scout::scout(Engine::Plan plan) {
+  Feed& feed = player_.core.feed();
+  Streams input;
+  if (!may_schedule() && feed.find(Stream::kSchedule, 0) != nullptr) {
+    input = feed.input();
+    std::erase_if(input.streams, [](const Stream& stream) {
+      return stream.address == Stream::kSchedule;
+    });
+  }
+  for (unsigned retries = 0; retries < kMostRetries; ++retries) {
+    improviser_.prepare(feedback_.seed, feedback_.budget >> retries / 8);
+    feed.supplier = &improviser_;
+    const Ending ending = input.version > 1 ? player_.replay(input, plan)
+                                            : player_.engine.resume(plan);
+    feed.supplier = nullptr;
+    plan.between_slices = nullptr;
+    feedback_.blocks = player_.engine.watch().blocks();
+    if (!get_past(ending, input)) {
+      assess(ending);
+      return;
+    }
+  }
+}
+
+bool Scout::is_rare(std::uint64_t key) {
+  // afl-fuzz may not have had the time for a slow one, so it is offered again.
+  const std::uint64_t count = ++endings_[key];
+  return std::has_single_bit(count) && std::countr_zero(count) % 3 == 0;
+}
+
+std::uint64_t Scout::key_of(Ending ending) const {
+  return chain(static_cast<std::uint64_t>(ending),
+               player_.core.qemu().progress().last_block);
+}
+
+void Scout::hand_back(const Streams& input, bool promising) {
+  const proxy::Bytes bytes = encode(input);
+  if (feedback_.found_count < feedback_.found.size() &&
+      bytes.size() <= proxy::kMaxInputSize) {
+    Feedback::Found& found = feedback_.found[feedback_.found_count++];
+    found.input.assign(bytes);
+    found.promising = promising;
+  }
+}
+
+/// Runs it with the checker, and hands it back if it fails in a new way. True
+/// if it fails.
+bool Scout::check(Streams input) {
+  Engine::Plan plan = player_.plan(Patience::kBrief);
+  plan.until_quiet = true;
+  input.checked = true;
+  const Ending ending = player_.replay(input, plan);
+  if (!is_crash(ending)) {
+    return false;
+  }
+  const auto cause = root_cause(player_.core, player_.engine, ending);
+  if (is_rare(cause ? chain(cause->by.block, cause->by.link)
+                    : ~key_of(ending))) {
+    hand_back(input, false);
+  }
+  return true;
+}
+
+void Scout::assess(Ending ending) {
+  Feed& feed = player_.core.feed();
+  if (is_crash(ending)) {
+    // Many stores may lie behind one fault.
+    if (const std::uint64_t count = ++endings_[key_of(ending)];
+        count <= 16 || count % 16 == 0) {
+      check(feed.consumed());
+    }
+    return;
+  }
+  const bool stuck = ending == Ending::kQuiet || ending >= Ending::kAbandoned;
+  const auto& dry = feed.counts().dry;
+  ++dead_ends_[stuck              ? Stream::key_of(0,
+                                                   player_.core.qemu().progress().last_block)
+               : improviser_.last ? Stream::key_of(improviser_.last->address,
+                                                   improviser_.last->site)
+               : dry              ? Stream::key_of(dry->address, dry->site)
+                                  : 0];
+  if (stuck && is_rare(key_of(Ending::kQuiet))) {
+    hand_back(feed.consumed(), false);
+  }
+  const Refiner::News news = refiner_.news();
+  if (news.counts.empty()) {
+    return;
+  }
+  const Streams input = feed.consumed();
+  if (check(input)) {
+    return;
+  }
+  if (const auto refined = refiner_.refine(input, news)) {
+    refiner_.absorb();
+    improviser_.remember(*refined);
+    hand_back(*refined, news.has_edges);
+    if (news.has_edges) {
+      dead_ends_.clear();
+    }
+  }
+}
+
+std::string Scout::obstacle(const firmware_config::Firmware& firmware) const {
+  std::pair<std::uint64_t, std::uint64_t> most;
+  for (const auto& [key, count] : dead_ends_) {
+    most = key >> 32 != 0 ? std::max(most, {count, key}) : most;
+  }
+  if (most.first == 0) {
+    return "";
+  }
+  const auto address = static_cast<std::uint32_t>(most.second);
+  const auto site = static_cast<std::uint32_t>(most.second >> 32);
+  const auto location = firmware.image.symbols.locate(site);
+  const std::string place =
+      location ? location->name : fmt::format("the code at {:#010x}", site);
+  const auto name = firmware.register_names.find(address);
+  return address == 0 ? fmt::format("{}, which takes no input", place)
+                      : fmt::format("{}, reading {}", place,
+                                    name != firmware.register_names.end()
+                                        ? name->second
+                                        : fmt::format("{:#010x}", address));
+}
+
+}  // namespace ringside::firmware

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+
+#include "harness/firmware/scouting/comparison_log.h"
+#include "harness/firmware/scouting/improviser.h"
+#include "harness/firmware/scouting/refiner.h"
+#include "harness/firmware_config/load.h"
+
+namespace ringside::firmware {
+
+/// The target's half of the mutator: it runs the errands of a Feedback.
+class Scout {
+ public:
+  Scout(Player& player, proxy::firmware::Feedback& feedback)
+      : player_(player),
+        feedback_(feedback),
+        improviser_(player.core),
+        refiner_(player),
+        log_(player.core, feedback) {}
+
+  /// Takes the errand that came with `input`, if one did.
+  void take_errand(proxy::ByteView input);
+  [[nodiscard]] bool has_errand() const { return errand_ != Errand::kNone; }
+  /// Finishes the run that has begun, and leaves the map clear.
+  void run_errand(Engine::Plan plan);
+  /// After a run with no errand, which afl-fuzz has seen.
+  void note_run(Ending ending);
+
+  /// Where runs have been ending since the last that found anything.
+  [[nodiscard]] std::string obstacle(
+      const firmware_config::Firmware& firmware) const;
+
+ private:
+  using Errand = proxy::firmware::Feedback::Errand;
+
+  void survey();
+  void scout(Engine::Plan plan);
+  /// Changes `input` so that it may get past what ended its run.
+  bool get_past(Ending ending, proxy::firmware::Streams& input);
+  [[nodiscard]] bool may_schedule() const;
+  void assess(Ending ending);
+  /// Both count an ending, and say whether it is worth a closer look.
+  bool is_rare(std::uint64_t key);
+  [[nodiscard]] std::uint64_t key_of(Ending ending) const;
+  bool check(proxy::firmware::Streams input);
+  void hand_back(const proxy::firmware::Streams& input, bool promising);
+
+  Player& player_;
+  proxy::firmware::Feedback& feedback_;
+  Errand errand_ = Errand::kNone;
+  Improviser improviser_;
+  Refiner refiner_;
+  ComparisonLog log_;
+  std::unordered_map<std::uint64_t, std::uint64_t> endings_;
+  /// By the key of the read that a run ended on, or else by its last block.
+  std::unordered_map<std::uint64_t, std::uint64_t> dead_ends_;
+};
+
+}  // namespace ringside::firmware

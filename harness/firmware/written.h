@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+namespace ringside::firmware {
+
+/// The value last written to each register, in a table that is cheap to copy.
+/// Past a few hundred registers it forgets some.
+class Written {
+ public:
+  [[nodiscard]] std::optional<std::uint32_t> at(std::uint32_t address) const {
+    const Entry& entry = entries_[slot_of(address)];
+    return entry.address == address ? std::optional(entry.value) : std::nullopt;
+  }
+
+  void set(std::uint32_t address, std::uint32_t value) {
+    entries_[slot_of(address)] = {address, value};
+  }
+
+ private:
+  struct Entry {
+    std::uint32_t address;
+    std::uint32_t value;
+  };
+
+  static constexpr unsigned kBits = 9;
+  static constexpr std::size_t kProbes = 12;
+
+  [[nodiscard]] std::size_t slot_of(std::uint32_t address) const {
+    const std::size_t first = address * 0x9e37'79b1U >> (32 - kBits);
+    for (std::size_t slot = first; slot < first + kProbes; ++slot) {
+      if (entries_[slot].address == address || entries_[slot].address == 0) {
+        return slot;
+      }
+    }
+    return first;
+  }
+
+  std::array<Entry, (1U << kBits) + kProbes> entries_{};
+};
+
+}  // namespace ringside::firmware

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <vector>
+
+#include "proxy/firmware/timeline.h"
+
+namespace ringside::proxy::firmware {
+
+/// An input, with how the firmware used it.
+struct Parent {
+  Streams input;
+  /// By the index of the stream.
+  std::vector<Feedback::Use> uses;
+  std::vector<Feedback::Taken> timeline;
+
+  /// The bytes that one step of a stream takes.
+  [[nodiscard]] std::size_t width(std::size_t stream) const {
+    return input.streams[stream].site == Stream::kDma
+               ? 1
+               : std::clamp<std::size_t>(uses[stream].width, 1, 8);
+  }
+  /// Whether the stream may hold messages, as against flags.
+  [[nodiscard]] bool is_data(std::size_t stream) const {
+    return (uses[stream].role == Role::kData ||
+            uses[stream].role == Role::kUnknown) &&
+           input.streams[stream].address != Stream::kSchedule;
+  }
+};
+
+}  // namespace ringside::proxy::firmware

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "proxy/firmware/parent.h"
+#include "proxy/random.h"
+
+namespace ringside::proxy::firmware {
+
+/// Input-to-state: where the firmware compared a part of the input with
+/// something else, it puts that in its place.
+class Solver {
+ public:
+  /// `length` bytes at `offset` of a stream become `bytes`.
+  struct Edit {
+    std::size_t stream;
+    std::size_t offset;
+    std::size_t length;
+    Bytes bytes;
+
+    void apply(Streams& input) const;
+  };
+
+  /// The edits worth a run each, the best last.
+  std::vector<Edit> solve(const Parent& parent, const Feedback& survey,
+                          Random& random);
+
+  /// The values and strings that a stream's contents have been compared with,
+  /// as that stream would hold them.
+  [[nodiscard]] const std::vector<Bytes>* tokens(const Stream& stream) const;
+
+ private:
+  struct Search;
+
+  /// False once this goal has had its share of runs.
+  bool worth_trying(std::uint64_t goal, unsigned share, Random& random);
+  void add_token(const Stream& stream, const Bytes& token);
+  void solve_number(Search& search, const Feedback::Comparison& comparison,
+                    std::uint32_t found, std::uint32_t wanted);
+  void solve_text(Search& search, const Feedback::TextComparison& text);
+
+  std::unordered_map<std::uint64_t, unsigned> tries_;
+  std::unordered_map<std::uint64_t, std::vector<Bytes>> tokens_;
+};
+
+}  // namespace ringside::proxy::firmware
