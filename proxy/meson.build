@@ -13,12 +13,8 @@ proxy = declare_dependency(
 
 subdir('qtest')
 
-device_files = custom_target(
-  input: files('devices/virtio-blk.yml'),
-  output: 'device_files.inc',
-  command: [embed_files, '@INPUT@'],
-  capture: true,
-)
+subdir('devices')
+subdir('virtio')
 
 inputs = declare_dependency(
   link_with: static_library(
@@ -32,16 +28,7 @@ inputs = declare_dependency(
     'firmware/streams.cc',
     'formats.cc',
     'hex_dump.cc',
-    'virtio/binary.cc',
-    'virtio/device.cc',
-    'virtio/driver.cc',
-    'virtio/format.cc',
-    'virtio/mutator.cc',
-    'virtio/pci_transport.cc',
-    'virtio/ring.cc',
-    'virtio/script_parser.cc',
-    'virtio/script_writer.cc',
-    'virtio/simplifier.cc',
+    virtio_sources,
     dependencies: [qtest, yaml],
   ),
   dependencies: qtest,

@@ -42,14 +42,7 @@ std::vector<std::string> stock_arguments(const target::Blueprint& blueprint) {
   if (built_in == nullptr) {
     throw UserError("only inputs of QEMU's devices can be exported");
   }
-  constexpr std::string_view kOurs = "ringside-ram";
-  std::vector<std::string> arguments = machine_arguments(built_in->device());
-  for (std::string& argument : arguments) {
-    if (const std::size_t at = argument.find(kOurs); at != std::string::npos) {
-      argument.replace(at, kOurs.size(), "null-co,read-zeroes=on");
-    }
-  }
-  return arguments;
+  return plain_arguments(built_in->device());
 }
 
 Reproducer make_reproducer(const target::Blueprint& blueprint,
@@ -75,8 +68,8 @@ Reproducer make_reproducer(const target::Blueprint& blueprint,
     if (checker.explain(script).title != original.title) {
       reproducer.notes.emplace_back(
           "the export does not fail as the input does; it may depend on what "
-          "the "
-          "disk holds, which the export's disk does not keep");
+          "the disk holds, on host steps or on network offloads, none of which "
+          "an export has");
     } else {
       script = findings::minimize(checker, script, original, kMinimizeLimit);
       const auto details = checker.explain(script).details;

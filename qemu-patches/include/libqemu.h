@@ -106,6 +106,7 @@ typedef struct Libqemu {
   bool (*write_profile)(const char* path);
   const LibqemuDevice* device;
   const struct LibqemuFirmware* firmware;
+  const struct LibqemuBackends* backends;
 } Libqemu;
 
 /* The library's one exported symbol. */
