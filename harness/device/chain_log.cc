@@ -99,6 +99,15 @@ std::string ChainLog::describe_reply(const ChainReport& chain,
   if (buffers.empty() || !chain.flaw.empty()) {
     return reply;
   }
+  if (device_.statuses.empty()) {
+    proxy::Bytes data(
+        std::min<std::size_t>({buffers[0].length, length, 2 * kDataShown}));
+    bus_.read(GuestAddress{buffers[0].address}, data);
+    return data.empty()
+               ? reply
+               : fmt::format("{}, data {}{}", reply, proxy::to_hex(data),
+                             length > data.size() ? "..." : "");
+  }
   const auto status = bus_.load<std::uint8_t>(
       GuestAddress{buffers.back().address + buffers.back().length - 1});
   const auto name = device_.statuses.find(status);

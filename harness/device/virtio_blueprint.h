@@ -32,7 +32,7 @@ class VirtioBlueprint final : public target::Blueprint {
   [[nodiscard]] std::vector<target::Input> start_inputs() const override {
     std::vector<target::Input> inputs;
     for (const support::Path& file : support::files_in(
-             support::source_folder() / "corpus" / device_.name)) {
+             support::source_folder() / "corpus" / device_.model)) {
       inputs.push_back(load_input(file));
     }
     return inputs;

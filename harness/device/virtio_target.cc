@@ -15,11 +15,13 @@ namespace ringside::device {
 namespace virtio = proxy::virtio;
 
 std::vector<std::string> machine_arguments(const virtio::Device& device) {
+  const bool mmio = device.transport == virtio::Transport::Kind::kMmio ||
+                    device.transport == virtio::Transport::Kind::kLegacyMmio;
   std::vector<std::string> arguments = {
       "-display",
       "none",
       "-machine",
-      "q35,accel=qtest",
+      mmio ? "microvm,accel=qtest" : "q35,accel=qtest",
       "-nodefaults",
       "-m",
       fmt::format("{}M", virtio::layout::kRamSize >> 20)};
@@ -28,11 +30,31 @@ std::vector<std::string> machine_arguments(const virtio::Device& device) {
   return arguments;
 }
 
+std::vector<std::string> plain_arguments(const virtio::Device& device) {
+  constexpr std::string_view kDisk = "ringside-ram";
+  constexpr std::string_view kChardev = "ringside-char";
+  std::vector<std::string> arguments = machine_arguments(device);
+  for (std::size_t i = 1; i < arguments.size(); ++i) {
+    std::string& argument = arguments[i];
+    if (const std::size_t at = argument.find(kDisk); at != std::string::npos) {
+      argument.replace(at, kDisk.size(), "null-co,read-zeroes=on");
+    } else if (argument.starts_with(kChardev)) {
+      argument.replace(0, kChardev.size(), "null");
+    } else if (argument.starts_with("ringside-net")) {
+      arguments[i - 1] = "-netdev";
+      argument = "hubport,id=net,hubid=0";
+    }
+  }
+  return arguments;
+}
+
 VirtioTarget::VirtioTarget(const virtio::Device& device,
                            const std::string& flavour)
     : QemuTarget(flavour, machine_arguments(device), device.coverage),
       device_(device),
+      backends_(machine_, device),
       driver_(bus_, device) {
+  driver_.set_backends(&backends_);
   proxy::qtest::Recorder recorder(bus_, virtio::layout::kRamSize);
   virtio::Driver starter(recorder, device);
   starter.start();
@@ -71,6 +93,7 @@ std::optional<proxy::Bytes> VirtioTarget::record_qtest(proxy::ByteView input) {
   proxy::qtest::Recorder recorder(bus_, virtio::layout::kRamSize);
   virtio::Driver driver(recorder, device_);
   driver.set_state(driver_.state());
+  driver.set_backends(&backends_);
   machine_.begin_run(target::Patience::kFull);
   for (const virtio::Step& step : virtio::decode(input)) {
     if (!machine_.fault()) {

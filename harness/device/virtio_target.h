@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "harness/device/qemu_target.h"
+#include "harness/device/virtio_backends.h"
 #include "proxy/virtio/device.h"
 #include "proxy/virtio/driver.h"
 
@@ -11,6 +12,10 @@ namespace ringside::device {
 
 /// The command line of the machine around a device, without firmware or qtest.
 std::vector<std::string> machine_arguments(const proxy::virtio::Device& device);
+
+/// The same machine from what any QEMU has. Its disks read as zeros, and its
+/// network and character devices lead nowhere.
+std::vector<std::string> plain_arguments(const proxy::virtio::Device& device);
 
 /// One of QEMU's virtio devices, brought up as a driver would.
 class VirtioTarget final : public QemuTarget, private target::Checkpoints {
@@ -38,6 +43,7 @@ class VirtioTarget final : public QemuTarget, private target::Checkpoints {
   void restore(const target::Checkpoint& checkpoint) override;
 
   const proxy::virtio::Device& device_;
+  VirtioBackends backends_;
   proxy::virtio::Driver driver_;
   target::Checkpoint start_;
   /// What brought the device up.

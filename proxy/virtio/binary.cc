@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "proxy/reader.h"
+
 namespace ringside::proxy::virtio {
 namespace {
 
@@ -21,19 +23,9 @@ constexpr std::uint32_t kUsualSectors = 8;
 /// if there is one, and a chain otherwise.
 constexpr std::uint8_t kKindMask = 0x1f;
 
-class Reader {
+class Reader : public ByteReader {
  public:
-  explicit Reader(ByteView bytes) : bytes_(bytes) {}
-
-  [[nodiscard]] bool done() const { return bytes_.empty(); }
-
-  ByteView take(std::size_t size) {
-    const ByteView taken = bytes_.first(std::min(size, bytes_.size()));
-    bytes_ = bytes_.subspan(taken.size());
-    return taken;
-  }
-
-  std::uint8_t byte() { return static_cast<std::uint8_t>(load_le(take(1))); }
+  using ByteReader::ByteReader;
 
   template <typename T>
   T number(Usual usual) {
@@ -85,9 +77,6 @@ class Reader {
       (*this)(name, value.emplace(), usual...);
     }
   }
-
- private:
-  ByteView bytes_;
 };
 
 class Writer {
@@ -205,14 +194,23 @@ void write_buffers(Writer& writer, Chain& chain) {
 
 }  // namespace
 
+std::uint8_t version_for(const Steps& steps) {
+  const bool old = std::all_of(steps.begin(), steps.end(), [](auto& step) {
+    return step.index() < kKindsInVersion1;
+  });
+  return old ? 1 : kVersion;
+}
+
 Steps decode(ByteView input) {
   Reader reader(input);
-  reader.take(kHeaderSize);
+  const bool marked = as_text(reader.take(kMagic.size())) == kMagic;
+  const std::size_t kinds = reader.byte() == kVersion && marked
+                                ? std::variant_size_v<Step>
+                                : kKindsInVersion1;
   Steps steps;
   while (!reader.done() && steps.size() < kMaxSteps) {
     const std::size_t kind = reader.byte() & kKindMask;
-    Step& step = steps.emplace_back(
-        make_step(kind < std::variant_size_v<Step> ? kind : 0));
+    Step& step = steps.emplace_back(make_step(kind < kinds ? kind : 0));
     visit_fields(step, reader);
     if (auto* chain = std::get_if<Chain>(&step)) {
       read_buffers(reader, *chain);
@@ -225,7 +223,7 @@ Bytes encode(Steps steps) {
   Bytes bytes = to_bytes(as_bytes(kMagic));
   bytes.reserve(kHeaderSize + steps.size() * 64);
   Writer writer(bytes);
-  writer.byte(kVersion);
+  writer.byte(version_for(steps));
   for (Step& step : steps) {
     writer.byte(step.index());
     visit_fields(step, writer);

@@ -9,11 +9,14 @@ namespace ringside::proxy::virtio {
 
 /// A stored input starts with these bytes and then its version.
 inline constexpr std::string_view kMagic = "\x02RV";
-inline constexpr std::uint8_t kVersion = 1;
+inline constexpr std::uint8_t kVersion = 2;
 inline constexpr std::size_t kHeaderSize = kMagic.size() + 1;
 
-/// Any bytes decode. The header is passed over unread, bytes missing at the end
-/// count as zero, and decoding stops at kMaxSteps.
+/// The oldest version that can hold `steps`, which is the one that is written.
+std::uint8_t version_for(const Steps& steps);
+
+/// Any bytes decode: as version 1 unless the header says 2. Bytes missing at
+/// the end count as zero, and decoding stops at kMaxSteps.
 Steps decode(ByteView input);
 
 /// decode(encode(steps)) == steps, within the limits in steps.h.

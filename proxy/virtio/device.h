@@ -6,50 +6,53 @@
 #include <string_view>
 #include <vector>
 
-#include "proxy/virtio/steps.h"
+#include "proxy/virtio/grammar.h"
+#include "proxy/virtio/transport.h"
 
 namespace ringside::proxy::virtio {
 
-struct Field {
-  std::string name;
-  unsigned size = 0;  ///< In bytes, little-endian.
-  std::vector<std::uint64_t> values;
-};
-
-struct BufferShape {
-  bool writable = false;
-  std::vector<Field> fields;
-  std::vector<std::uint32_t> lengths;  ///< Never empty.
-};
-
-/// One well-formed kind of request. The grammar steers the mutator and labels
-/// text; it plays no part in what a stored input means.
-struct Request {
-  std::string name;
-  std::vector<BufferShape> buffers;
-};
-
 /// A built-in target, as its file in proxy/devices describes it.
 struct Device {
+  /// With its properties, as in "virtio-net,queues=2,transport=mmio".
   std::string name;
+  /// Without them.
+  std::string model;
   std::string summary;
+  /// Empty for a grammar that has no device in QEMU's own process.
   std::vector<std::string> qemu_arguments;
-  /// Globs of QEMU's files whose edges go in the coverage map.
+  /// Globs of QEMU's files whose edges go in the coverage map. The device's
+  /// own file comes first.
   std::vector<std::string> coverage;
+  Transport::Kind transport = Transport::Kind::kPci;
   unsigned queues = 1;
   std::uint16_t queue_size = 0;
   unsigned config_size = 0;
   std::uint64_t features = 0;
+  /// What the last writable byte of a finished request means, if anything.
   std::map<std::uint8_t, std::string> statuses;
+  /// The chains.
   std::vector<Request> requests;
+  /// The grammar's other steps.
+  std::vector<Request> events;
+  /// By a monitor step's index: QMP commands, with $ for the step's value.
+  std::vector<std::vector<std::string>> monitor;
 
-  /// The request whose first field the chain starts with, or null.
-  [[nodiscard]] const Request* request_of(const Chain& chain) const;
+  /// The first request or event that fits, or null.
+  [[nodiscard]] const Request* request_of(const Step& step) const;
+  [[nodiscard]] const Request* find_request(std::string_view wanted) const;
+
+  /// For a backend in another process: no host steps, and at most so many
+  /// queues.
+  [[nodiscard]] Device guest_only(unsigned most_queues) const;
 };
 
 const std::vector<Device>& built_in_devices();
 
-/// Null if there is none of that name.
+/// Takes a model, and then any properties after commas. Null if there is no
+/// such model; throws UserError for a bad property.
 const Device* find_device(std::string_view name);
+
+/// The same, but it also finds those that have no device in QEMU.
+const Device* find_grammar(std::string_view name);
 
 }  // namespace ringside::proxy::virtio

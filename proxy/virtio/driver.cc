@@ -27,6 +27,10 @@ void Driver::start() {
 void Driver::apply(const Step& step) {
   std::visit([this](const auto& kind) { play(kind); }, step);
   bus_.settle();
+  collect();
+}
+
+void Driver::collect() {
   for (unsigned queue = 0; queue < device_.queues; ++queue) {
     while (const auto element = state_.rings[queue].take_used(bus_)) {
       ++state_.completed;
@@ -41,6 +45,7 @@ GuestAddress Driver::resolve(const Address& address, unsigned queue) const {
   if (address.base == Address::Base::kEnd) {
     return GuestAddress{layout::kRamSize - address.offset};
   }
+  const Transport::Places registers = transport_.places();
   const GuestAddress bases[] = {
       {},
       {},
@@ -49,9 +54,9 @@ GuestAddress Driver::resolve(const Address& address, unsigned queue) const {
       layout::available(queue),
       layout::used(queue),
       layout::kBuffers,
-      layout::kCommon,
-      layout::kConfig,
-      layout::kNotify,
+      registers.common,
+      registers.config,
+      registers.notify,
   };
   static_assert(std::size(bases) == Address::kNames.size());
   return bases[static_cast<std::size_t>(address.base)] + address.offset;
@@ -154,7 +159,8 @@ void Driver::play(const Memory& memory) {
             memory.data);
 }
 
-void Driver::replace_ring(unsigned queue, const Ring::Setup& setup) {
+void Driver::replace_ring(unsigned queue, const Ring::Setup& wanted) {
+  const Ring::Setup setup = transport_.fit(queue, wanted);
   state_.rings[queue].clear(bus_);
   state_.rings[queue] = Ring(setup);
   if (observer_ != nullptr) {
@@ -166,10 +172,9 @@ void Driver::replace_ring(unsigned queue, const Ring::Setup& setup) {
 void Driver::bring_up(const Negotiate& negotiate) {
   const std::uint64_t layout_feature =
       negotiate.ring == Negotiate::Ring::kPacked ? kFeatureRingPacked : 0;
-  const std::uint64_t features =
-      (device_.features | layout_feature) ^ negotiate.flip.value_or(0);
   transport_.set_status(kAcknowledge | kDriver);
-  transport_.set_features(features);
+  const std::uint64_t features = transport_.set_features(
+      (device_.features | layout_feature) ^ negotiate.flip.value_or(0));
   transport_.set_status(kAcknowledge | kDriver | kFeaturesOk);
   for (unsigned queue = 0; queue < device_.queues; ++queue) {
     replace_ring(
@@ -215,5 +220,18 @@ void Driver::play(const Write& write) {
 }
 
 void Driver::play(const Clock& clock) { bus_.advance_clock(clock.nanoseconds); }
+
+void Driver::play(const Vectors& vectors) {
+  // The window in which an x86 takes a write for an interrupt.
+  constexpr GuestAddress kLocalApic{0xfee0'0000};
+  transport_.set_vectors(vectors, device_.queues,
+                         vectors.at ? resolve(*vectors.at, 0) : kLocalApic);
+}
+
+void Driver::play(const Host& host) {
+  if (backends_ != nullptr) {
+    backends_->act(host);
+  }
+}
 
 }  // namespace ringside::proxy::virtio

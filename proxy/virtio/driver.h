@@ -1,13 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "proxy/bus.h"
 #include "proxy/virtio/device.h"
-#include "proxy/virtio/pci_transport.h"
 #include "proxy/virtio/ring.h"
 #include "proxy/virtio/steps.h"
+#include "proxy/virtio/transport.h"
 
 namespace ringside::proxy::virtio {
 
@@ -23,6 +24,13 @@ class Observer {
   virtual void register_read(std::uint32_t value) = 0;
 };
 
+/// The host's side of a device.
+class Backends {
+ public:
+  virtual ~Backends() = default;
+  virtual void act(const Host& step) = 0;
+};
+
 /// Plays the guest's driver: turns steps into operations on a bus.
 class Driver {
  public:
@@ -34,8 +42,16 @@ class Driver {
     std::uint64_t completed = 0;
   };
 
+  /// Over the transport that `device` names.
   Driver(Bus& bus, const Device& device)
-      : bus_(bus), transport_(bus), device_(device) {}
+      : bus_(bus),
+        own_transport_(make_transport(bus, device.transport)),
+        transport_(*own_transport_),
+        device_(device) {}
+
+  /// Only RAM is reached through `bus`.
+  Driver(Bus& bus, Transport& transport, const Device& device)
+      : bus_(bus), transport_(transport), device_(device) {}
 
   /// Brings up a device that has just been powered on.
   void start();
@@ -43,10 +59,19 @@ class Driver {
   /// Applies one step, lets the machine settle, and collects used chains.
   void apply(const Step& step);
 
+  /// Takes the chains that the device has handed back by now.
+  void collect();
+  /// Whether the queue has chains that have not come back.
+  [[nodiscard]] bool outstanding(unsigned queue) const {
+    return state_.rings[queue].outstanding();
+  }
+
   [[nodiscard]] const State& state() const { return state_; }
   void set_state(const State& state) { state_ = state; }
   /// Null for none.
   void set_observer(Observer* observer) { observer_ = observer; }
+  /// Without any, a host step does nothing.
+  void set_backends(Backends* backends) { backends_ = backends; }
 
  private:
   void play(const Chain& chain);
@@ -59,9 +84,11 @@ class Driver {
   void play(const Read& read);
   void play(const Write& write);
   void play(const Clock& clock);
+  void play(const Vectors& vectors);
+  void play(const Host& host);
 
   void bring_up(const Negotiate& negotiate);
-  void replace_ring(unsigned queue, const Ring::Setup& setup);
+  void replace_ring(unsigned queue, const Ring::Setup& wanted);
   void add_chain(unsigned queue, const Chain& chain);
   /// Replaces the chain's tail by one descriptor for an indirect table.
   void make_indirect(unsigned queue, const Chain& chain);
@@ -71,9 +98,11 @@ class Driver {
                                      unsigned queue) const;
 
   Bus& bus_;
-  PciTransport transport_;
+  std::unique_ptr<Transport> own_transport_;
+  Transport& transport_;
   const Device& device_;
   Observer* observer_ = nullptr;
+  Backends* backends_ = nullptr;
   State state_;
   std::vector<Descriptor> descriptors_;  ///< Scratch, kept for its capacity.
 };

@@ -5,6 +5,7 @@
 #include "proxy/error.h"
 #include "proxy/hex_dump.h"
 #include "proxy/qtest/report.h"
+#include "proxy/reader.h"
 #include "proxy/text.h"
 #include "proxy/virtio/binary.h"
 #include "proxy/virtio/mutator.h"
@@ -61,14 +62,7 @@ Bytes read_dump(ByteView file) {
 }
 
 Bytes Format::read(ByteView file) const {
-  if (as_text(file).starts_with(kMagic) && file.size() >= kHeaderSize) {
-    if (const std::uint8_t version = file[kMagic.size()]; version != kVersion) {
-      throw UserError("", fmt::format("byte {}", kMagic.size()),
-                      fmt::format("format version {}; this release reads "
-                                  "version {}",
-                                  version, kVersion));
-    }
-  } else if (!file.empty()) {
+  if (!has_header(file, kMagic, kVersion) && !file.empty()) {
     const auto text = decode_text(file);
     if (!text) {
       check_not_damaged_text(file);
@@ -114,11 +108,13 @@ std::size_t Format::cost(ByteView input) const {
   for (const Step& step : decode(input)) {
     const auto* chain = std::get_if<Chain>(&step);
     const auto* write = std::get_if<Write>(&step);
+    const auto* host = std::get_if<Host>(&step);
     if (chain != nullptr) {
       total +=
           kChain * (1 + chain->repeat.value_or(0) + chain->jump.value_or(0));
     } else if (std::holds_alternative<Negotiate>(step) ||
                step == Step(Status{0}) ||
+               (host != nullptr && host->action == Host::Action::kMonitor) ||
                (write != nullptr && write->space == Space::kPci)) {
       total += kReset;
     } else {

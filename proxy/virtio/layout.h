@@ -38,6 +38,12 @@ inline constexpr GuestAddress kConfig = kCommon + 0x2000;
 inline constexpr GuestAddress kNotify = kCommon + 0x3000;
 inline constexpr unsigned kNotifyStride = 4;
 
+/// The first of microvm's MMIO transports.
+inline constexpr GuestAddress kMmio{0xfeb0'0000};
+
+/// As many as have room for their rings below the buffers.
+inline constexpr unsigned kMostQueues = 62;
+
 constexpr bool in_ram(GuestAddress address, std::uint64_t size) {
   return size <= kRamSize && value_of(address) <= kRamSize - size;
 }

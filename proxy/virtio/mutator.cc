@@ -1,9 +1,11 @@
 #include "proxy/virtio/mutator.h"
 
 #include <algorithm>
+#include <bit>
 #include <type_traits>
 
 #include "proxy/virtio/binary.h"
+#include "proxy/virtio/generator.h"
 
 namespace ringside::proxy::virtio {
 namespace {
@@ -13,6 +15,8 @@ namespace {
 constexpr std::size_t kLongestGrown = 24;
 constexpr std::size_t kMostBuffersGrown = 16;
 constexpr std::size_t kMostDataGrown = 64;
+/// A host step, the last kind, means something only as the grammar makes it.
+constexpr std::size_t kKindsOfGuest = std::variant_size_v<Step> - 1;
 
 struct FieldCounter {
   std::size_t count = 0;
@@ -98,7 +102,11 @@ void change_a_field(auto& owner, Random& random) {
 class Mutator {
  public:
   Mutator(Steps& steps, ByteView other, const Device& device, Random& random)
-      : steps_(steps), other_(other), device_(device), random_(random) {}
+      : steps_(steps),
+        other_(other),
+        device_(device),
+        random_(random),
+        generator_(device, random) {}
 
   void change_once() {
     struct Choice {
@@ -106,16 +114,16 @@ class Mutator {
       void (Mutator::*apply)();
     };
     static constexpr Choice kChoices[] = {
-        {12, &Mutator::insert_request},
+        {18, &Mutator::insert_request},
         {6, &Mutator::insert_control},
-        {14, &Mutator::erase},
-        {3, &Mutator::duplicate},
+        {11, &Mutator::erase},
+        {4, &Mutator::duplicate},
         {3, &Mutator::swap},
         {6, &Mutator::splice},
-        {18, &Mutator::change_step},
-        {14, &Mutator::change_buffer},
-        {14, &Mutator::change_request},
-        {10, &Mutator::reshape_chain},
+        {12, &Mutator::change_step},
+        {12, &Mutator::change_buffer},
+        {21, &Mutator::change_request},
+        {7, &Mutator::reshape_chain},
     };
     if (steps_.empty()) {
       insert_request();
@@ -141,13 +149,30 @@ class Mutator {
   }
 
   void insert_request() {
-    Chain chain = generate_chain(random_.pick(device_.requests), random_);
-    chain.queue = random_.one_in(4) ? random_.below(device_.queues) : 0;
-    chain.hold = !steps_.empty() && random_.one_in(4);
-    if (random_.one_in(4)) {
-      chain.indirect = 0;
+    const std::size_t limit = std::max(kLongestGrown, steps_.size());
+    const std::size_t at = generator_.insert(
+        generator_.pick(), steps_,
+        random_.one_in(3) ? steps_.size() : random_.below(steps_.size() + 1));
+    if (auto* chain = std::get_if<Chain>(&steps_[at])) {
+      chain->hold = at + 1 < steps_.size() && random_.one_in(4);
+      if (random_.one_in(4)) {
+        chain->indirect = 0;
+      }
     }
-    insert(std::move(chain));
+    while (steps_.size() > limit) {
+      erase();
+    }
+  }
+
+  /// Without one or two of the usual features, which often guard a request.
+  Negotiate fewer_features() {
+    std::uint64_t flip = 0;
+    for (std::uint64_t n = 1 + random_.below(2); n > 0; --n) {
+      const auto turn = static_cast<int>(random_.below(64));
+      const std::uint64_t turned = std::rotr(device_.features, turn);
+      flip |= std::rotl(turned & -turned, turn);
+    }
+    return {.flip = flip};
   }
 
   void aim_at_register(auto& access) {
@@ -161,11 +186,14 @@ class Mutator {
   }
 
   void insert_control() {
+    if (random_.one_in(12) && steps_.size() < kLongestGrown) {
+      steps_.insert(steps_.begin(), fewer_features());
+      return;
+    }
     // Register accesses have the most to choose from, so they come up most.
-    Step step =
-        random_.one_in(2)
-            ? (random_.one_in(3) ? Step(Read{}) : Step(Write{}))
-            : make_step(1 + random_.below(std::variant_size_v<Step> - 1));
+    Step step = random_.one_in(2)
+                    ? (random_.one_in(3) ? Step(Read{}) : Step(Write{}))
+                    : make_step(1 + random_.below(kKindsOfGuest - 1));
     if (auto* read = std::get_if<Read>(&step)) {
       aim_at_register(*read);
     } else if (auto* write = std::get_if<Write>(&step)) {
@@ -221,7 +249,7 @@ class Mutator {
           return *chain;
         }
       }
-      insert_request();
+      insert(generator_.generate(random_.pick(device_.requests), {}));
     }
   }
 
@@ -231,30 +259,14 @@ class Mutator {
 
   /// Changes one field that the grammar knows.
   void change_request() {
-    Chain& chain = some_chain();
-    const Request* request = device_.request_of(chain);
+    const std::size_t at = random_.below(steps_.size());
+    const Request* request = device_.request_of(steps_[at]);
     if (request == nullptr) {
-      request = &random_.pick(device_.requests);
+      generator_.change_field(steps_[at], random_.pick(device_.requests), {});
+    } else if (random_.one_in(12) ||
+               !generator_.change_field(steps_[at], *request, steps_)) {
+      steps_[at] = generator_.generate(*request, std::span(steps_).first(at));
     }
-    const std::size_t index =
-        random_.below(std::min(chain.buffers.size(), request->buffers.size()));
-    const BufferShape& shape = request->buffers[index];
-    Buffer& buffer = chain.buffers[index];
-    if (shape.fields.empty()) {
-      buffer.length = random_.pick(shape.lengths);
-      return;
-    }
-    const Field& field = random_.pick(shape.fields);
-    std::size_t end = field.size;
-    for (const Field* before = shape.fields.data(); before != &field;
-         ++before) {
-      end += before->size;
-    }
-    buffer.data.resize(std::max(buffer.data.size(), end));
-    const auto word = std::span(buffer.data).first(end).last(field.size);
-    store_le(word, random_.one_in(2)
-                       ? random_.pick(field.values)
-                       : random_.vary(load_le(word), field.size * 8));
   }
 
   void reshape_chain() {
@@ -292,24 +304,10 @@ class Mutator {
   ByteView other_;
   const Device& device_;
   Random& random_;
+  Generator generator_;
 };
 
 }  // namespace
-
-Chain generate_chain(const Request& request, Random& random) {
-  Chain chain;
-  for (const BufferShape& shape : request.buffers) {
-    Buffer& buffer = chain.buffers.emplace_back();
-    buffer.writable = shape.writable;
-    buffer.length = random.pick(shape.lengths);
-    for (const Field& field : shape.fields) {
-      buffer.data.resize(buffer.data.size() + field.size);
-      store_le(std::span(buffer.data).last(field.size),
-               random.pick(field.values));
-    }
-  }
-  return chain;
-}
 
 void mutate(Steps& steps, ByteView other, const Device& device,
             Random& random) {
@@ -320,8 +318,9 @@ void mutate(Steps& steps, ByteView other, const Device& device,
   // Trimming leaves many entries with nothing but the step that breaks the
   // device. Some should meet a device that has been at work.
   if (steps.size() < kLongestGrown && random.one_in(3)) {
+    Generator generator(device, random);
     steps.insert(steps.begin(),
-                 generate_chain(random.pick(device.requests), random));
+                 generator.generate(random.pick(device.requests), {}));
   }
 }
 

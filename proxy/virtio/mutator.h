@@ -6,9 +6,6 @@
 
 namespace ringside::proxy::virtio {
 
-/// A well-formed chain for `request`, with values from the grammar.
-Chain generate_chain(const Request& request, Random& random);
-
 /// Makes a few random changes. `other` is a stored input to splice from.
 void mutate(Steps& steps, ByteView other, const Device& device, Random& random);
 

@@ -11,6 +11,9 @@ constexpr std::uint16_t kConfigAddressPort = 0xcf8;
 constexpr std::uint16_t kConfigDataPort = 0xcfc;
 constexpr std::uint16_t kCommand = 4;
 constexpr std::uint32_t kIoMemoryAndMaster = 7;
+constexpr std::uint16_t kCapabilities = 0x34;
+constexpr std::uint8_t kMsixCapability = 0x11;
+constexpr std::uint16_t kMsixEntrySize = 16;
 constexpr std::uint16_t bar(unsigned index) { return 0x10 + 4 * index; }
 
 /// Offsets wrap within a space, so that a step stays on its own device.
@@ -69,11 +72,12 @@ void PciTransport::set_status(std::uint8_t status) {
   write(Space::kCommon, common::kDeviceStatus, 1, status);
 }
 
-void PciTransport::set_features(std::uint64_t features) {
+std::uint64_t PciTransport::set_features(std::uint64_t features) {
   for (const unsigned half : {0, 1}) {
     write(Space::kCommon, common::kDriverFeatureSelect, 4, half);
     write(Space::kCommon, common::kDriverFeature, 4, features >> 32 * half);
   }
+  return features;
 }
 
 void PciTransport::reset_queue(unsigned queue) {
@@ -96,6 +100,119 @@ void PciTransport::enable_queue(unsigned queue, const Ring::Setup& setup) {
 
 void PciTransport::kick(unsigned queue) {
   write(Space::kNotify, queue * layout::kNotifyStride, 2, queue);
+}
+
+std::optional<std::uint16_t> PciTransport::find_msix_control() {
+  constexpr int kMostCapabilities = 48;
+  std::uint16_t at = read(Space::kPci, kCapabilities, 1);
+  for (int i = 0; at != 0 && i < kMostCapabilities; ++i) {
+    const std::uint32_t header = read(Space::kPci, at, 2);
+    if ((header & 0xff) == kMsixCapability) {
+      return at + 2;
+    }
+    at = header >> 8;
+  }
+  return std::nullopt;
+}
+
+void PciTransport::assign_vector(std::optional<unsigned> queue,
+                                 std::uint16_t vector) {
+  if (queue) {
+    write(Space::kCommon, common::kQueueSelect, 2, *queue);
+  }
+  write(Space::kCommon, queue ? common::kQueueVector : common::kConfigVector, 2,
+        vector);
+}
+
+void PciTransport::set_vectors(const Vectors& vectors, unsigned queues,
+                               GuestAddress messages) {
+  constexpr std::uint32_t kFirstInterrupt = 0x40;
+  const auto control = find_msix_control();
+  if (!control) {
+    return;
+  }
+  write(Space::kPci, *control, 2, kMsixEnabled);
+  for (unsigned user = 0; user <= queues; ++user) {
+    const std::uint16_t vector = vectors.shared.value_or(user);
+    const std::uint16_t entry = vector * kMsixEntrySize;
+    write(Space::kMsix, entry, 4, value_of(messages));
+    write(Space::kMsix, entry + 4, 4, value_of(messages) >> 32);
+    write(Space::kMsix, entry + 8, 4, kFirstInterrupt + user);
+    write(Space::kMsix, entry + 12, 4, vectors.masked ? 1 : 0);
+    assign_vector(user == 0 ? std::nullopt : std::optional(user - 1), vector);
+  }
+}
+
+std::pair<Space, std::uint16_t> LegacyPciTransport::locate(
+    Space space, std::uint16_t offset) {
+  switch (space) {
+    case Space::kCommon:
+      return {Space::kLegacy, offset};
+    case Space::kIsr:
+      return {Space::kLegacy, legacy::kIsr + offset};
+    case Space::kNotify:
+      return {Space::kLegacy, legacy::kQueueNotify + offset};
+    case Space::kConfig: {
+      const auto control = find_msix_control();
+      const bool shifted =
+          control && (read(Space::kPci, *control, 2) & kMsixEnabled) != 0;
+      return {Space::kLegacy,
+              legacy::kConfigVector + (shifted ? 4 : 0) + offset};
+    }
+    default:
+      return {space, offset};
+  }
+}
+
+std::uint32_t LegacyPciTransport::read(Space space, std::uint16_t offset,
+                                       unsigned size) {
+  const auto [real_space, real_offset] = locate(space, offset);
+  return PciTransport::read(real_space, real_offset, size);
+}
+
+void LegacyPciTransport::write(Space space, std::uint16_t offset, unsigned size,
+                               std::uint32_t value) {
+  const auto [real_space, real_offset] = locate(space, offset);
+  PciTransport::write(real_space, real_offset, size, value);
+}
+
+void LegacyPciTransport::set_status(std::uint8_t status) {
+  write(Space::kLegacy, legacy::kDeviceStatus, 1, status);
+}
+
+std::uint64_t LegacyPciTransport::set_features(std::uint64_t features) {
+  const auto low = static_cast<std::uint32_t>(features);
+  write(Space::kLegacy, legacy::kDriverFeatures, 4, low);
+  return low;
+}
+
+/// There is no such thing, and a page of 0 would reset the whole device.
+void LegacyPciTransport::reset_queue(unsigned /*queue*/) {}
+
+Ring::Setup LegacyPciTransport::fit(unsigned queue, const Ring::Setup& wanted) {
+  write(Space::kLegacy, legacy::kQueueSelect, 2, queue);
+  return legacy_setup(wanted.descriptors,
+                      read(Space::kLegacy, legacy::kQueueSize, 2));
+}
+
+void LegacyPciTransport::enable_queue(unsigned queue,
+                                      const Ring::Setup& setup) {
+  write(Space::kLegacy, legacy::kQueueSelect, 2, queue);
+  write(Space::kLegacy, legacy::kQueuePage, 4,
+        value_of(setup.descriptors) / legacy::kPageSize);
+}
+
+void LegacyPciTransport::kick(unsigned queue) {
+  write(Space::kLegacy, legacy::kQueueNotify, 2, queue);
+}
+
+void LegacyPciTransport::assign_vector(std::optional<unsigned> queue,
+                                       std::uint16_t vector) {
+  if (queue) {
+    write(Space::kLegacy, legacy::kQueueSelect, 2, *queue);
+  }
+  write(Space::kLegacy, queue ? legacy::kQueueVector : legacy::kConfigVector, 2,
+        vector);
 }
 
 }  // namespace ringside::proxy::virtio

@@ -108,7 +108,7 @@ Ring::Handle Ring::offer(Bus& bus, std::uint16_t head, std::uint16_t jump) {
 }
 
 std::optional<UsedElement> Ring::take_used(Bus& bus) {
-  if (next_used_ >= (setup_.packed ? next_descriptor_ : next_available_)) {
+  if (!outstanding()) {
     return std::nullopt;
   }
   if (setup_.packed) {

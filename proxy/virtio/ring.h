@@ -64,6 +64,10 @@ class Ring {
   /// Makes available a descriptor that is already in the table.
   Handle offer(Bus& bus, std::uint16_t head, std::uint16_t jump = 0);
 
+  [[nodiscard]] bool outstanding() const {
+    return next_used_ < (setup_.packed ? next_descriptor_ : next_available_);
+  }
+
   /// The next chain that the device has handed back.
   std::optional<UsedElement> take_used(Bus& bus);
 

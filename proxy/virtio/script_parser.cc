@@ -93,15 +93,17 @@ class FieldParser {
     }
   }
 
-  /// Takes `data=HEX` and `LABEL:u32=NUMBER`, which both append.
+  /// Takes `data=HEX`, `LABEL:hex=HEX` and `LABEL:u32=NUMBER`. All append.
   void operator()(const char* name, Bytes& data) {
-    if (const std::size_t colon = key_.find(':'); colon != key_.npos) {
-      constexpr std::string_view kTypes[] = {"u8", "u16", "u32", "u64"};
-      const std::size_t size = 1U << choice(key_.substr(colon + 1), kTypes);
-      const std::uint64_t value = number(value_, ~0ULL >> (64 - 8 * size));
-      data.resize(data.size() + size);
-      store_le(std::span(data).last(size), value);
-    } else if (take(name)) {
+    const std::size_t colon = key_.find(':');
+    const bool labelled = colon != key_.npos;
+    if (labelled && !key_.ends_with(":hex")) {
+      const Field type = number_field(
+          kNumberTypes[choice(key_.substr(colon + 1), kNumberTypes)]);
+      const std::uint64_t value = number(value_, ~0ULL >> (64 - 8 * type.size));
+      data.resize(data.size() + type.size);
+      type.store(std::span(data).last(type.size), value);
+    } else if (labelled || take(name)) {
       const auto bytes = parse_hex_bytes(value_);
       if (!bytes) {
         fail("expected pairs of hex digits");
@@ -180,14 +182,13 @@ void parse_fields(auto& into, const Words& words, std::size_t line) {
 
 void check_header(const Words& words, std::size_t line) {
   if (words.size() != 3 || words[0] != "ringside" || words[1] != "virtio") {
+    throw UserError::at_line(line, "expected the header 'ringside virtio 1'");
+  }
+  if (parse_number(words[2]).value_or(0) - 1 >= kVersion) {
     throw UserError::at_line(
         line,
-        fmt::format("expected the header 'ringside virtio {}'", kVersion));
-  }
-  if (parse_number(words[2]) != kVersion) {
-    throw UserError::at_line(
-        line, fmt::format("format version {}; this release reads version {}",
-                          excerpt(words[2]), kVersion));
+        fmt::format("format version {}; this release reads versions 1 to {}",
+                    excerpt(words[2]), kVersion));
   }
 }
 

@@ -54,8 +54,10 @@ class FieldWriter {
       if (data.size() < field.size) {
         break;
       }
-      add(fmt::format("{}:u{}", field.name, field.size * 8),
-          format_number(load_le(data.first(field.size))));
+      const ByteView word = data.first(field.size);
+      add(field.name + ':' + field.type_name(),
+          field.type == Field::Type::kBytes ? to_hex(word)
+                                            : format_number(field.load(word)));
       data = data.subspan(field.size);
     }
     if (!data.empty()) {
@@ -83,33 +85,37 @@ class FieldWriter {
 }  // namespace
 
 std::string format_step(Step step, const Device& device) {
+  const Request* request = device.request_of(step);
+  const auto shape = [&](std::size_t index) {
+    const bool known = request != nullptr && index < request->buffers.size();
+    return known ? &request->buffers[index] : nullptr;
+  };
   std::string text(name_of(step));
-  FieldWriter writer(text, nullptr);
+  FieldWriter writer(text, shape(0));
   visit_fields(step, writer);
-  auto* chain = std::get_if<Chain>(&step);
-  if (chain == nullptr) {
-    return text;
-  }
-  const Request* request = device.request_of(*chain);
   if (request != nullptr) {
     text += "  # " + request->name;
   }
-  for (std::size_t i = 0; i < chain->buffers.size(); ++i) {
+  auto* chain = std::get_if<Chain>(&step);
+  for (std::size_t i = 0; chain != nullptr && i < chain->buffers.size(); ++i) {
     Buffer& buffer = chain->buffers[i];
     text += buffer.writable ? "\n  writable" : "\n  readable";
-    const bool known = request != nullptr && i < request->buffers.size();
-    FieldWriter buffer_writer(text, known ? &request->buffers[i] : nullptr);
+    FieldWriter buffer_writer(text, shape(i));
     buffer.fields(buffer_writer);
   }
   return text;
 }
 
 std::string format_script(const Steps& steps, const Device& device) {
-  std::string text = fmt::format("ringside virtio {}\n", kVersion);
+  std::string text;
   for (const Step& step : steps) {
     text += format_step(step, device) + '\n';
   }
-  return text;
+  // These types of label came with version 2.
+  const bool newer =
+      text.find(":be") != text.npos || text.find(":hex") != text.npos;
+  return fmt::format("ringside virtio {}\n{}",
+                     newer ? kVersion : version_for(steps), text);
 }
 
 }  // namespace ringside::proxy::virtio

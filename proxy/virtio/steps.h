@@ -249,9 +249,54 @@ struct Clock {
   bool operator==(const Clock&) const = default;
 };
 
+/// Turns MSI-X on, with vector 0 for configuration and one for each queue.
+struct Vectors {
+  static constexpr std::string_view kName = "vectors";
+  bool masked = false;
+  /// One vector for everything.
+  std::optional<std::uint16_t> shared;
+  /// Where messages go, in place of the local APIC.
+  std::optional<Address> at;
+
+  void fields(auto& visit) {
+    visit("masked", masked);
+    visit("shared", shared, Usual{8});
+    visit("at", at);
+  }
+  bool operator==(const Vectors&) const = default;
+};
+
+/// Something that the host does to the device's backend.
+struct Host {
+  static constexpr std::string_view kName = "host";
+  enum class Action : std::uint8_t { kReceive, kLink, kStall, kFail, kMonitor };
+  static constexpr std::array<std::string_view, 5> kActionNames = {
+      "receive", "link", "stall", "fail", "monitor"};
+
+  Action action = Action::kReceive;
+  /// Which backend or monitor command, modulo their number.
+  std::uint8_t index = 0;
+  std::uint32_t value = 0;
+  Bytes data;
+
+  void fields(auto& visit) {
+    visit("action", action);
+    visit("index", index, Usual{16});
+    visit("value", value, Usual{32});
+    visit("data", data);
+  }
+  bool operator==(const Host&) const = default;
+};
+constexpr const auto& names_of(Host::Action /*tag*/) {
+  return Host::kActionNames;
+}
+
 using Step = std::variant<Chain, Kick, Offer, Memory, Negotiate, Queue, Status,
-                          Read, Write, Clock>;
+                          Read, Write, Clock, Vectors, Host>;
 using Steps = std::vector<Step>;
+
+/// The kinds of step after these came with version 2.
+inline constexpr std::size_t kKindsInVersion1 = 10;
 
 inline constexpr std::size_t kMaxSteps = 256;
 inline constexpr std::size_t kMaxDataSize = std::size_t{64} * 1024;

@@ -124,7 +124,7 @@ constexpr Golden kVersion1[] = {
     {"write space=pci offset=4 size=2 value=7\n", "08 06 04 01 07"},
     {"clock ns=1000\n", "09 e8030000"},
 };
-static_assert(std::size(kVersion1) == std::variant_size_v<Step>);
+static_assert(std::size(kVersion1) == kKindsInVersion1);
 
 TEST(StoredInput, KeepsTheBytesOfVersion1) {
   for (const auto& [text, hex] : kVersion1) {
@@ -274,10 +274,10 @@ TEST(VirtioFile, IsRefusedWhenAControlCharacterSpoilsItsText) {
 }
 
 TEST(VirtioFile, IsRefusedInAnotherVersion) {
-  EXPECT_EQ(refusal("\x02RV\x02"),
-            "byte 3: format version 2; this release reads version 1");
-  EXPECT_EQ(refusal("ringside virtio 2\n"),
-            "line 1: format version '2'; this release reads version 1");
+  EXPECT_EQ(refusal("\x02RV\x03"),
+            "byte 3: format version 3; this release reads versions 1 to 2");
+  EXPECT_EQ(refusal("ringside virtio 3\n"),
+            "line 1: format version '3'; this release reads versions 1 to 2");
 }
 
 TEST(VirtioFile, IsToldApartFromQtestCommands) {

@@ -7,11 +7,20 @@
 #include "qapi/error.h"
 #include "runtime/runtime.h"
 
+/* Each reset of a display makes a new "not active" picture of this size. Nobody
+ * sees them, so they share their pixels. */
+enum { BLANK_SIZE = 640 * 480 * 4 };
+static void* blank;
+
 /* A memfd serves a viewer in another process, and there is none. */
-void* WRAP(qemu_memfd_alloc)(const char* name G_GNUC_UNUSED, size_t size,
+void* WRAP(qemu_memfd_alloc)(const char* name, size_t size,
                              unsigned seals G_GNUC_UNUSED, int* fd,
                              Error** error) {
   *fd = -1;
+  if (size == BLANK_SIZE && strcmp(name, "displaysurface") == 0) {
+    blank = blank ? blank : g_malloc0(size);
+    return blank;
+  }
   void* start = g_try_malloc0(size);
   if (!start) {
     error_setg(error, "failed to allocate shared memory");
@@ -21,7 +30,9 @@ void* WRAP(qemu_memfd_alloc)(const char* name G_GNUC_UNUSED, size_t size,
 
 void WRAP(qemu_memfd_free)(void* start, size_t size G_GNUC_UNUSED,
                            int fd G_GNUC_UNUSED) {
-  g_free(start);
+  if (start != blank) {
+    g_free(start);
+  }
 }
 
 /*
@@ -110,3 +121,13 @@ pixman_bool_t WRAP(pixman_image_unref)(pixman_image_t* record) {
   g_free(image);
   return true;
 }
+
+/* Text that QEMU draws has no reader either. */
+
+pixman_image_t* WRAP(qemu_pixman_glyph_from_vgafont)(
+    int height G_GNUC_UNUSED, const uint8_t* font G_GNUC_UNUSED,
+    unsigned character G_GNUC_UNUSED) {
+  return NULL;
+}
+
+void WRAP(qemu_pixman_glyph_render)(pixman_image_t* glyph G_GNUC_UNUSED, ...) {}

@@ -5,6 +5,7 @@
 #include "qemu/osdep.h"
 
 #include "block/block_int.h"
+#include "device/backend.h"
 #include "qapi/error.h"
 #include "qemu/cutils.h"
 #include "qemu/module.h"
@@ -14,7 +15,36 @@
 typedef struct RamDisk {
   uint8_t* data;
   uint64_t size;
+  RsBackend backend;
+  int next_error;
+  int64_t latency;
 } RamDisk;
+
+static void fail_next(RsBackend* backend, uint32_t error) {
+  /* What a disk can say. Others have meanings within QEMU's block layer. */
+  static const int kErrors[] = {EIO, ENOSPC, EINVAL, ENOMEM, EPERM, EROFS};
+  int* next = &container_of(backend, RamDisk, backend)->next_error;
+  *next = error ? EIO : 0;
+  for (size_t i = 0; i < ARRAY_SIZE(kErrors); i++) {
+    *next = error == (uint32_t)kErrors[i] ? kErrors[i] : *next;
+  }
+}
+
+static void set_latency(RsBackend* backend, uint32_t milliseconds) {
+  container_of(backend, RamDisk, backend)->latency =
+      (int64_t)MIN(milliseconds, 1000) * SCALE_MS;
+}
+
+/* Each request starts with this, and fails with its result unless that is 0. */
+static int coroutine_fn begin_request(BlockDriverState* bs) {
+  RamDisk* disk = bs->opaque;
+  int error = disk->next_error;
+  disk->next_error = 0;
+  if (disk->latency) {
+    qemu_co_sleep_ns(QEMU_CLOCK_REALTIME, disk->latency);
+  }
+  return -error;
+}
 
 static int disk_open(BlockDriverState* bs, QDict* options,
                      int flags G_GNUC_UNUSED, Error** errp) {
@@ -31,9 +61,15 @@ static int disk_open(BlockDriverState* bs, QDict* options,
     error_setg(errp, "ringside-ram: the disk is too large");
     return -ENOMEM;
   }
+  disk->backend = (RsBackend){.fail = fail_next, .stall = set_latency};
+  rs_add_backend(&disk->backend);
   bs->supported_write_flags = BDRV_REQ_FUA;
   bs->supported_zero_flags = BDRV_REQ_FUA | BDRV_REQ_MAY_UNMAP;
   return 0;
+}
+
+static void disk_close(BlockDriverState* bs) {
+  rs_remove_backend(&((RamDisk*)bs->opaque)->backend);
 }
 
 static int64_t coroutine_fn disk_length(BlockDriverState* bs) {
@@ -49,26 +85,41 @@ static uint8_t* disk_bytes(BlockDriverState* bs, int64_t offset, int64_t size) {
 static int coroutine_fn disk_read(BlockDriverState* bs, int64_t offset,
                                   int64_t size, QEMUIOVector* buffers,
                                   BdrvRequestFlags flags G_GNUC_UNUSED) {
-  qemu_iovec_from_buf(buffers, 0, disk_bytes(bs, offset, size), size);
-  return 0;
+  int result = begin_request(bs);
+  if (result == 0) {
+    qemu_iovec_from_buf(buffers, 0, disk_bytes(bs, offset, size), size);
+  }
+  return result;
 }
 
 static int coroutine_fn disk_write(BlockDriverState* bs, int64_t offset,
                                    int64_t size, QEMUIOVector* buffers,
                                    BdrvRequestFlags flags G_GNUC_UNUSED) {
-  qemu_iovec_to_buf(buffers, 0, disk_bytes(bs, offset, size), size);
-  return 0;
+  int result = begin_request(bs);
+  if (result == 0) {
+    qemu_iovec_to_buf(buffers, 0, disk_bytes(bs, offset, size), size);
+  }
+  return result;
 }
 
-/* Pages that are zero already stay clean, and so need no restore. */
 static int coroutine_fn disk_discard(BlockDriverState* bs, int64_t offset,
                                      int64_t size) {
-  uint8_t* data = disk_bytes(bs, offset, size);
-  for (int64_t done = 0; done < size; done += RS_PAGE) {
-    size_t part = MIN(RS_PAGE, (size_t)(size - done));
-    if (!buffer_is_zero(data + done, part)) {
-      memset(data + done, 0, part);
-    }
+  int result = begin_request(bs);
+  if (result == 0) {
+    rs_zero(disk_bytes(bs, offset, size), size);
+  }
+  return result;
+}
+
+/* It keeps the pages that it started with, so it cannot outgrow them. */
+static int coroutine_fn disk_truncate(BlockDriverState* bs, int64_t size,
+                                      bool exact G_GNUC_UNUSED,
+                                      PreallocMode mode G_GNUC_UNUSED,
+                                      BdrvRequestFlags flags G_GNUC_UNUSED,
+                                      Error** errp) {
+  if ((uint64_t)size > ((RamDisk*)bs->opaque)->size) {
+    error_setg(errp, "ringside-ram cannot grow");
+    return -ENOSPC;
   }
   return 0;
 }
@@ -84,6 +135,9 @@ static BlockDriver ram_disk_driver = {
     .protocol_name = "ringside-ram",
     .instance_size = sizeof(RamDisk),
     .bdrv_open = disk_open,
+    .bdrv_close = disk_close,
+    .bdrv_co_truncate = disk_truncate,
+    .bdrv_co_flush_to_disk = begin_request,
     .bdrv_co_getlength = disk_length,
     .bdrv_co_preadv = disk_read,
     .bdrv_co_pwritev = disk_write,

@@ -6,6 +6,7 @@
 
 #include <link.h>
 
+#include "qemu/cutils.h"
 #include "qemu/units.h"
 #include "runtime/runtime.h"
 #include "runtime/shadow.h"
@@ -27,6 +28,8 @@
 /* From libqemu.ld. */
 extern char rs_statics_start[], rs_statics_end[];
 
+DECLARE_REAL(madvise);
+
 static size_t pages_used;
 static unsigned stacks_used;
 static unsigned spare_stack_count;
@@ -42,7 +45,7 @@ RsSpan rs_heap_area(void) {
       rs_stop(LIBQEMU_STOP_UNSUPPORTED, "cannot map QEMU's memory: %s",
               strerror(errno));
     }
-    madvise(ARENA, ARENA_SIZE, MADV_NOHUGEPAGE);
+    REAL(madvise)(ARENA, ARENA_SIZE, MADV_NOHUGEPAGE);
     mapped = true;
   }
   return (RsSpan){ARENA, HEAP_SIZE};
@@ -74,12 +77,26 @@ void* WRAP(qemu_anon_ram_alloc)(size_t size, uint64_t* alignment,
 void WRAP(qemu_anon_ram_free)(void* start G_GNUC_UNUSED,
                               size_t size G_GNUC_UNUSED) {}
 
+void rs_zero(void* start, size_t size) {
+  for (size_t done = 0; done < size; done += RS_PAGE) {
+    size_t part = MIN(RS_PAGE, size - done);
+    if (!buffer_is_zero((char*)start + done, part)) {
+      memset((char*)start + done, 0, part);
+    }
+  }
+}
+
 /* Huge pages would defeat tracking, and a discarded page would escape it. */
-int WRAP(qemu_madvise)(void* start, size_t size, int advice) {
+int WRAP(madvise)(void* start, size_t size, int advice) {
   if (advice == MADV_DONTNEED) {
-    memset(start, 0, size);
+    rs_charge((int64_t)(size / RS_PAGE));
+    rs_zero(start, size);
   }
   return 0;
+}
+
+int WRAP(qemu_madvise)(void* start, size_t size, int advice) {
+  return WRAP(madvise)(start, size, advice);
 }
 
 void* WRAP(qemu_alloc_stack)(size_t* size) {

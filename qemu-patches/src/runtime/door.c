@@ -7,6 +7,7 @@
 /* Each architecture's library has one of these. */
 extern const LibqemuDevice rs_device __attribute__((weak));
 extern const struct LibqemuFirmware rs_firmware __attribute__((weak));
+extern const struct LibqemuBackends rs_backends __attribute__((weak));
 
 static void boot(int argc, char** argv) {
   qemu_init(argc, argv);
@@ -43,4 +44,5 @@ const Libqemu libqemu = {
 #endif
     .device = &rs_device,
     .firmware = &rs_firmware,
+    .backends = &rs_backends,
 };

@@ -43,6 +43,8 @@ typedef struct RsSpan {
 RsSpan rs_heap_area(void);
 /* Zeroed pages that are never given back. Null when there are no more. */
 void* rs_allocate_pages(size_t size, size_t alignment);
+/* Pages that are zero already stay clean, and so need no restore. */
+void rs_zero(void* start, size_t size);
 size_t rs_list_areas(LibqemuArea areas[LIBQEMU_MAX_AREAS]);
 
 /* heap.c */

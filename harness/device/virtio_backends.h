@@ -1,0 +1,59 @@
+#pragma once
+
+#include <string>
+
+#include "harness/qemu/machine.h"
+#include "libqemu_backends.h"
+#include "proxy/virtio/driver.h"
+
+namespace ringside::device {
+
+/// Plays host steps on the inert backends of a QEMU in this process.
+class VirtioBackends final : public proxy::virtio::Backends {
+ public:
+  VirtioBackends(qemu::Machine& machine, const proxy::virtio::Device& device)
+      : machine_(machine),
+        qemu_(*machine.library().backends),
+        device_(device) {}
+
+  void act(const proxy::virtio::Host& step) override {
+    using enum proxy::virtio::Host::Action;
+    if (step.action == kMonitor) {
+      use_monitor(step);
+    } else if (step.action == kReceive) {
+      machine_.call([&] {
+        qemu_.receive(step.index, step.value, step.data.data(),
+                      step.data.size());
+      });
+    } else {
+      const auto action = step.action == kLink    ? qemu_.link
+                          : step.action == kStall ? qemu_.stall
+                                                  : qemu_.fail;
+      machine_.call([&] { action(step.index, step.value); });
+    }
+  }
+
+ private:
+  void use_monitor(const proxy::virtio::Host& step) {
+    if (device_.monitor.empty()) {
+      return;
+    }
+    for (const std::string& command :
+         device_.monitor[step.index % device_.monitor.size()]) {
+      const std::size_t space = command.find(' ');
+      const std::string name = command.substr(0, space);
+      std::string arguments =
+          space == command.npos ? "{}" : command.substr(space);
+      for (std::size_t at = 0; (at = arguments.find('$')) != arguments.npos;) {
+        arguments.replace(at, 1, std::to_string(step.value));
+      }
+      machine_.call([&] { qemu_.monitor(name.c_str(), arguments.c_str()); });
+    }
+  }
+
+  qemu::Machine& machine_;
+  const LibqemuBackends& qemu_;
+  const proxy::virtio::Device& device_;
+};
+
+}  // namespace ringside::device

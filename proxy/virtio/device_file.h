@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+#include "proxy/virtio/device.h"
+
+namespace ringside::proxy::virtio {
+
+/// The device that `text` describes, changed by the properties in `name`.
+/// Throws UserError.
+Device parse_device(std::string_view name, const std::string& text);
+
+}  // namespace ringside::proxy::virtio

@@ -1,0 +1,18 @@
+virtio_sources = files(
+  'binary.cc',
+  'device.cc',
+  'device_file.cc',
+  'driver.cc',
+  'format.cc',
+  'generator.cc',
+  'grammar.cc',
+  'mmio_transport.cc',
+  'mutator.cc',
+  'pci_transport.cc',
+  'ring.cc',
+  'script_parser.cc',
+  'script_writer.cc',
+  'simplifier.cc',
+  'transport.cc',
+  'variant.cc',
+)
