@@ -8,6 +8,7 @@
 #include <set>
 
 #include "proxy/error.h"
+#include "proxy/qtest/shell.h"
 #include "proxy/text.h"
 #include "proxy/virtio/device.h"
 
@@ -42,6 +43,25 @@ void check_version(const YAML::Node& root) {
   }
 }
 
+std::vector<std::string> read_list(const YAML::Node& key,
+                                   const YAML::Node& value,
+                                   std::string_view what) {
+  if (!value.IsSequence() ||
+      !std::all_of(value.begin(), value.end(),
+                   [](const YAML::Node& word) { return word.IsScalar(); })) {
+    fail(key, fmt::format("{} must be a list of {}", key.Scalar(), what));
+  }
+  return value.as<std::vector<std::string>>();
+}
+
+/// It becomes the name of a folder.
+bool is_plain_name(std::string_view name) {
+  return !name.empty() && name.size() <= 64 &&
+         std::all_of(name.begin(), name.end(), [](unsigned char c) {
+           return std::isalnum(c) != 0 || c == '-' || c == '_';
+         });
+}
+
 void read_entry(const YAML::Node& key, const YAML::Node& value,
                 DeviceFile& file) {
   const std::string& name = key.Scalar();
@@ -51,35 +71,42 @@ void read_entry(const YAML::Node& key, const YAML::Node& value,
     if (!YAML::convert<bool>::decode(value, file.build.*flag->second)) {
       fail(key, name + " must be true or false");
     }
-  } else if (name == "device") {
+  } else if (name == "device" && !file.is_pci) {
     file.device = value.Scalar();
     if (proxy::virtio::find_device(file.device) == nullptr) {
       fail(key, fmt::format("unknown device {}; 'ringside targets' lists them",
                             proxy::excerpt(file.device)));
     }
   } else if (name == "qemu") {
-    if (!value.IsSequence() ||
-        !std::all_of(value.begin(), value.end(),
-                     [](const YAML::Node& word) { return word.IsScalar(); })) {
-      fail(key, "qemu must be a list of QEMU's arguments");
+    file.qemu = value.IsScalar() && file.is_pci
+                    ? proxy::qtest::split_arguments(value.Scalar())
+                    : read_list(key, value, "QEMU's arguments");
+  } else if (name == "coverage" && file.is_pci) {
+    file.coverage = read_list(key, value, "QEMU's files");
+  } else if (name == "summary" && file.is_pci) {
+    file.summary = value.Scalar();
+  } else if (name == "name" && file.is_pci) {
+    file.name = value.Scalar();
+    if (!is_plain_name(file.name)) {
+      fail(key, "name must be 1 to 64 letters, digits, '-' and '_'");
     }
-    file.qemu = value.as<std::vector<std::string>>();
   } else if (name != "kind" && name != "ringside") {
-    fail(key, fmt::format("unknown key {}; expected device, qemu, known_bugs "
+    fail(key, fmt::format("unknown key {}; expected {}, qemu, known_bugs "
                           "or sanitize",
-                          proxy::excerpt(name)));
+                          proxy::excerpt(name),
+                          file.is_pci ? "name, coverage" : "device"));
   }
 }
 
 }  // namespace
 
-bool is_device_file(std::string_view text) {
+bool is_device_file(std::string_view text, std::string_view kind) {
   const auto lines = proxy::split_lines(text);
-  return std::any_of(lines.begin(), lines.end(), [](std::string_view line) {
+  return std::any_of(lines.begin(), lines.end(), [&](std::string_view line) {
     std::string bare(line.substr(0, line.find('#')));
     std::erase_if(bare,
                   [](char c) { return std::strchr(" \t\"'", c) != nullptr; });
-    return bare == "kind:device";
+    return bare == fmt::format("kind:{}", kind);
   });
 }
 
@@ -92,6 +119,8 @@ DeviceFile parse_device_file(const std::string& text) {
       fail(root, "expected keys and values");
     }
     check_version(root);
+    file.is_pci = root["kind"] && root["kind"].Scalar() == "pci";
+    file.name = file.is_pci ? "pci" : "";
     for (const auto& entry : root) {
       if (!seen.insert(entry.first.Scalar()).second) {
         fail(entry.first,
@@ -103,7 +132,8 @@ DeviceFile parse_device_file(const std::string& text) {
     throw UserError::at_line(error.mark.line + 1, proxy::printable(error.msg));
   }
   if (file.device.empty() == file.qemu.empty()) {
-    throw UserError("expected either 'device' or 'qemu'");
+    throw UserError(file.is_pci ? "'qemu' is missing"
+                                : "expected either 'device' or 'qemu'");
   }
   return file;
 }
@@ -111,11 +141,17 @@ DeviceFile parse_device_file(const std::string& text) {
 std::string format_device_file(const DeviceFile& file) {
   YAML::Node root;
   root["ringside"] = std::string(kVersion);
-  root["kind"] = "device";
+  root["kind"] = file.is_pci ? "pci" : "device";
+  if (file.is_pci) {
+    root["name"] = file.name;
+  }
   if (file.device.empty()) {
     root["qemu"] = file.qemu;
   } else {
     root["device"] = file.device;
+  }
+  if (!file.coverage.empty()) {
+    root["coverage"] = file.coverage;
   }
   for (const auto& [name, flag] : kFlags) {
     if (file.build.*flag) {

@@ -35,8 +35,8 @@ struct Reproducer {
 
 /// The same machine from what any QEMU has: the disk reads as zeros.
 std::vector<std::string> stock_arguments(const target::Blueprint& blueprint) {
-  if (const auto* report = dynamic_cast<const QtestBlueprint*>(&blueprint)) {
-    return report->arguments();
+  if (const auto* plain = dynamic_cast<const Exportable*>(&blueprint)) {
+    return plain->arguments();
   }
   const auto* built_in = dynamic_cast<const VirtioBlueprint*>(&blueprint);
   if (built_in == nullptr) {
@@ -69,6 +69,7 @@ Reproducer make_reproducer(const target::Blueprint& blueprint,
     QtestBlueprint(options, reproducer.arguments, std::nullopt, {})
         .save(folder.path());
     options.target = folder.path();
+    options.settings.clear();
     const auto stock = catalog::open(options);
     worker::Worker checker(*stock);
     reproducer.title = original.title;

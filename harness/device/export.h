@@ -7,6 +7,15 @@
 
 namespace ringside::device {
 
+/// A capability of blueprints whose machine any QEMU can make.
+class Exportable {
+ public:
+  virtual ~Exportable() = default;
+
+  /// QEMU's options, which are inert.
+  [[nodiscard]] virtual const std::vector<std::string>& arguments() const = 0;
+};
+
 struct Export {
   std::string contents;
   /// What the user should know, such as a failure that it does not keep.

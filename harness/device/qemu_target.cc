@@ -2,25 +2,44 @@
 
 #include <fmt/core.h>
 
+#include "proxy/compare/log.h"
 #include "proxy/error.h"
 #include "proxy/text.h"
 
 namespace ringside::device {
+namespace {
+
+namespace compare = proxy::compare;
+
+/// A device's helpers, which may not run until later, lie beside it.
+std::vector<std::string> folders_of_devices(const LibqemuDevice& qemu) {
+  std::vector<std::string> globs;
+  for (std::size_t i = 0; qemu.device_file(i) != nullptr; ++i) {
+    globs.push_back(support::Path(qemu.device_file(i)).replace_filename("*"));
+  }
+  return globs;
+}
+
+}  // namespace
 
 QemuTarget::QemuTarget(const std::string& flavour,
                        std::vector<std::string> arguments,
                        const std::vector<std::string>& coverage)
     : machine_(flavour) {
-  std::vector<const char*> globs;
-  globs.reserve(coverage.size());
-  for (const std::string& glob : coverage) {
-    globs.push_back(glob.c_str());
-  }
-  const std::size_t edges =
-      machine_.library().device->select_coverage(globs.data(), globs.size());
-  map_size_ = (edges + 63) / 64 * 64;
   arguments.insert(arguments.end(), {"-L", kFirmwareFolder});
   machine_.boot(std::move(arguments));
+  const LibqemuDevice& qemu = *machine_.library().device;
+  const std::vector<std::string> chosen =
+      coverage.empty() ? folders_of_devices(qemu) : coverage;
+  std::vector<const char*> globs;
+  globs.reserve(chosen.size());
+  for (const std::string& glob : chosen) {
+    globs.push_back(glob.c_str());
+  }
+  map_size_ = (qemu.select_coverage(globs.data(), globs.size()) + 63) / 64 * 64;
+  if (const compare::Log* log = compare::Log::inherit()) {
+    qemu.watch_compares(&log->wanted, compare::Log::record);
+  }
 }
 
 void QemuTarget::take_snapshot() {

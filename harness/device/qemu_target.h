@@ -27,6 +27,7 @@ class QemuTarget : public target::Target {
 
  protected:
   /// Boots QEMU. `coverage` has globs of the files whose edges go in the map.
+  /// If it is empty, they are the folders of the devices that -device makes.
   QemuTarget(const std::string& flavour, std::vector<std::string> arguments,
              const std::vector<std::string>& coverage);
 

@@ -3,6 +3,7 @@
 #include "harness/coverage/llvm_profile.h"
 #include "harness/device/device_file.h"
 #include "harness/device/qtest_target.h"
+#include "harness/qemu/added_devices.h"
 #include "proxy/formats.h"
 #include "proxy/qtest/binary.h"
 #include "proxy/qtest/export.h"
@@ -18,7 +19,8 @@ QtestBlueprint::QtestBlueprint(target::Options options,
                                std::vector<std::string> notes)
     : Blueprint(std::move(options), proxy::kQtestFormat),
       commands_(std::move(commands)) {
-  qtest::InertOptions inert = qtest::make_inert(arguments);
+  qtest::InertOptions inert =
+      qtest::make_inert(arguments, qemu::added_devices());
   arguments_ = std::move(inert.arguments);
   notes_ = std::move(notes);
   notes_.insert(notes_.end(), inert.notes.begin(), inert.notes.end());

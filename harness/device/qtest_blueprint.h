@@ -1,11 +1,11 @@
 #pragma once
 
-#include "harness/target/blueprint.h"
+#include "harness/device/export.h"
 
 namespace ringside::device {
 
 /// A machine given by a QEMU command line, as in a bug report.
-class QtestBlueprint final : public target::Blueprint {
+class QtestBlueprint final : public target::Blueprint, public Exportable {
  public:
   /// `arguments` are made inert. `commands` are the report's own, if any.
   QtestBlueprint(target::Options options,
@@ -13,7 +13,7 @@ class QtestBlueprint final : public target::Blueprint {
                  std::optional<proxy::Bytes> commands,
                  std::vector<std::string> notes);
 
-  [[nodiscard]] const std::vector<std::string>& arguments() const {
+  [[nodiscard]] const std::vector<std::string>& arguments() const override {
     return arguments_;
   }
   [[nodiscard]] std::string name() const override { return "qtest"; }

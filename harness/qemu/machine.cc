@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include "harness/qemu/added_devices.h"
 #include "harness/qemu/sanitizer.h"
 #include "harness/support/installation.h"
 #include "proxy/error.h"
@@ -42,6 +43,17 @@ const Libqemu* load(const support::Path& path) {
     throw HarnessError(path.string() + " is out of date; run scripts/build");
   }
   return library;
+}
+
+/// For QEMU's "'igb' is not a valid device model name".
+std::string advice_on(std::string_view error) {
+  const std::size_t end = error.find("' is not a valid device model name");
+  if (end == std::string_view::npos) {
+    return "";
+  }
+  const std::size_t start = error.rfind('\'', end - 1) + 1;
+  return "; this build leaves it out, so " +
+         how_to_add(std::string(error.substr(start, end - start)));
 }
 
 }  // namespace
@@ -84,7 +96,8 @@ void Machine::boot(std::vector<std::string> arguments) {
         reason = line;
       }
     }
-    throw proxy::UserError("QEMU did not start: " + proxy::printable(reason));
+    throw proxy::UserError("QEMU did not start: " + proxy::printable(reason) +
+                           advice_on(reason));
   }
 }
 

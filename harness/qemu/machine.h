@@ -35,6 +35,10 @@ class Machine {
   /// Unless patience is brief, each step has the whole limit to itself.
   void begin_step();
 
+  /// What is left of brief patience, to go on from a checkpoint within a run.
+  [[nodiscard]] std::int64_t work_left() const { return meter_.budget; }
+  void set_work_left(std::int64_t work) { meter_.budget = work; }
+
   /// Calls into the library, unless this run has already met a fault.
   template <typename Work>
   void call(const Work& work) {

@@ -15,7 +15,7 @@ struct Family {
 constexpr Family kFamilies[] = {
     {DeviceKind::kNic,
      "e1000 e1000-* e1000e virtio-net virtio-net-pci* rtl8139 pcnet ne2k_pci "
-     "vmxnet3 i8255* i82562 i82801"},
+     "igb vmxnet3 i8255* i82562 i82801"},
     {DeviceKind::kSound,
      "AC97 ac97 ES1370 es1370 hda-duplex hda-micro hda-output sb16 adlib gus "
      "cs4231a usb-audio virtio-sound*"},
@@ -50,7 +50,7 @@ constexpr Family kFamilies[] = {
      "hpet mc146818rtc i8042 isa-pit"},
     // The rest
     {DeviceKind::kPlain,
-     "igb tulip ne2k_isa rocker intel-hda ich9-intel-hda isa-serial "
+     "tulip ne2k_isa rocker intel-hda ich9-intel-hda isa-serial "
      "isa-parallel isa-debugcon pci-serial* pc-dimm nvdimm acpi-erst vmgenid "
      "vmcoreinfo vmclock pvpanic pvpanic-pci i6300esb ib700 edu pci-testdev "
      "pc-testdev kvaser_pci pcm3680_pci mioe3680_pci ctucan_pci loader"},
@@ -90,13 +90,14 @@ bool is_scalar(std::string_view value) {
 
 }  // namespace
 
-DeviceKind device_kind(std::string_view driver) {
+DeviceKind device_kind(std::string_view driver, std::string_view added) {
   for (const Family& family : kFamilies) {
     if (listed(driver, family.drivers)) {
       return family.kind;
     }
   }
-  return DeviceKind::kUnknown;
+  return !added.empty() && listed(driver, added) ? DeviceKind::kPlain
+                                                 : DeviceKind::kUnknown;
 }
 
 Verdict judge_property(const Property& property) {

@@ -15,7 +15,8 @@ enum class DeviceKind {
   kSound,  ///< Uses the default audio backend, unless given one.
 };
 
-DeviceKind device_kind(std::string_view driver);
+/// `added` lists devices that the user vouches for, separated by spaces.
+DeviceKind device_kind(std::string_view driver, std::string_view added = "");
 
 enum class Verdict { kKeep, kDrop, kRefuse };
 

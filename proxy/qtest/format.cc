@@ -84,6 +84,9 @@ std::string Format::to_text(ByteView input) const {
 Bytes Format::empty_input() const { return encode({}); }
 
 Bytes Format::mutate(ByteView input, ByteView other, Random& random) const {
+  if (auto guided = guide_.mutate(input, random)) {
+    return std::move(*guided);
+  }
   Commands commands = decode(input);
   qtest::mutate(commands, other, random);
   Bytes mutant = encode(commands);

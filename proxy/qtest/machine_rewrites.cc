@@ -29,8 +29,8 @@ UserError not_harmless(std::string_view what) {
       fmt::format("{} is not known to stay inside QEMU", excerpt(what)));
 }
 
-DeviceKind known_kind(std::string_view driver) {
-  const DeviceKind kind = device_kind(driver);
+DeviceKind known_kind(std::string_view driver, const Survey& survey) {
+  const DeviceKind kind = device_kind(driver, survey.added_devices);
   if (kind == DeviceKind::kUnknown) {
     throw not_harmless(driver);
   }
@@ -145,7 +145,7 @@ Rewritten rewrite_cpu(const Option& option, Survey& /*survey*/) {
 
 Rewritten rewrite_device(const Option& option, Survey& survey) {
   Properties device(option.value, "driver");
-  const DeviceKind kind = known_kind(device.require("driver"));
+  const DeviceKind kind = known_kind(device.require("driver"), survey);
   Rewritten result;
   for (const Property& property : std::vector(device.items())) {
     if (!keeps(property)) {
@@ -165,7 +165,7 @@ Rewritten rewrite_device(const Option& option, Survey& survey) {
   return result;
 }
 
-Rewritten rewrite_global(const Option& option, Survey& /*survey*/) {
+Rewritten rewrite_global(const Option& option, Survey& survey) {
   std::string_view text = option.value;
   std::string driver;
   Property property;
@@ -184,7 +184,7 @@ Rewritten rewrite_global(const Option& option, Survey& /*survey*/) {
   if (driver.find('.') != std::string::npos) {
     throw not_harmless(driver);
   }
-  known_kind(driver);
+  known_kind(driver, survey);
   return assignment(option, driver, property);
 }
 

@@ -19,7 +19,7 @@ qtest = declare_dependency(
     'scan.cc',
     'shell.cc',
     'simplifier.cc',
-    dependencies: [proxy, json],
+    dependencies: [compare, json],
   ),
-  dependencies: proxy,
+  dependencies: compare,
 )

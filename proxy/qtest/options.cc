@@ -157,6 +157,8 @@ std::string_view default_nic(std::string_view machine) {
 
 class Builder {
  public:
+  explicit Builder(std::string_view added_devices) : survey_{added_devices} {}
+
   void take(const Option& option) {
     const Rule& rule = *find_rule(option.flag).rule;
     Rewritten rewritten;
@@ -239,7 +241,8 @@ class Builder {
 
 }  // namespace
 
-InertOptions make_inert(const std::vector<std::string>& arguments) {
+InertOptions make_inert(const std::vector<std::string>& arguments,
+                        std::string_view added_devices) {
   std::vector<Option> options = split_options(arguments);
   // QEMU creates the devices that are given as JSON after the others, and the
   // order decides their PCI slots.
@@ -247,7 +250,7 @@ InertOptions make_inert(const std::vector<std::string>& arguments) {
     return option.flag == "-device" && option.value.starts_with('{');
   };
   std::stable_partition(options.begin(), options.end(), std::not_fn(is_late));
-  Builder builder;
+  Builder builder(added_devices);
   for (const Option& option : options) {
     builder.take(option);
   }

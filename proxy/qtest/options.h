@@ -22,7 +22,9 @@ struct InertOptions {
 ///
 /// The result starts with `-display none -machine accel=qtest`, has no `-qtest`
 /// and no `-L`, and comes through a second call unchanged and with no notes.
-InertOptions make_inert(const std::vector<std::string>& arguments);
+/// `added_devices` is as for device_kind.
+InertOptions make_inert(const std::vector<std::string>& arguments,
+                        std::string_view added_devices = "");
 
 /// What `-m` asks for, or QEMU's default. Throws UserError.
 std::uint64_t ram_size(const std::vector<std::string>& arguments);

@@ -190,7 +190,8 @@ std::vector<Invocation> likeliest(std::vector<Invocation> invocations) {
   return invocations;
 }
 
-InertOptions read_options(const Invocation& invocation) {
+InertOptions read_options(const Invocation& invocation,
+                          std::string_view added_devices) {
   return at_line(invocation.line, [&] {
     std::vector<std::string> arguments;
     for (const Word& word : invocation.arguments) {
@@ -199,7 +200,7 @@ InertOptions read_options(const Invocation& invocation) {
       }
       arguments.push_back(word.text);
     }
-    return make_inert(arguments);
+    return make_inert(arguments, added_devices);
   });
 }
 
@@ -240,7 +241,7 @@ bool looks_like_report(std::string_view text) {
                      });
 }
 
-Report parse_report(std::string_view text) {
+Report parse_report(std::string_view text, std::string_view added_devices) {
   const Contents contents = scan_report(text);
   const auto invocations = likeliest(contents.invocations);
   Notes notes;
@@ -253,9 +254,9 @@ Report parse_report(std::string_view text) {
         "found qtest commands but no QEMU command line; add one above them, or "
         "name a target");
   }
-  InertOptions options = read_options(invocations[0]);
+  InertOptions options = read_options(invocations[0], added_devices);
   for (const Invocation& other : std::span(invocations).subspan(1)) {
-    if (read_options(other).arguments != options.arguments) {
+    if (read_options(other, added_devices).arguments != options.arguments) {
       throw UserError::at_line(
           other.line,
           fmt::format(

@@ -24,7 +24,7 @@ struct Report {
 bool looks_like_report(std::string_view text);
 
 /// Throws UserError with the line and the cause.
-Report parse_report(std::string_view text);
+Report parse_report(std::string_view text, std::string_view added_devices = "");
 
 /// Only the commands, of a report or of a bare list. Throws as above.
 Commands parse_commands(std::string_view text);

@@ -23,6 +23,7 @@ struct Rewritten {
 
 /// What the options seen so far say about the whole machine.
 struct Survey {
+  std::string_view added_devices;
   std::string machine = "pc";
   bool has_network_option = false;
   bool has_default_audio = false;

@@ -1,4 +1,5 @@
 #include "proxy/qtest/shell.h"
+#include "proxy/error.h"
 
 #include <fmt/core.h>
 
@@ -201,6 +202,32 @@ class Lexer {
 std::vector<Statement> split_statements(std::string_view line,
                                         const Variables& variables) {
   return Lexer(line, variables).run();
+}
+
+std::vector<std::string> split_arguments(std::string_view text) {
+  std::string line;
+  for (std::string_view part : split_lines(text)) {
+    part = trim(part);
+    part.remove_suffix(part.ends_with('\\') ? 1 : 0);
+    line.append(part) += ' ';
+  }
+  const std::vector<Statement> statements = split_statements(line, {});
+  if (statements.size() != 1 || open_quote(line) != 0) {
+    throw UserError(
+        "QEMU's options must be one command, with each quote closed");
+  }
+  std::vector<std::string> words;
+  for (const Word& word : statements[0].words) {
+    if (!word.problem.empty()) {
+      throw UserError(excerpt(word.text) + ": " + word.problem);
+    }
+    words.push_back(word.text);
+  }
+  if (!words.empty() && !words[0].starts_with('-') &&
+      words[0].find("qemu-") != std::string::npos) {
+    words.erase(words.begin());
+  }
+  return words;
 }
 
 char open_quote(std::string_view text, char before) {

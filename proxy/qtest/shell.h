@@ -31,6 +31,10 @@ struct Statement {
 std::vector<Statement> split_statements(std::string_view line,
                                         const Variables& variables);
 
+/// QEMU's options as a person would type them, on one line or several, and
+/// perhaps after the program's name. Throws UserError for other shell syntax.
+std::vector<std::string> split_arguments(std::string_view text);
+
 /// The quote that is open after `text`, or 0, given the one open before it.
 char open_quote(std::string_view text, char before = 0);
 

@@ -8,9 +8,9 @@
 
 static const uint8_t never;
 static const volatile uint8_t* wanted = &never;
-static RsCompared* compared;
+static LibqemuCompare* compared;
 
-void rs_watch_compares(const volatile uint8_t* flag, RsCompared* callback) {
+void rs_watch_compares(const volatile uint8_t* flag, LibqemuCompare* callback) {
   wanted = flag;
   compared = callback;
 }

@@ -6,8 +6,10 @@
 #include "device/coverage.h"
 #include "exec/memory.h"
 #include "hw/virtio/virtio.h"
+#include "monitor/qdev.h"
 #include "runtime/runtime.h"
 
+DECLARE_REAL(qdev_device_add);
 DECLARE_REAL(virtqueue_push);
 DECLARE_REAL(memory_region_dispatch_read);
 DECLARE_REAL(memory_region_dispatch_write);
@@ -37,6 +39,32 @@ size_t rs_select_coverage(const char* const* globs, size_t count) {
     }
   }
   return next;
+}
+
+static GPtrArray* device_files;
+
+/* The map has no other use during boot, so it counts hits by file here. */
+DeviceState* WRAP(qdev_device_add)(QemuOpts* options, Error** error) {
+  for (uint32_t file = 0; rs_edges[file].file; file++) {
+    for (uint32_t* guard = rs_edges[file].first; guard != rs_edges[file].end;
+         guard++) {
+      *guard = file + 1;
+    }
+    rs_meter->map[file + 1] = 0;
+  }
+  DeviceState* device = REAL(qdev_device_add)(options, error);
+  device_files = device_files ? device_files : g_ptr_array_new();
+  for (uint32_t file = 0; rs_edges[file].file; file++) {
+    if (rs_meter->map[file + 1]) {
+      g_ptr_array_add(device_files, (char*)rs_edges[file].file);
+    }
+  }
+  return device;
+}
+
+const char* rs_device_file(size_t index) {
+  return device_files && index < device_files->len ? device_files->pdata[index]
+                                                   : NULL;
 }
 
 void WRAP(virtqueue_push)(VirtQueue* queue, const VirtQueueElement* element,

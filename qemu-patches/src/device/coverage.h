@@ -15,5 +15,6 @@ typedef struct RsEdges {
 extern const RsEdges rs_edges[];
 
 size_t rs_select_coverage(const char* const* globs, size_t count);
+const char* rs_device_file(size_t index);
 
 #endif

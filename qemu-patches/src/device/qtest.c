@@ -2,7 +2,9 @@
 #include "qemu/osdep.h"
 
 #include "block/aio.h"
+#include "device/compare.h"
 #include "device/coverage.h"
+#include "device/dma.h"
 #include "exec/ioport.h"
 #include "exec/memory.h"
 #include "hw/core/cpu.h"
@@ -124,4 +126,7 @@ const LibqemuDevice rs_device = {
     .set_irq = set_irq,
     .settle = settle,
     .broken = broken,
+    .watch_compares = rs_watch_compares,
+    .watch_dma = rs_watch_dma,
+    .device_file = rs_device_file,
 };

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+
+#include "proxy/pci/feedback.h"
+
+namespace ringside::pci {
+
+/// What came of reading a register and then writing to it.
+struct Probe {
+  std::uint32_t value;
+  std::uint64_t coverage_hash;
+  bool failed;
+};
+
+/// Tries each word of each BAR, and sorts them into kinds by the code that they
+/// run. A device that looks its registers up in a table compares no offset, and
+/// most of its BAR is empty; by kind, all the empty words count as one choice.
+void survey(const proxy::pci::Layout& layout,
+            const std::function<Probe(proxy::pci::Register)>& probe,
+            const std::function<void()>& reset, proxy::pci::Feedback& feedback);
+
+}  // namespace ringside::pci

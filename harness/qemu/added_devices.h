@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "harness/support/installation.h"
+
+namespace ringside::qemu {
+
+/// The names that were given to `scripts/build --device`, separated by spaces.
+inline std::string added_devices() {
+  constexpr std::size_t kMostBytes = 65536;
+  const support::Path file = support::build_folder() / "qemu" / "added-devices";
+  return exists(file) ? support::read_text_file(file, kMostBytes) : "";
+}
+
+/// The end of a sentence about a device that this build lacks.
+inline std::string how_to_add(const std::string& device) {
+  const bool plain =
+      device.find_first_not_of(
+          "abcdefghijklmnopqrstuvwxyz"
+          "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-") == std::string::npos;
+  return "add and instrument it with: scripts/build --device " +
+         (plain ? device : "NAME");
+}
+
+}  // namespace ringside::qemu

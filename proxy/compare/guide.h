@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "proxy/bytes.h"
+#include "proxy/compare/log.h"
+#include "proxy/random.h"
+
+namespace ringside::proxy::compare {
+
+/// Input-to-state mutation: where device code compared a value that also stands
+/// in the input, it puts the other operand there.
+class Guide {
+ public:
+  /// In afl-fuzz, before it starts the target. Until then it does nothing.
+  void attach(Log* log = Log::create()) { log_ = log; }
+
+  /// Comes first in each mutation. A new `input` comes back unchanged, for a
+  /// logged execution. Later, some calls give a mutant, and the rest nothing.
+  std::optional<Bytes> mutate(ByteView input, Random& random);
+
+  /// Whether `mutate` has just asked for a logged execution.
+  [[nodiscard]] bool is_probing() const {
+    return log_ != nullptr && log_->wanted != 0;
+  }
+
+  /// A constant that the current input's execution compared with.
+  std::optional<std::uint64_t> constant(Random& random) const;
+
+ private:
+  struct Lead {
+    std::uint32_t key;
+    unsigned size;
+    std::uint64_t seen;
+    std::uint64_t wanted;
+  };
+
+  /// What is known of a site over all inputs.
+  struct History {
+    std::uint32_t tries = 0;
+    bool was_equal = false;
+  };
+
+  void read_log();
+  const Lead& choose_lead(Random& random);
+
+  Log* log_ = nullptr;
+  Bytes input_;
+  std::vector<Lead> leads_;
+  std::vector<std::uint64_t> constants_;
+  std::unordered_map<std::uint32_t, History> history_;
+};
+
+}  // namespace ringside::proxy::compare

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "proxy/compare/shared.h"
+#include "proxy/pci/driver.h"
+
+namespace ringside::proxy::pci {
+
+/// What the target tells the mutator, in memory that it inherits from afl-fuzz.
+struct Feedback {
+  /// Neighbouring words of a BAR that run the same code when used.
+  struct Run {
+    Register first;
+    std::uint32_t words;
+    /// What the first of them reads as after a reset.
+    std::uint32_t value;
+    /// Runs of one kind run the same code.
+    std::uint32_t kind;
+  };
+
+  struct Read {
+    std::uint16_t step;
+    std::int16_t answer;  ///< -1 if there was none.
+    std::uint32_t size;
+  };
+
+  /// Written once, with the runs. Until then it has no functions.
+  Layout layout;
+  std::uint32_t run_count;
+  std::array<Run, 8192> runs;
+
+  /// The DMA reads of the last execution whose comparisons were logged.
+  std::uint32_t read_count;
+  std::array<Read, 1024> reads;
+
+  void add(const Read& read) {
+    if (read_count < reads.size()) {
+      reads[read_count++] = read;
+    }
+  }
+
+  static Feedback* create() {
+    return static_cast<Feedback*>(
+        compare::create_shared(kVariable, sizeof(Feedback)));
+  }
+  static Feedback* inherit() {
+    return static_cast<Feedback*>(
+        compare::inherit_shared(kVariable, sizeof(Feedback)));
+  }
+
+  static constexpr const char* kVariable = "RINGSIDE_PCI_FD";
+};
+
+}  // namespace ringside::proxy::pci

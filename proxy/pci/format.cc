@@ -1,0 +1,99 @@
+#include "proxy/pci/format.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "proxy/error.h"
+#include "proxy/reader.h"
+#include "proxy/runs.h"
+#include "proxy/text.h"
+
+namespace ringside::proxy::pci {
+namespace {
+
+/// Zeroes the `index`th four bytes that are not zero, or else counts them off.
+bool clear_word(Bytes& data, std::size_t& index) {
+  for (std::size_t at = 0; at < data.size(); at += 4) {
+    const auto word =
+        std::span(data).subspan(at, std::min<std::size_t>(4, data.size() - at));
+    if (load_le(word) != 0 && index-- == 0) {
+      store_le(word, 0);
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Likewise for the bits of a value that is written.
+bool clear_bit(Step& step, std::size_t& index) {
+  for (unsigned bit = 64; step.action == Action::kWrite && bit-- > 0;) {
+    if ((step.value >> bit & 1) != 0 && index-- == 0) {
+      step.value ^= std::uint64_t{1} << bit;
+      return true;
+    }
+  }
+  return false;
+}
+
+bool simplify_values(Step& step, std::size_t& index) {
+  return clear_bit(step, index) || clear_word(step.data, index) ||
+         std::any_of(step.answers.begin(), step.answers.end(),
+                     [&](Answer& a) { return clear_word(a.data, index); });
+}
+
+}  // namespace
+
+Bytes Format::read(ByteView file) const {
+  Bytes input;
+  if (has_header(file, kMagic, kVersion)) {
+    input = to_bytes(file);
+  } else if (const auto text = decode_text(file)) {
+    input = encode(parse_script(*text));
+  } else {
+    throw UserError("neither a stored input for a PCI target nor text");
+  }
+  if (input.size() > kMaxInputSize) {
+    throw UserError(
+        fmt::format("too large: the limit for an input in binary is {} bytes",
+                    kMaxInputSize));
+  }
+  return input;
+}
+
+std::string Format::to_text(ByteView input) const {
+  return format_script(decode(input));
+}
+
+Bytes Format::mutate(ByteView input, ByteView other, Random& random) const {
+  return mutator_.mutate(0, input, other, random);
+}
+
+Bytes Format::mutate_after(double keep, ByteView input, ByteView other,
+                           Random& random) const {
+  return mutator_.mutate(keep, input, other, random);
+}
+
+std::size_t Format::cost(ByteView input) const {
+  // With no grammar the corpus grows fast, and so each entry's turn is short.
+  constexpr std::size_t kLeast = 8;
+  constexpr std::size_t kStepsAUnit = 8;
+  return kLeast + decode(input).size() / kStepsAUnit;
+}
+
+std::optional<Bytes> Format::simpler(ByteView input, std::size_t index,
+                                     Effort effort) const {
+  Steps steps = decode(input);
+  const auto any_step = [&](auto simplify) {
+    return std::any_of(steps.begin(), steps.end(),
+                       [&](Step& step) { return simplify(step, index); });
+  };
+  const bool found = erase_run(steps, index) ||
+                     any_step([](Step& step, std::size_t& left) {
+                       return erase_run(step.answers, left);
+                     }) ||
+                     (effort == Effort::kMinimize && any_step(simplify_values));
+  return found ? std::optional(encode(steps)) : std::nullopt;
+}
+
+}  // namespace ringside::proxy::pci

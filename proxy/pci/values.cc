@@ -1,0 +1,189 @@
+#include "proxy/pci/values.h"
+
+#include <algorithm>
+
+namespace ringside::proxy::pci {
+namespace {
+
+constexpr std::uint64_t kPage = 0x1000;
+constexpr std::uint64_t kWindowPages = 24;
+
+/// Below `bound`, with each order of magnitude about as likely as the others.
+std::uint64_t mostly_small(std::uint64_t bound, Random& random) {
+  return random.below(std::min(
+      bound, std::uint64_t{1} << random.below(std::bit_width(bound) + 1)));
+}
+
+std::uint64_t cut(std::uint64_t value, unsigned size) {
+  return value & UINT64_MAX >> (64 - 8 * size);
+}
+
+}  // namespace
+
+Values::Values(const Layout& layout, std::span<const Feedback::Run> runs,
+               const compare::Guide& guide)
+    : layout_(layout), guide_(guide) {
+  for (std::uint8_t function = 0; function < layout.count; ++function) {
+    for (std::uint8_t space = 0; space < kBarCount; ++space) {
+      if (layout.size_of({function, space}) != 0) {
+        bars_.push_back({function, space});
+      }
+    }
+  }
+  for (const Feedback::Run& run : runs) {
+    kinds_.resize(std::max<std::size_t>(kinds_.size(), run.kind + 1));
+    kinds_[run.kind].push_back(run);
+  }
+  std::erase_if(kinds_, [](const auto& kind) { return kind.empty(); });
+}
+
+Feedback::Run Values::choose_register(Random& random) const {
+  if (kinds_.empty() || random.one_in(16)) {
+    Register at = bars_.empty() ? Register{0, kConfig} : random.pick(bars_);
+    at.offset = mostly_small(layout_.size_of(at), random) / 4 * 4;
+    return {at};
+  }
+  const auto& kind = random.pick(kinds_);
+  Feedback::Run run = random.one_in(2)
+                          ? random.pick(kind)
+                          : kind[mostly_small(kind.size(), random)];
+  run.first.offset += 4 * mostly_small(run.words, random);
+  return run;
+}
+
+std::uint64_t Values::pointer(Random& random) const {
+  if (random.one_in(24)) {
+    const Register at = choose_register(random).first;
+    if (at.space != kConfig) {
+      return layout_.functions[at.function].bars[at.space].address + at.offset;
+    }
+  }
+  const std::uint64_t page = (1 + random.below(kWindowPages)) * kPage;
+  return page + (random.one_in(4) ? random.below(kPage / 64) * 64 : 0);
+}
+
+std::uint64_t Values::number(unsigned size, Random& random) const {
+  const unsigned bits = 8 * std::min(size, 4U);
+  const auto bit = [&] { return std::uint64_t{1} << random.below(bits); };
+  const auto small = [&] { return mostly_small(64, random); };
+  switch (random.below(14)) {
+    case 0:
+      return 0;
+    case 1:
+      return cut(UINT64_MAX, size);
+    case 2:
+    case 3:
+      return 1 + small();
+    case 4:
+      return bit();
+    case 5:
+      return bit() | bit() | random.below(4);
+    case 6:
+    case 7:
+      return cut(pointer(random), size);
+    case 8:
+      return cut(guide_.constant(random).value_or(1), size);
+    case 9:
+      return cut(small() << 16 | small(), size);
+    case 10:
+      return cut(small() << 24 | small() << 16 | small() << 8 | small(), size);
+    case 11:
+      return cut(random.next() & random.next(), bits / 8);
+    case 12:
+      return mostly_small(std::uint64_t{1} << bits, random);
+    default:
+      return cut(random.next(), size);
+  }
+}
+
+std::uint64_t Values::vary(std::uint64_t old, unsigned size,
+                           Random& random) const {
+  const unsigned bits = 8 * size;
+  switch (random.below(6)) {
+    case 0:
+      return old ^ std::uint64_t{1} << random.below(bits);
+    case 1: {
+      // A bit field, such as an opcode.
+      const std::uint64_t mask = (2U << random.below(8)) - 1;
+      return cut(old ^ (random.next() & mask) << random.below(bits), size);
+    }
+    case 2:
+      return random.vary(old, bits);
+    default:
+      return number(size, random);
+  }
+}
+
+/// Most changes to the header only unmap the device, and slowly.
+Step Values::config_step(Random& random) const {
+  constexpr unsigned kHeader = 0x40;
+  const unsigned size = 1U << random.below(3);
+  const std::uint64_t offset =
+      random.one_in(8)   ? random.below(kHeader)
+      : random.one_in(4) ? mostly_small(layout_.config_size, random) + kHeader
+                         : random.below(0x100 - kHeader) + kHeader;
+  return {.at = {static_cast<std::uint8_t>(random.below(layout_.count)),
+                 kConfig, static_cast<std::uint32_t>(offset / size * size)},
+          .size = static_cast<std::uint8_t>(size),
+          .value = number(size, random)};
+}
+
+Step Values::step(Random& random) const {
+  if (random.one_in(12)) {
+    return {.action = Action::kWait,
+            .value = random.one_in(2) ? 0 : 1000U << random.below(21)};
+  }
+  Step step;
+  if (random.one_in(32)) {
+    step = config_step(random);
+  } else {
+    const Feedback::Run run = choose_register(random);
+    step.at = run.first;
+    // Devices with few registers tend to pack them tightly.
+    if (random.one_in(layout_.size_of(step.at) <= 0x100 ? 2 : 10)) {
+      step.size = 1U << random.below(4);
+      step.at.offset += random.below(4) / step.size * step.size;
+    }
+    step.value = run.value != 0 && step.size == 4 && random.one_in(3)
+                     ? run.value ^ 1U << random.below(32)
+                     : number(step.size, random);
+  }
+  if (random.one_in(8)) {
+    step.action = Action::kRead;
+    step.value = 0;
+  }
+  return step;
+}
+
+Answer Values::answer(std::size_t size, Random& random) const {
+  constexpr std::size_t kLongestDescriptor = 128;
+  Answer made{size > kLongestDescriptor || (size % 4 != 0 && random.one_in(2))};
+  made.data.resize(made.any ? 8U << random.below(5) : size);
+  const std::uint64_t odds = 1 + random.below(4);
+  for (std::size_t at = 0; at < made.data.size(); at += 8) {
+    const auto field = std::span(made.data).subspan(
+        at, std::min<std::size_t>(8, made.data.size() - at));
+    const auto half = [&] {
+      return random.one_in(odds) ? number(4, random) : 0;
+    };
+    const std::uint64_t low = half();
+    store_le(field, random.one_in(4) ? pointer(random) : low | half() << 32);
+  }
+  return made;
+}
+
+void Values::vary(Bytes& data, Random& random) const {
+  constexpr unsigned kSizes[] = {1, 1, 2, 4, 4, 4, 8};
+  const unsigned size =
+      std::min<std::size_t>(random.pick(kSizes), std::bit_floor(data.size()));
+  const std::size_t count = data.size() / size;
+  // What a descriptor is tends to be said at its start.
+  const std::size_t index =
+      random.one_in(4) ? mostly_small(count, random) : random.below(count);
+  const auto field = std::span(data).subspan(index * size, size);
+  store_le(field, size == 8 && !random.one_in(3)
+                      ? pointer(random)
+                      : vary(load_le(field), size, random));
+}
+
+}  // namespace ringside::proxy::pci

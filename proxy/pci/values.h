@@ -1,0 +1,39 @@
+#pragma once
+
+#include "proxy/compare/guide.h"
+#include "proxy/pci/feedback.h"
+
+namespace ringside::proxy::pci {
+
+/// Makes up the parts of steps, from what is known of the device.
+class Values {
+ public:
+  Values(const Layout& layout, std::span<const Feedback::Run> runs,
+         const compare::Guide& guide);
+
+  /// A register access or a wait, with no answers.
+  Step step(Random& random) const;
+  /// For a field of `size` bytes.
+  std::uint64_t number(unsigned size, Random& random) const;
+  /// `old`, changed a little or altogether.
+  std::uint64_t vary(std::uint64_t old, unsigned size, Random& random) const;
+  /// Mostly into a small window of RAM, so that inputs dirty the same few
+  /// pages; sometimes into the device's own registers.
+  std::uint64_t pointer(Random& random) const;
+  /// For a DMA read of `size` bytes.
+  Answer answer(std::size_t size, Random& random) const;
+  /// Changes one field.
+  void vary(Bytes& data, Random& random) const;
+
+ private:
+  /// With what the register reads as, if that is known.
+  Feedback::Run choose_register(Random& random) const;
+  Step config_step(Random& random) const;
+
+  Layout layout_;
+  std::vector<Register> bars_;
+  std::vector<std::vector<Feedback::Run>> kinds_;
+  const compare::Guide& guide_;
+};
+
+}  // namespace ringside::proxy::pci

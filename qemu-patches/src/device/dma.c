@@ -1,0 +1,72 @@
+/*
+ * Tells the host of each DMA to RAM just before it happens, so that the host
+ * can decide then what the RAM holds.
+ */
+#include "qemu/osdep.h"
+
+#include "device/dma.h"
+#include "exec/address-spaces.h"
+#include "exec/memory.h"
+#include "hw/boards.h"
+#include "runtime/runtime.h"
+
+DECLARE_REAL(address_space_rw);
+DECLARE_REAL(address_space_map);
+DECLARE_REAL(address_space_cache_init);
+DECLARE_REAL(cpu_physical_memory_rw);
+
+/* Copying takes about as long as an edge for each cache line. */
+enum { BYTES_AN_EDGE = 64 };
+
+static LibqemuDma* listener;
+static void* listener_context;
+
+void rs_watch_dma(LibqemuDma* callback, void* context) {
+  listener = callback;
+  listener_context = context;
+}
+
+static void notice(AddressSpace* space, hwaddr address, hwaddr size,
+                   bool only_writes) {
+  if (!listener || size == 0) {
+    return;
+  }
+  RCU_READ_LOCK_GUARD();
+  hwaddr offset;
+  MemoryRegion* region = address_space_translate(
+      space, address, &offset, &size, only_writes, MEMTXATTRS_UNSPECIFIED);
+  if (region == current_machine->ram) {
+    rs_charge((int64_t)(size / BYTES_AN_EDGE));
+    listener(listener_context, offset,
+             (uint8_t*)memory_region_get_ram_ptr(region) + offset, size,
+             only_writes);
+  }
+}
+
+MemTxResult WRAP(address_space_rw)(AddressSpace* space, hwaddr address,
+                                   MemTxAttrs attributes, void* data,
+                                   hwaddr size, bool writes) {
+  notice(space, address, size, writes);
+  return REAL(address_space_rw)(space, address, attributes, data, size, writes);
+}
+
+void WRAP(cpu_physical_memory_rw)(hwaddr address, void* data, hwaddr size,
+                                  bool writes) {
+  notice(&address_space_memory, address, size, writes);
+  REAL(cpu_physical_memory_rw)(address, data, size, writes);
+}
+
+/* Devices also read what they map for writing, as AHCI does its commands. */
+
+void* WRAP(address_space_map)(AddressSpace* space, hwaddr address, hwaddr* size,
+                              bool writes, MemTxAttrs attributes) {
+  notice(space, address, *size, false);
+  return REAL(address_space_map)(space, address, size, writes, attributes);
+}
+
+int64_t WRAP(address_space_cache_init)(MemoryRegionCache* cache,
+                                       AddressSpace* space, hwaddr address,
+                                       hwaddr size, bool writes) {
+  notice(space, address, size, false);
+  return REAL(address_space_cache_init)(cache, space, address, size, writes);
+}
