@@ -14,6 +14,7 @@ execution = declare_dependency(
 
 subdir('report')
 subdir('sandbox')
+subdir('pci')
 
 harness_dependencies = [
   dependency('libdw'),
@@ -30,6 +31,7 @@ harness_dependencies = [
 harness = declare_dependency(
   link_with: static_library(
     'harness',
+    pci_sources,
     'campaign/afl_files.cc',
     'campaign/afl_job.cc',
     'campaign/campaign.cc',

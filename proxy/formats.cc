@@ -1,6 +1,7 @@
 #include "proxy/formats.h"
 
 #include "proxy/firmware/format.h"
+#include "proxy/pci/format.h"
 #include "proxy/qtest/format.h"
 #include "proxy/virtio/format.h"
 
@@ -9,6 +10,9 @@ namespace ringside::proxy {
 std::unique_ptr<InputFormat> make_format(std::string_view name) {
   if (const virtio::Device* device = virtio::find_device(name)) {
     return std::make_unique<virtio::Format>(*device);
+  }
+  if (name == pci::kFormatName) {
+    return std::make_unique<pci::Format>();
   }
   if (name == kQtestFormat) {
     return std::make_unique<qtest::Format>();

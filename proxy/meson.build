@@ -11,7 +11,9 @@ proxy = declare_dependency(
   dependencies: fmt,
 )
 
+subdir('compare')
 subdir('qtest')
+subdir('pci')
 
 device_files = custom_target(
   input: files('devices/virtio-blk.yml'),
@@ -42,7 +44,7 @@ inputs = declare_dependency(
     'virtio/script_parser.cc',
     'virtio/script_writer.cc',
     'virtio/simplifier.cc',
-    dependencies: [qtest, yaml],
+    dependencies: [pci_inputs, qtest, yaml],
   ),
   dependencies: qtest,
 )

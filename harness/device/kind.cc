@@ -3,6 +3,7 @@
 #include "harness/device/device_file.h"
 #include "harness/device/qtest_blueprint.h"
 #include "harness/device/virtio_blueprint.h"
+#include "harness/qemu/added_devices.h"
 #include "proxy/qtest/binary.h"
 #include "proxy/qtest/report.h"
 
@@ -46,7 +47,8 @@ std::unique_ptr<Blueprint> open_file(const Options& options,
   if (!file.text || !qtest::looks_like_report(*file.text)) {
     return nullptr;
   }
-  const qtest::Report report = qtest::parse_report(*file.text);
+  const qtest::Report report =
+      qtest::parse_report(*file.text, qemu::added_devices());
   return std::make_unique<QtestBlueprint>(
       options, report.arguments, qtest::encode(report.commands), report.notes);
 }

@@ -17,7 +17,7 @@ extern "C" {
 #endif
 
 /* Changes whenever this file does. */
-#define LIBQEMU_ABI 1
+#define LIBQEMU_ABI 2
 
 /* Written by instrumented code. It belongs to the host, so no restore undoes
  * it. */
@@ -67,6 +67,13 @@ typedef struct LibqemuBlock {
   uintptr_t freed_by[LIBQEMU_BLOCK_FRAMES];
 } LibqemuBlock;
 
+/* A comparison of `size` bytes in device code. If `constant`, `right` is. */
+typedef void LibqemuCompare(uint32_t site, unsigned size, bool constant,
+                            uint64_t left, uint64_t right);
+/* A device is about to use these bytes, which lie at `offset` in RAM. */
+typedef void LibqemuDma(void* context, uint64_t offset, uint8_t* bytes,
+                        size_t size, bool only_writes);
+
 /* qtest's operations, without its text. In the x86-64 library. */
 typedef struct LibqemuDevice {
   /* Numbers the edges of the files that match any glob. Returns the map size.
@@ -88,6 +95,13 @@ typedef struct LibqemuDevice {
   void (*settle)(void);
   /* Whether a virtio device has flagged itself broken. */
   bool (*broken)(void);
+  /* Both last until a restore. Comparisons are reported while `*flag` is set.
+   */
+  void (*watch_compares)(const volatile uint8_t* flag,
+                         LibqemuCompare* callback);
+  void (*watch_dma)(LibqemuDma* callback, void* context);
+  /* The instrumented files that ran as -device made devices; null past them. */
+  const char* (*device_file)(size_t index);
 } LibqemuDevice;
 
 typedef struct Libqemu {
