@@ -11,7 +11,9 @@ proxy = declare_dependency(
   dependencies: fmt,
 )
 
+subdir('compare')
 subdir('qtest')
+subdir('pci')
 
 subdir('devices')
 subdir('virtio')
@@ -33,6 +35,17 @@ inputs = declare_dependency(
     'hex_dump.cc',
     virtio_sources,
     dependencies: [qtest, yaml],
+    'virtio/binary.cc',
+    'virtio/device.cc',
+    'virtio/driver.cc',
+    'virtio/format.cc',
+    'virtio/mutator.cc',
+    'virtio/pci_transport.cc',
+    'virtio/ring.cc',
+    'virtio/script_parser.cc',
+    'virtio/script_writer.cc',
+    'virtio/simplifier.cc',
+    dependencies: [pci_inputs, qtest, yaml],
   ),
   dependencies: qtest,
 )
