@@ -22,6 +22,10 @@ bool over_limit(pid_t process, const Policy& policy) {
   if (used * kKibibyte > policy.memory_limit) {
     return true;
   }
+  // A tracer limits its programs itself, and keeps many idle copies of them.
+  if (policy.role == Role::kTracer) {
+    return false;
+  }
   // A sum would count the pages that a fork shares once for each process.
   const std::vector<pid_t> children = children_of(process);
   return std::any_of(children.begin(), children.end(),

@@ -81,7 +81,7 @@ void enter(const Policy& policy, const Status& available) {
     apply_landlock(available.landlock_abi, grants);
   }
   if (available.seccomp) {
-    apply_syscall_filter(available.landlock_abi < kTruncateAbi);
+    apply_syscall_filter(available.landlock_abi < kTruncateAbi, policy.role);
   }
 }
 

@@ -14,6 +14,15 @@
 
 namespace ringside::sandbox {
 
+enum class Role {
+  kAlone,
+  /// May trace what it starts, which should enter a policy of its own.
+  kTracer,
+  /// Its calls that make or name a socket go to its tracer, which must answer
+  /// them itself. Without one they fail.
+  kTraced,
+};
+
 struct Policy {
   /// The scratch folder and the --allow paths: files, or folders with all that
   /// they hold. Each must exist.
@@ -23,6 +32,7 @@ struct Policy {
   /// If set, only these, `writable` and the system's programs and libraries can
   /// be read. Otherwise anything can that the user may read.
   std::optional<std::vector<support::Path>> readable;
+  Role role = Role::kAlone;
 };
 
 /// What this machine can enforce.

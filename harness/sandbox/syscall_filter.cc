@@ -33,14 +33,13 @@ using proxy::HarnessError;
 
 constexpr std::string_view kDeniedCalls =
     // The network. io_uring's operations would not pass through this filter.
-    "socket connect bind listen io_uring_setup io_uring_enter "
-    "io_uring_register "
+    "connect io_uring_setup io_uring_enter io_uring_register "
     // A file's metadata, which Landlock leaves alone.
     "chmod fchmod fchmodat chown fchown lchown fchownat utime utimes futimesat "
     "utimensat setxattr lsetxattr fsetxattr removexattr lremovexattr "
     "fremovexattr "
     // Other processes.
-    "ptrace process_vm_readv process_vm_writev process_madvise pidfd_getfd "
+    "process_madvise pidfd_getfd "
     "mq_open mq_unlink msgsnd msgrcv msgctl semop semtimedop semctl "
     // Other views of the file system.
     "mount umount2 pivot_root chroot fsopen fsconfig fsmount fspick move_mount "
@@ -49,6 +48,11 @@ constexpr std::string_view kDeniedCalls =
     "bpf perf_event_open add_key request_key keyctl init_module finit_module "
     "delete_module kexec_load kexec_file_load reboot swapon swapoff acct "
     "quotactl iopl ioperm ";
+
+constexpr int kSocketCalls[] = {SCMP_SYS(socket), SCMP_SYS(bind),
+                                SCMP_SYS(listen)};
+constexpr int kTracingCalls[] = {SCMP_SYS(ptrace), SCMP_SYS(process_vm_readv),
+                                 SCMP_SYS(process_vm_writev)};
 
 // Calls that Debian 12's libseccomp cannot name. Those this recent have the
 // same number on every architecture.
@@ -98,6 +102,11 @@ class Filter {
   /// As if the kernel were too old for it, so that callers use an older call.
   void hide(int call) { add(ENOSYS, call, nullptr); }
 
+  void trace(int call) {
+    check(seccomp_rule_add_array(context_.get(), SCMP_ACT_TRACE(0), call, 0,
+                                 nullptr));
+  }
+
   void load() { check(seccomp_load(context_.get())); }
 
  private:
@@ -125,6 +134,19 @@ void deny_listed_calls(Filter& filter) {
   filter.hide(kSetxattrat);
   for (int call = kRemovexattrat; call <= kLastSharedNumber; ++call) {
     filter.hide(call);
+  }
+}
+
+/// A child inherits its tracer's filter, and a denial there would outrank the
+/// child's own wish to have a call traced.
+void deny_by_role(Filter& filter, Role role) {
+  for (const int call : kSocketCalls) {
+    role == Role::kAlone ? filter.deny(call) : filter.trace(call);
+  }
+  if (role != Role::kTracer) {
+    for (const int call : kTracingCalls) {
+      filter.deny(call);
+    }
   }
 }
 
@@ -174,9 +196,10 @@ bool seccomp_available() {
          errno == EFAULT;
 }
 
-void apply_syscall_filter(bool guard_truncation) {
+void apply_syscall_filter(bool guard_truncation, Role role) {
   Filter filter;
   deny_listed_calls(filter);
+  deny_by_role(filter, role);
   limit_socket_pairs(filter);
   protect_other_processes(filter);
   deny_user_namespaces(filter);

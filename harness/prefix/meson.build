@@ -1,0 +1,1 @@
+prefix_sources = files('tree.cc')

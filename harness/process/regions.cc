@@ -1,0 +1,46 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "harness/process/tracee.h"
+#include "harness/support/fd.h"
+#include "proxy/text.h"
+
+namespace ringside::process {
+
+std::string read_proc(pid_t process, const std::string& name) {
+  const support::Fd file(open(fmt::format("/proc/{}/{}", process, name).c_str(),
+                              O_RDONLY | O_CLOEXEC));
+  std::string text;
+  char block[4096];
+  for (ssize_t size; (size = ::read(file.get(), block, sizeof block)) > 0;) {
+    text.append(block, size);
+  }
+  return text;
+}
+
+std::vector<Region> regions_of(pid_t process) {
+  std::vector<Region> regions;
+  const std::string text = read_proc(process, "maps");
+  for (const std::string_view line : proxy::split_lines(text)) {
+    const auto words = proxy::split_words(line);
+    if (words.size() < 5) {
+      continue;
+    }
+    const std::size_t dash = words[0].find('-');
+    regions.push_back(
+        {proxy::parse_hex_number(words[0].substr(0, dash)).value_or(0),
+         proxy::parse_hex_number(words[0].substr(dash + 1)).value_or(0),
+         (words[1][0] == 'r' ? PROT_READ : 0) |
+             (words[1][1] == 'w' ? PROT_WRITE : 0) |
+             (words[1][2] == 'x' ? PROT_EXEC : 0),
+         words[1][3] == 's', proxy::parse_hex_number(words[2]).value_or(0),
+         words.size() > 5
+             ? std::string(line.substr(words[5].data() - line.data()))
+             : ""});
+  }
+  return regions;
+}
+
+}  // namespace ringside::process
