@@ -14,6 +14,8 @@ execution = declare_dependency(
 
 subdir('report')
 subdir('sandbox')
+subdir('prefix')
+subdir('process')
 
 harness_dependencies = [
   dependency('libdw'),
@@ -21,6 +23,7 @@ harness_dependencies = [
   execution,
   firmware_config,
   inputs,
+  process_dependencies,
   report,
   sandbox,
   yaml,
@@ -78,6 +81,8 @@ harness = declare_dependency(
     'worker/host.cc',
     'worker/messages.cc',
     'worker/worker.cc',
+    prefix_sources,
+    process_sources,
     dependencies: harness_dependencies,
   ),
   dependencies: harness_dependencies,
