@@ -25,6 +25,7 @@ class AflJob {
     unsigned index = 0;
     std::optional<std::uint64_t> seed;
     std::optional<std::uint64_t> executions;
+    std::size_t prefix_budget = 0;
   };
 
   AflJob(const Folder& folder, const target::Blueprint& blueprint,

@@ -66,7 +66,7 @@ void plant_seeds(const Folder& folder, const Blueprint& blueprint,
   };
   for (const Input& seed : seeds) {
     if (const Input input = blueprint.adopt(seed, model);
-        !triage.check(input, 0)) {
+        !triage.check(input, 0) && !input.bytes.empty()) {
       plant(input);
     }
   }
@@ -89,6 +89,11 @@ Status observe(const Folder& folder, const std::list<AflJob>& jobs) {
     status.waiting += counters.waiting.get();
     status.restoring += counters.restoring.get();
     status.running += counters.running.get();
+    status.saved += counters.saved.get();
+    status.checkpoints += counters.checkpoints.get();
+    status.evictions += counters.evictions.get();
+    status.checkpoint_bytes =
+        std::max(status.checkpoint_bytes, counters.checkpoint_bytes.get());
     const AflStats stats = read_stats(folder.job(index++));
     status.edges = std::max({status.edges, stats.edges, counters.edges.get()});
     if (stats.stability) {
@@ -96,6 +101,7 @@ Status observe(const Folder& folder, const std::list<AflJob>& jobs) {
           std::min(*stats.stability, status.stability.value_or(100));
     }
   }
+  status.note = jobs.front().counters().note.get();
   status.corpus = folder.corpus().size();
   status.resident_bytes =
       sandbox::resident_bytes(
@@ -121,7 +127,9 @@ Status run(const Blueprint& given, const Settings& settings,
   {
     worker::Worker trial(given);
     model = trial.model(model);
-    versions["qemu"] = trial.qemu_version();
+    if (const std::string qemu = trial.qemu_version(); !qemu.empty()) {
+      versions["qemu"] = qemu;
+    }
   }
   const Folder folder = Folder::claim(settings.folder, given);
   if (!model.empty()) {
@@ -140,7 +148,8 @@ Status run(const Blueprint& given, const Settings& settings,
   for (unsigned index = 0; index < settings.jobs; ++index) {
     jobs.emplace_back(
         folder, *blueprint,
-        AflJob::Settings{index, settings.seed, settings.executions});
+        AflJob::Settings{index, settings.seed, settings.executions,
+                         settings.prefix_budget});
   }
   Inspector inspector(folder, triage, sanitized != nullptr);
   const auto seconds = [&] {

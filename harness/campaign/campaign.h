@@ -23,6 +23,8 @@ struct Settings {
   bool until_finding = false;
   /// Pass the corpus through the sanitized build, if that has been built.
   bool sanitize_corpus = true;
+  /// The bytes that each job's prefix tree may hold. 0 for no tree.
+  std::size_t prefix_budget = 0;
 };
 
 /// How a campaign stands. Executions and times are this run's alone.
@@ -42,8 +44,22 @@ struct Status {
   std::uint64_t waiting = 0;
   std::uint64_t restoring = 0;
   std::uint64_t running = 0;
+  /// What resuming from prefixes spared, in nanoseconds.
+  std::uint64_t saved = 0;
+  std::uint64_t checkpoints = 0;
+  std::uint64_t evictions = 0;
+  /// The most that any job's prefix tree has held.
+  std::uint64_t checkpoint_bytes = 0;
+  /// The first job's target::Target::note.
+  std::string note;
   std::vector<findings::Finding> findings;
 
+  /// Of the time that the target would have needed with no prefix tree.
+  [[nodiscard]] double saved_share() const {
+    return saved != 0
+               ? static_cast<double>(saved) / (saved + restoring + running)
+               : 0;
+  }
   [[nodiscard]] double rate() const {
     return seconds > 0 ? executions / seconds : 0;
   }

@@ -6,6 +6,7 @@
 
 #include <cstdio>
 
+#include "harness/cli/common.h"
 #include "harness/cli/duration.h"
 
 namespace ringside::cli {
@@ -33,7 +34,15 @@ void Progress::erase_line() const {
   }
 }
 
+void Progress::show_note(const campaign::Status& status) {
+  if (std::exchange(last_.note, status.note) != status.note) {
+    erase_line();
+    note(status.note);
+  }
+}
+
 void Progress::show(const campaign::Status& status) {
+  show_note(status);
   const bool news = status.findings.size() > last_.findings.size();
   const double interval = status.seconds - last_.seconds;
   if (!terminal_ && !news && last_.seconds > 0 &&
@@ -45,13 +54,16 @@ void Progress::show(const campaign::Status& status) {
     std::fputs(describe(status.findings[i]).c_str(), stderr);
   }
   const std::string line = fmt::format(
-      "{} | {:.0f} execs/s | {} edges | corpus {} | stability {} | findings {}",
+      "{} | {:.0f} execs/s | {} edges | corpus {} | stability {} | findings {}{}",
       limit_ ? format_duration(limit_->count() - status.seconds) + " left"
              : format_duration(status.seconds),
       (status.executions - last_.executions) / interval, status.edges,
       status.corpus,
       status.stability ? fmt::format("{:.1f}%", *status.stability) : "?",
-      status.findings.size());
+      status.findings.size(),
+      status.saved != 0
+          ? fmt::format(" | {:.0f}% of work saved", 100 * status.saved_share())
+          : "");
   std::fputs(
       (terminal_ ? line.substr(0, terminal_width()) : line + '\n').c_str(),
       stderr);

@@ -12,6 +12,8 @@ class Progress {
   ~Progress();
 
   void show(const campaign::Status& status);
+  /// Only the target's note, if that is new.
+  void show_note(const campaign::Status& status);
 
  private:
   void erase_line() const;

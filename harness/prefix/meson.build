@@ -1,1 +1,1 @@
-prefix_sources = files('tree.cc')
+prefix_sources = files('budget.cc', 'tree.cc')

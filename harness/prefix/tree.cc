@@ -122,7 +122,6 @@ void Tree::start(proxy::ByteView input) {
     mark_used(*current_);
     std::copy(current_->map.begin(), current_->map.end(), map_.begin());
     statistics_.saved += current_->depth;
-    ++statistics_.resumed;
   }
   // Checkpoints can grow with use.
   fit_budget();

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <list>
+#include <utility>
 #include <vector>
 
 #include "harness/target/prefixes.h"
@@ -27,7 +28,6 @@ class Tree final : private target::Prefixes::Listener {
   struct Statistics {
     /// What the prefixes that were passed over took when they did run.
     Clock::duration saved{};
-    std::uint64_t resumed = 0;
     std::uint64_t placed = 0;
     std::uint64_t evicted = 0;
     std::size_t peak_bytes = 0;
@@ -42,7 +42,8 @@ class Tree final : private target::Prefixes::Listener {
   void start(proxy::ByteView input);
   target::Outcome finish();
 
-  [[nodiscard]] const Statistics& statistics() const { return statistics_; }
+  /// Since the last call.
+  Statistics take_statistics() { return std::exchange(statistics_, {}); }
   [[nodiscard]] std::size_t bytes() const;
   /// Whether inputs of late have spent so long on their early steps that it is
   /// worth mutating only their later ones.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 #include <functional>
 #include <utility>
 
@@ -18,12 +19,13 @@ constexpr int kShareForNew = 5;
 constexpr int kShareForOthers = 1;
 /// Granted up front, which also covers a tool that runs one input.
 constexpr auto kHeadStart = 1s;
+constexpr std::uint64_t kExecutionsBetweenReports = 32;
 
 }  // namespace
 
 AflExecutor::AflExecutor(const proxy::InputFormat& format,
                          target::Target& target, std::span<std::uint8_t> map,
-                         Counters& counters)
+                         Counters& counters, std::size_t prefix_budget)
     : format_(format),
       target_(target),
       map_(map),
@@ -31,6 +33,31 @@ AflExecutor::AflExecutor(const proxy::InputFormat& format,
       slow_edges_(map.size()),
       reached_(map.size()) {
   target_.set_map(map_);
+  if (prefix_budget != 0 && target_.prefixes() != nullptr) {
+    tree_.emplace(*target_.prefixes(), map_,
+                  prefix::Tree::Settings{
+                      prefix_budget,
+                      std::getenv("RINGSIDE_EAGER_CHECKPOINTS") != nullptr});
+  }
+  publish();
+}
+
+void AflExecutor::publish() {
+  if (const std::string note = target_.note(); note != counters_.note.get()) {
+    counters_.note.set(note);
+  }
+  if (!tree_) {
+    return;
+  }
+  const prefix::Tree::Statistics recent = tree_->take_statistics();
+  counters_.saved.add(recent.saved / 1ns);
+  counters_.checkpoints.add(recent.placed);
+  counters_.evictions.add(recent.evicted);
+  counters_.checkpoint_bytes.set(
+      std::max(recent.peak_bytes, counters_.checkpoint_bytes.get()));
+  if (advice_ != nullptr) {
+    advice_->cuts_pay = tree_->cuts_pay();
+  }
 }
 
 void AflExecutor::charge(Counters::Count& count) {
@@ -54,9 +81,11 @@ void AflExecutor::count_edges() {
 
 target::Outcome AflExecutor::run(proxy::ByteView input,
                                  target::Patience patience) {
-  target_.reset();
+  const bool from_prefix = tree_ && patience == target::Patience::kBrief;
+  from_prefix ? tree_->start(input) : target_.reset();
   charge(counters_.restoring);
-  const target::Outcome outcome = target_.run(input, patience);
+  const target::Outcome outcome =
+      from_prefix ? tree_->finish() : target_.run(input, patience);
   charge(counters_.running);
   return outcome;
 }
@@ -98,6 +127,9 @@ int AflExecutor::execute(proxy::ByteView file) {
   } catch (const proxy::UserError&) {
     // With no coverage, an input that `run` would refuse is never kept.
     clear_map();
+  }
+  if (counters_.executions.get() % kExecutionsBetweenReports == 0) {
+    publish();
   }
   // Counter 0 is a sink, and tells AFL++ that the target is instrumented.
   map_[0] = 1;

@@ -3,8 +3,10 @@
 #include <chrono>
 #include <span>
 
+#include "harness/prefix/tree.h"
 #include "harness/target/blueprint.h"
 #include "harness/worker/counters.h"
+#include "proxy/afl/advice.h"
 
 namespace ringside::worker {
 
@@ -13,7 +15,8 @@ namespace ringside::worker {
 class AflExecutor {
  public:
   AflExecutor(const proxy::InputFormat& format, target::Target& target,
-              std::span<std::uint8_t> map, Counters& counters);
+              std::span<std::uint8_t> map, Counters& counters,
+              std::size_t prefix_budget);
 
   /// `file` is in any accepted form. Returns the signal to report, or 0.
   int execute(proxy::ByteView file);
@@ -27,11 +30,14 @@ class AflExecutor {
   void charge(Counters::Count& count);
   void clear_map();
   void count_edges();
+  void publish();
 
   const proxy::InputFormat& format_;
   target::Target& target_;
   std::span<std::uint8_t> map_;
   Counters& counters_;
+  std::optional<prefix::Tree> tree_;
+  proxy::afl::Advice* advice_ = proxy::afl::Advice::inherit();
   Clock::time_point started_ = Clock::now();
   Clock::time_point charged_ = started_;
   Clock::duration patience_spent_{};

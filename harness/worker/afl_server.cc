@@ -1,5 +1,6 @@
 #include "harness/worker/afl_server.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -9,11 +10,13 @@
 #include <csignal>
 #include <cstdio>
 
+#include "harness/support/fd.h"
 #include "harness/support/mapping.h"
 #include "harness/worker/afl_executor.h"
 #include "harness/worker/containment.h"
 #include "proxy/afl/forkserver.h"
 #include "proxy/error.h"
+#include "proxy/formats.h"
 
 namespace ringside::worker {
 namespace {
@@ -34,15 +37,34 @@ proxy::Bytes read_input(const support::Path& file) {
                       : support::read_file(file, proxy::kMaxInputFileSize);
 }
 
-/// Hosts the target until the tool goes away. Returns the signal that a single
-/// input, if that is all there is, should end the process with.
-int work(const target::Blueprint& blueprint, const ServeOptions& options,
-         Forkserver& server, Counters& counters) {
-  sandbox::Policy policy = policy_for(blueprint, {});
+sandbox::Policy policy_of(const target::Blueprint& blueprint,
+                          const ServeOptions& options,
+                          const support::Path& scratch) {
+  sandbox::Policy policy = policy_for(blueprint, scratch);
+  policy.memory_limit += options.prefix_budget;
   if (!options.input_file.empty()) {
     // The tool makes the file anew for each input.
     policy.readable->push_back(absolute(options.input_file).parent_path());
   }
+  return policy;
+}
+
+/// Where to list every input, each after its length in four bytes, so that
+/// benchmarks can run the same ones again. None unless the variable is set.
+support::Fd open_input_log() {
+  const char* path = std::getenv("RINGSIDE_INPUT_LOG");
+  return support::Fd(
+      path != nullptr
+          ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)
+          : -1);
+}
+
+/// Hosts the target until the tool goes away. Returns the signal that a single
+/// input, if that is all there is, should end the process with.
+int work(const target::Blueprint& blueprint, const ServeOptions& options,
+         const sandbox::Policy& policy, Forkserver& server,
+         Counters& counters) {
+  const support::Fd log = open_input_log();
   sandbox::enter(policy);
   // Never destroyed: the process ends with it.
   static target::Target* const target =
@@ -55,7 +77,12 @@ int work(const target::Blueprint& blueprint, const ServeOptions& options,
   }
   const std::span<std::uint8_t> map =
       server.map().empty() ? own_map : server.map().first(size);
-  AflExecutor executor(blueprint.format(), *target, map, counters);
+  AflExecutor executor(blueprint.format(), *target, map, counters,
+                       options.prefix_budget);
+  // Other tools, such as afl-cmin, want each input's whole coverage.
+  if (server.connected() && std::getenv(proxy::kFormatVariable) != nullptr) {
+    target->report_only_news();
+  }
   if (!server.connected()) {
     const int signal = executor.execute(read_input(options.input_file));
     // afl-cmin tries its smallest file, which may well have no steps, and gives
@@ -74,6 +101,11 @@ int work(const target::Blueprint& blueprint, const ServeOptions& options,
   while (server.wait()) {
     counters.executing.set(1);
     const auto shared = server.input();
+    if (log && shared) {
+      const auto length = static_cast<std::uint32_t>(shared->size());
+      support::write_all(log.get(), proxy::bytes_of(length));
+      support::write_all(log.get(), *shared);
+    }
     const int signal =
         executor.execute(shared ? *shared : read_input(options.input_file));
     counters.executing.set(0);
@@ -105,6 +137,15 @@ int watch(pid_t worker, const sandbox::Policy& policy,
   return status;
 }
 
+/// Ends this process by `signal`, unless that is 0.
+int end_by(int signal) {
+  if (signal != 0) {
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  }
+  return 0;
+}
+
 }  // namespace
 
 int serve(const target::Blueprint& blueprint, const ServeOptions& options) {
@@ -119,12 +160,25 @@ int serve(const target::Blueprint& blueprint, const ServeOptions& options) {
   if (campaign) {
     server.free_segments_with_last_user();
   }
-  if (!server.connected()) {
-    if (const int signal = work(blueprint, options, server, counters)) {
-      std::signal(signal, SIG_DFL);
-      std::raise(signal);
+  std::optional<support::TemporaryFolder> own_scratch;
+  const sandbox::Policy policy = policy_of(
+      blueprint, options,
+      !blueprint.traces()
+          ? support::Path()
+          : offer_temporary_folder(campaign
+                                       ? options.counters_file.parent_path()
+                                       : own_scratch.emplace().path()));
+  // A confined process could not remove its own scratch folder.
+  if (!server.connected() && own_scratch) {
+    if (const pid_t worker = fork(); worker > 0) {
+      const int status = watch(worker, policy, counters);
+      own_scratch.reset();
+      return WIFEXITED(status) ? WEXITSTATUS(status) : end_by(WTERMSIG(status));
     }
-    return 0;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+  }
+  if (!server.connected()) {
+    return end_by(work(blueprint, options, policy, server, counters));
   }
 
   // A target can ruin the process that hosts it. This one stays out of harm's
@@ -134,13 +188,13 @@ int serve(const target::Blueprint& blueprint, const ServeOptions& options) {
     const pid_t worker = fork();
     if (worker == 0) {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
-      return getppid() == keeper ? work(blueprint, options, server, counters)
+      return getppid() == keeper ? work(blueprint, options, policy, server, counters)
                                  : 0;
     }
     if (worker < 0) {
       throw proxy::HarnessError::from_errno("starting a worker");
     }
-    const int status = watch(worker, policy_for(blueprint, {}), counters);
+    const int status = watch(worker, policy, counters);
     if (WIFEXITED(status) && counters.executing.get() == 0) {
       return WEXITSTATUS(status);
     }

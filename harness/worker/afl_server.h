@@ -12,6 +12,8 @@ struct ServeOptions {
   support::Path input_file;
   /// A file to keep Counters in. Set by `fuzz`.
   support::Path counters_file;
+  /// The bytes that the prefix tree may hold. 0 for no tree.
+  std::size_t prefix_budget = 0;
 };
 
 /// Acts as the target program of afl-fuzz, afl-showmap, afl-cmin or afl-tmin. A

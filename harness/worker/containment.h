@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdlib>
+
 #include "harness/sandbox/sandbox.h"
 #include "harness/support/installation.h"
 #include "harness/target/blueprint.h"
@@ -13,12 +15,25 @@ inline sandbox::Policy policy_for(const target::Blueprint& blueprint,
                                   const support::Path& scratch) {
   sandbox::Policy policy{blueprint.options().allow, kMemoryLimit,
                          blueprint.files_needed()};
-  policy.readable->push_back(
-      weakly_canonical(support::flavour_library(blueprint.flavour())));
+  if (!blueprint.flavour().empty()) {
+    policy.readable->push_back(
+        weakly_canonical(support::flavour_library(blueprint.flavour())));
+  }
+  if (blueprint.traces()) {
+    policy.role = sandbox::Role::kTracer;
+  }
   if (!scratch.empty()) {
     policy.writable.push_back(scratch);
   }
   return policy;
+}
+
+/// Gives a target's programs a folder of their own inside `scratch`.
+inline support::Path offer_temporary_folder(const support::Path& scratch) {
+  support::Path folder = absolute(scratch) / "tmp";
+  create_directories(folder);
+  setenv("TMPDIR", folder.c_str(), 1);
+  return folder;
 }
 
 }  // namespace ringside::worker

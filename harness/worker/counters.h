@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
+#include <string>
 
 namespace ringside::worker {
 
@@ -22,6 +24,23 @@ struct Counters {
     std::atomic<std::uint64_t> value_;
   };
 
+  /// A reader sees the old text or the new.
+  class Text {
+   public:
+    void set(const std::string& text) {
+      auto& next = versions_[(count_ + 1) % 2];
+      next[text.copy(next.data(), next.size() - 1)] = '\0';
+      ++count_;
+    }
+    [[nodiscard]] std::string get() const {
+      return versions_[count_ % 2].data();
+    }
+
+   private:
+    std::atomic<unsigned> count_;
+    std::array<std::array<char, 512>, 2> versions_;
+  };
+
   Count executions;
   Count did_work;
   Count findings;
@@ -31,6 +50,14 @@ struct Counters {
   Count waiting;
   Count restoring;
   Count running;
+
+  /// Of the prefix tree: the nanoseconds that it spared, how many checkpoints
+  /// it took and dropped, and the most that it held.
+  Count saved;
+  Count checkpoints;
+  Count evictions;
+  Count checkpoint_bytes;
+  Text note;
 
   Count pid;
   /// 1 while afl-fuzz is owed a status.

@@ -42,6 +42,9 @@ void host(const target::Blueprint& blueprint, const std::string& model,
   // Never destroyed: the process ends with it.
   static target::Target* target = nullptr;
   try {
+    if (blueprint.traces()) {
+      offer_temporary_folder(scratch);
+    }
     sandbox::enter(policy_for(blueprint, scratch));
     target = blueprint.start(model).release();
     proxy::Bytes map(target->map_size());

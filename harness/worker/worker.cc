@@ -32,6 +32,10 @@ std::vector<std::string> hosting_command(const target::Blueprint& blueprint,
   return arguments;
 }
 
+std::string budget_flag(std::size_t bytes) {
+  return fmt::format("--snapshot-memory={}K", bytes / 1024);
+}
+
 Worker::Worker(const target::Blueprint& blueprint) : blueprint_(blueprint) {
   support::ensure_flavour(blueprint.flavour());
 }

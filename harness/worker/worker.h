@@ -54,6 +54,9 @@ class Worker {
   target::Execution death_;
 };
 
+/// What gives `serve` a prefix tree of that many bytes, or none for 0.
+std::string budget_flag(std::size_t bytes);
+
 /// The arguments that have `command` host the blueprint's target.
 std::vector<std::string> hosting_command(const target::Blueprint& blueprint,
                                          const std::string& command);

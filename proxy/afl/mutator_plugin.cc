@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "proxy/afl/advice.h"
 #include "proxy/error.h"
 #include "proxy/formats.h"
 
@@ -21,6 +22,9 @@ constexpr int kMostTrials = 128;
 constexpr unsigned kMutationsAnEntry = 2048;
 constexpr unsigned kFewestMutations = 32;
 
+/// Enough for a checkpoint at the cut to be placed and to pay for itself.
+constexpr unsigned kMutationsACut = 128;
+
 struct Plugin {
   std::unique_ptr<InputFormat> format;
   Random random;
@@ -29,6 +33,17 @@ struct Plugin {
   Bytes trimmed;
   std::size_t trim_index = 0;
   int trials = 0;
+
+  const afl::Advice* advice = afl::Advice::create();
+  double keep = 0;
+  unsigned mutations = 0;
+
+  /// Chooses where the next mutations leave off sharing a prefix. Mostly late,
+  /// where one costs least: this gives the input's parts more equal time.
+  void cut() {
+    const double share = (1 + random.below(1024)) / 1024.0;
+    keep = advice != nullptr && advice->cuts_pay ? 1 - share * share * share * share : 0;
+  }
 
   /// Seeds given straight to afl-fuzz may be in any accepted form.
   [[nodiscard]] Bytes stored(ByteView file) const {
@@ -78,7 +93,8 @@ void afl_custom_deinit(void* data) { delete static_cast<Plugin*>(data); }
 unsigned afl_custom_fuzz_count(void* data, const std::uint8_t* input,
                                std::size_t size) {
   // Each entry gets about the same time, so a few slow ones cannot take it all.
-  const auto& plugin = *static_cast<Plugin*>(data);
+  auto& plugin = *static_cast<Plugin*>(data);
+  plugin.mutations = 0;
   return std::max<std::size_t>(
       kMutationsAnEntry / plugin.format->cost(plugin.stored({input, size})),
       kFewestMutations);
@@ -89,10 +105,17 @@ std::size_t afl_custom_fuzz(void* data, const std::uint8_t* input,
                             const std::uint8_t* other, std::size_t other_size,
                             std::size_t max_size) {
   auto& plugin = *static_cast<Plugin*>(data);
-  plugin.output = plugin.format->mutate(
-      plugin.stored({input, size}),
-      other != nullptr ? ByteView(other, other_size) : ByteView(),
-      plugin.random);
+  if (plugin.mutations++ % kMutationsACut == 0) {
+    plugin.cut();
+  }
+  const Bytes parent = plugin.stored({input, size});
+  const ByteView donor =
+      other != nullptr ? ByteView(other, other_size) : ByteView();
+  plugin.output =
+      plugin.keep > 0
+          ? plugin.format->mutate_after(plugin.keep, parent, donor,
+                                        plugin.random)
+          : plugin.format->mutate(parent, donor, plugin.random);
   *output = plugin.output.data();
   return std::min({plugin.output.size(), max_size, kMaxInputSize});
 }

@@ -1,0 +1,6 @@
+process_input_sources = files(
+  '../afl/advice.cc',
+  'format.cc',
+  'messages.cc',
+  'mutator.cc',
+)
