@@ -1,6 +1,7 @@
 #include "proxy/formats.h"
 
 #include "proxy/firmware/format.h"
+#include "proxy/process/format.h"
 #include "proxy/qtest/format.h"
 #include "proxy/virtio/format.h"
 
@@ -18,6 +19,9 @@ std::unique_ptr<InputFormat> make_format(std::string_view name) {
   }
   if (name == kSerialFormat) {
     return std::make_unique<firmware::SerialFormat>();
+  }
+  if (name == process::kFormatName) {
+    return std::make_unique<process::Format>();
   }
   return nullptr;
 }

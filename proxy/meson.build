@@ -11,6 +11,7 @@ proxy = declare_dependency(
   dependencies: fmt,
 )
 
+subdir('process')
 subdir('qtest')
 
 device_files = custom_target(
@@ -24,6 +25,7 @@ inputs = declare_dependency(
   link_with: static_library(
     'inputs',
     device_files,
+    process_input_sources,
     'afl/forkserver.cc',
     'firmware/feedback.cc',
     'firmware/format.cc',

@@ -37,6 +37,10 @@ struct Arguments {
   bool until_finding = false;
   bool skip_sanitizer = false;
 
+  // fuzz and serve
+  std::optional<std::string> snapshot_memory;
+  bool no_prefix_cache = false;
+
   // run
   unsigned repeat = 1;
 

@@ -6,6 +6,7 @@
 #include "harness/catalog/open.h"
 #include "harness/device/virtio_blueprint.h"
 #include "harness/findings/finding.h"
+#include "harness/prefix/budget.h"
 #include "harness/sandbox/sandbox.h"
 #include "harness/support/fd.h"
 #include "proxy/error.h"
@@ -65,6 +66,14 @@ std::unique_ptr<target::Blueprint> open_target(const target::Options& options) {
     note(line);
   }
   return blueprint;
+}
+
+std::size_t prefix_budget(const Arguments& arguments) {
+  return arguments.no_prefix_cache ? 0
+         : arguments.snapshot_memory
+             ? prefix::parse_memory_size(*arguments.snapshot_memory,
+                                         "--snapshot-memory")
+             : prefix::kDefaultBudget;
 }
 
 void warn_if_uncontained() {

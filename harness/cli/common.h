@@ -36,4 +36,7 @@ Job open_job(const Arguments& arguments, bool as_dumps = false);
 /// The same, for commands that take one input.
 Job open_single_job(const Arguments& arguments, bool as_dump = false);
 
+/// The bytes that a prefix tree may hold. 0 for no tree.
+std::size_t prefix_budget(const Arguments& arguments);
+
 }  // namespace ringside::cli

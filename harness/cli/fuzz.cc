@@ -46,6 +46,12 @@ nlohmann::json to_json(const campaign::Status& status,
           {"working_share", per_execution(status.did_work, status)},
           {"failing_share", per_execution(status.failed, status)},
           {"resident_mib", status.resident_bytes / 1048576.0},
+          {"prefix_cache",
+           {{"saved_share", status.saved_share()},
+            {"checkpoints", status.checkpoints},
+            {"evictions", status.evictions},
+            {"peak_mib", status.checkpoint_bytes / 1048576.0}}},
+          {"note", status.note},
           {"microseconds",
            {{"afl", per_execution(status.waiting, status) / 1000},
             {"restore", per_execution(status.restoring, status) / 1000},
@@ -79,6 +85,7 @@ int fuzz(const Arguments& arguments) {
       .jobs = arguments.jobs,
       .until_finding = arguments.until_finding,
       .sanitize_corpus = !arguments.skip_sanitizer,
+      .prefix_budget = prefix_budget(arguments),
   };
   Job job;
   if (arguments.seeds) {
@@ -96,9 +103,11 @@ int fuzz(const Arguments& arguments) {
   warn_if_uncontained();
   const campaign::Status status = [&] {
     Progress progress(settings.time);
-    return campaign::run(
+    campaign::Status last = campaign::run(
         *job.blueprint, settings,
         [&](const campaign::Status& now) { progress.show(now); });
+    progress.show_note(last);
+    return last;
   }();
   print(arguments.json ? support::json_text(to_json(status, settings.folder))
                        : to_text(status, settings.folder));

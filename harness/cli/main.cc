@@ -8,6 +8,15 @@
 namespace ringside::cli {
 namespace {
 
+void add_prefix_cache(CommandLine& line, CLI::App& command) {
+  command
+      .add_flag("--no-prefix-cache", line.arguments.no_prefix_cache,
+                "Run every input from its start")
+      ->excludes(command.add_option(
+          "--snapshot-memory", line.arguments.snapshot_memory,
+          "For each job's checkpoints of prefixes (default: 256M)"));
+}
+
 void add_fuzz(CommandLine& line) {
   CLI::App& command =
       line.add_with_target("fuzz", "Start or resume a campaign", fuzz);
@@ -31,6 +40,7 @@ void add_fuzz(CommandLine& line) {
                    "Stop at the first new finding");
   command.add_flag("--no-sanitizer-pass", line.arguments.skip_sanitizer,
                    "Do not pass the corpus through the sanitized build");
+  add_prefix_cache(line, command);
   line.add_json(command);
 }
 
@@ -115,6 +125,7 @@ void add_hosting_commands(CommandLine& line) {
   afl.add_option("--model", line.arguments.model,
                  "A firmware campaign's model.json");
   afl.add_option("--counters", line.arguments.counters)->group("");
+  add_prefix_cache(line, afl);
 
   CLI::App& hidden = line.add_with_target("worker", "", host_worker);
   line.leave_interrupts(hidden);

@@ -27,13 +27,14 @@ int serve(const Arguments& arguments) {
     auto command = worker::hosting_command(*blueprint, "serve");
     command.insert(command.end(), arguments.inputs.begin(),
                    arguments.inputs.end());
+    command.push_back(worker::budget_flag(prefix_budget(arguments)));
     support::become(command);
   }
   // _exit, since QEMU's destructors expect a machine that was shut down.
   _exit(worker::serve(*blueprint,
                       {read_model(arguments),
                        arguments.inputs.empty() ? "" : arguments.inputs.front(),
-                       arguments.counters}));
+                       arguments.counters, prefix_budget(arguments)}));
 }
 
 int host_worker(const Arguments& arguments) {

@@ -38,7 +38,7 @@ Path flavour_library(const std::string& flavour) {
 }
 
 void ensure_flavour(const std::string& flavour) {
-  if (exists(flavour_library(flavour))) {
+  if (flavour.empty() || exists(flavour_library(flavour))) {
     return;
   }
   Child build({

@@ -33,10 +33,12 @@ class Blueprint {
   [[nodiscard]] const std::string& format_name() const { return format_name_; }
 
   [[nodiscard]] virtual std::string name() const = 0;
-  /// The flavour of libqemu that `start` loads.
+  /// The flavour of libqemu that `start` loads. Empty if it loads none.
   [[nodiscard]] std::string flavour() const {
-    return options_.flavour(architecture());
+    return architecture().empty() ? "" : options_.flavour(architecture());
   }
+  /// Whether `start` runs programs under ptrace. Those may write to $TMPDIR.
+  [[nodiscard]] virtual bool traces() const { return false; }
   [[nodiscard]] virtual std::string architecture() const = 0;
   [[nodiscard]] virtual std::unique_ptr<Target> start(
       const std::string& model) const = 0;

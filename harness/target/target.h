@@ -90,6 +90,9 @@ class Target {
   virtual Checkpoints* checkpoints() { return nullptr; }
   virtual Prefixes* prefixes() { return nullptr; }
 
+  /// A line for the user on how it is being run. It may change after a run.
+  [[nodiscard]] virtual std::string note() const { return ""; }
+
   /// Lets `run` leave out coverage that an earlier input had, where that is
   /// faster. For a fuzzer, which cares only for what is new.
   virtual void report_only_news() {}
