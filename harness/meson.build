@@ -16,6 +16,8 @@ execution = declare_dependency(
 subdir('report')
 subdir('sandbox')
 subdir('pci')
+subdir('prefix')
+subdir('process')
 
 harness_dependencies = [
   dependency('libdw'),
@@ -23,6 +25,7 @@ harness_dependencies = [
   execution,
   firmware_config,
   inputs,
+  process_dependencies,
   report,
   sandbox,
   yaml,
@@ -72,6 +75,8 @@ harness = declare_dependency(
     'worker/host.cc',
     'worker/messages.cc',
     'worker/worker.cc',
+    prefix_sources,
+    process_sources,
     dependencies: harness_dependencies,
   ),
   dependencies: harness_dependencies,

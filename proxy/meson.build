@@ -12,6 +12,7 @@ proxy = declare_dependency(
 )
 
 subdir('compare')
+subdir('process')
 subdir('qtest')
 subdir('pci')
 
@@ -22,6 +23,7 @@ inputs = declare_dependency(
   link_with: static_library(
     'inputs',
     device_files,
+    process_input_sources,
     'afl/forkserver.cc',
     'firmware/breeder.cc',
     'firmware/feedback.cc',
