@@ -128,6 +128,7 @@ void Core::connect() {
   };
   setup_.stops_at = [](void* self, std::uint32_t address) {
     return core_of(self).stops_.contains(address) ||
+           core_of(self).watched_.contains(address) ||
            !core_of(self).may_execute(address);
   };
   setup_.translated = [](void* self, std::uint32_t address,
@@ -201,6 +202,13 @@ std::optional<std::uint32_t> Core::word_at(std::uint32_t address) const {
   std::uint32_t word = 0;
   return qemu_.peek(address, &word, sizeof word) ? std::optional(word)
                                                  : std::nullopt;
+}
+
+void Core::watch(std::uint32_t address, bool watching) {
+  if (watching ? watched_.insert(address).second
+               : watched_.erase(address) != 0) {
+    machine_.call([&] { qemu_.retranslate(address); });
+  }
 }
 
 Core::Saved Core::save() {

@@ -49,6 +49,9 @@ class Core {
       std::uint32_t address) const;
   [[nodiscard]] bool may_execute(std::uint32_t address) const;
 
+  /// Adds or takes away a stop, besides the target's own. No restore undoes it.
+  void watch(std::uint32_t address, bool watching);
+
   Saved save();
   void restore(const Saved& saved);
 
@@ -69,6 +72,7 @@ class Core {
   Peripherals peripherals_;
   std::vector<LibqemuRegion> regions_;
   std::unordered_set<std::uint32_t> stops_;
+  std::unordered_set<std::uint32_t> watched_;
   LibqemuSetup setup_{};
   std::optional<snapshot::Memory> memory_;
 };

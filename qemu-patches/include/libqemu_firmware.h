@@ -47,7 +47,7 @@ typedef struct LibqemuSetup {
   uint32_t map_size; /* A power of two. */
   uint32_t nanoseconds_a_block;
   uint32_t stack_limit; /* Of the main stack; 0 for none. */
-  /* Whether to stop before `address`. The answer must never change. */
+  /* Whether to stop before `address`. See also `retranslate`. */
   bool (*stops_at)(void* context, uint32_t address);
   void (*translated)(void* context, uint32_t address, uint32_t size);
   /* Whether the last restore may have changed this byte of the host's. */
@@ -128,6 +128,8 @@ typedef struct LibqemuFirmware {
   /* Translated code is no part of a checkpoint. These keep the two in step. */
   void (*before_checkpoint)(void);
   void (*after_restore)(bool same_checkpoint);
+  /* Between runs: the answer of `stops_at` for this address has changed. */
+  void (*retranslate)(uint32_t address);
 } LibqemuFirmware;
 
 #ifdef __cplusplus

@@ -112,4 +112,5 @@ const LibqemuFirmware rs_firmware = {
     .progress = rs_progress,
     .before_checkpoint = rs_before_checkpoint,
     .after_restore = rs_after_restore,
+    .retranslate = rs_retranslate,
 };

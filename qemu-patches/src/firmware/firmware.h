@@ -37,6 +37,7 @@ uint32_t rs_main_sp(void);
 /* translations.c */
 void rs_keep_jump_cache(void);
 void rs_before_checkpoint(void);
+void rs_retranslate(uint32_t address);
 void rs_after_restore(bool same_checkpoint);
 
 /* cpu.c */

@@ -117,6 +117,23 @@ void WRAP(tcg_flush_jmp_cache)(CPUState* cpu) {
 /* A saved TLB would let stores past code that is translated later. */
 void rs_before_checkpoint(void) { tlb_flush(first_cpu); }
 
+/* Also the block that ends just before it, which may now go on. */
+void rs_retranslate(uint32_t address) {
+  AddressSpace* space = cpu_get_address_space(first_cpu, 0);
+  RCU_READ_LOCK_GUARD();
+  for (int before = 0; before <= 2; before += 2) {
+    hwaddr offset;
+    hwaddr length = 2;
+    MemoryRegion* region =
+        address_space_translate(space, address - before, &offset, &length,
+                                false, MEMTXATTRS_UNSPECIFIED);
+    if (memory_region_is_ram(region) || memory_region_is_romd(region)) {
+      ram_addr_t start = memory_region_get_ram_addr(region) + offset;
+      tb_invalidate_phys_range(start, start + 1);
+    }
+  }
+}
+
 static bool still_matches(const CodePage* page) {
   uint8_t difference = 0;
   for (size_t i = 0, size = TARGET_PAGE_SIZE; i < size; i++) {
