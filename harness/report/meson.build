@@ -18,6 +18,7 @@ report = declare_dependency(
     'html.cc',
     'numbers.cc',
     'page.cc',
+    'recording_page.cc',
     dependencies: [support, execution],
   ),
   dependencies: execution,

@@ -32,26 +32,13 @@ constexpr char kDocument[] = R"(<!DOCTYPE html>
 <body>
 <header>
 <h1>{0}</h1>
-<p class="note">Ringside campaign report · {2}</p>
+<p class="note">{2}</p>
 </header>
 <main>
 {3}</main>
 </body>
 </html>
 )";
-
-Html section(std::string_view id, std::string_view heading, const Html& body) {
-  return Html("<section id='{}'>\n<h2>{}</h2>\n{}</section>\n", id, heading,
-              body);
-}
-
-Html summary(const Page& page) {
-  Html facts;
-  for (const auto& [name, value] : page.facts) {
-    facts += Html("<div><dt>{}</dt><dd>{}</dd></div>\n", name, value);
-  }
-  return Html("<dl id='summary'>\n{}</dl>\n", facts);
-}
 
 template <typename Number>
 Html chart_of(std::string_view title, const std::vector<Sample>& history,
@@ -74,15 +61,32 @@ Html charts(const std::vector<Sample>& history) {
 
 }  // namespace
 
+Html section(std::string_view id, std::string_view heading, const Html& body) {
+  return Html("<section id='{}'>\n<h2>{}</h2>\n{}</section>\n", id, heading,
+              body);
+}
+
+Html summary(const std::vector<std::pair<std::string, std::string>>& facts) {
+  Html items;
+  for (const auto& [name, value] : facts) {
+    items += Html("<div><dt>{}</dt><dd>{}</dd></div>\n", name, value);
+  }
+  return Html("<dl id='summary'>\n{}</dl>\n", items);
+}
+
+std::string document(std::string_view title, std::string_view subtitle,
+                     const Html& body) {
+  return Html(kDocument, title, Html::trusted(kStyle[0].text), subtitle, body)
+      .markup();
+}
+
 std::string render(const Page& page) {
-  Html body = summary(page);
+  Html body = summary(page.facts);
   body += section("progress", "Progress", charts(page.history));
   body += section("findings", "Findings", findings_section(page.findings));
   body += section("coverage", "Coverage by file", files_section(page));
   body += section("gaps", "Not reached yet", gaps_section(page));
-  return Html(kDocument, page.target, Html::trusted(kStyle[0].text),
-              counted(page.findings.size(), "finding"), body)
-      .markup();
+  return document(page.target, "Ringside campaign report · " + counted(page.findings.size(), "finding"), body);
 }
 
 }  // namespace ringside::report

@@ -5,9 +5,14 @@
 #include "harness/report/html.h"
 #include "harness/report/page.h"
 
-// What goes under the page's larger headings.
+// The frame of a page, and what goes under its larger headings.
 
 namespace ringside::report {
+
+std::string document(std::string_view title, std::string_view subtitle,
+                     const Html& body);
+Html summary(const std::vector<std::pair<std::string, std::string>>& facts);
+Html section(std::string_view id, std::string_view heading, const Html& body);
 
 Html findings_section(const std::vector<Finding>& findings);
 

@@ -1,0 +1,131 @@
+#pragma once
+
+#include "harness/firmware/diagnosis.h"
+#include "harness/recording/inputs.h"
+#include "harness/recording/landmark.h"
+#include "harness/recording/witness.h"
+
+namespace ringside::recording {
+
+/// What became of an interrupt that had a place.
+struct Delivery {
+  enum class Fate { kExact, kAmbiguous, kDisplaced };
+
+  std::uint64_t microseconds = 0;
+  Interrupt wanted;
+  /// Nothing if its handler never ran.
+  std::optional<Place> found;
+  Fate fate = Fate::kExact;
+};
+
+/// The registers never matched at the place of this event, though the pc and
+/// the progress did. So the run is no longer the device's, and must be made
+/// again without them.
+struct RegistersDiffer {
+  std::uint64_t index = 0;
+};
+
+/// Runs an image on the generic machine, and stands in for its recorder.
+class Replay {
+ public:
+  /// Follows an interrupt from being raised until its fate is known.
+  struct Flight {
+    Delivery delivery;
+    std::uint32_t sp = 0;
+    /// Of all progress, when the interrupted code went on.
+    std::optional<std::uint32_t> resumed_at;
+  };
+
+  struct State {
+    Inputs inputs;
+    bool started = false;
+    bool has_slept = false;
+    /// Calls of the recorder since the source was set, and since reset.
+    std::uint64_t calls = 0;
+    std::uint32_t outputs = 0;
+    std::uint32_t origin = 0;
+    std::uint32_t cycle = 0;
+    std::uint32_t unanswered_reads = 0;
+    /// In blocks since the last input.
+    std::uint64_t waited = 0;
+    std::uint64_t taken = 0;
+    /// Of the next interrupt.
+    std::optional<std::uint64_t> due_block;
+    bool passed_over = false;
+    std::optional<Flight> flight;
+    std::optional<firmware::Ending> ending;
+  };
+
+  struct Saved {
+    firmware::Core::Saved core;
+    State state;
+  };
+
+  /// Leaves it at reset. Throws UserError.
+  Replay(const firmware_config::Firmware& firmware, const std::string& flavour);
+
+  /// Goes on from the current state with these events.
+  void set_source(Source source, target::Patience patience);
+
+  /// Runs a little further. False once it has ended, or if a debugger has
+  /// halted it. Throws UserError and RegistersDiffer.
+  bool step();
+  void finish();
+  /// Steps until the last input has just been delivered.
+  void use_up_inputs();
+
+  /// Sets the source and calls `drive`. Where the registers turn out to differ,
+  /// it does both again from `start`, which is the current state.
+  void play(const Saved& start, Source source, target::Patience patience,
+            const std::function<void()>& drive);
+
+  [[nodiscard]] const State& state() const { return state_; }
+  /// After the end: all but the output.
+  target::Execution explain() { return explain(*state_.ending); }
+  firmware::Core& core() { return core_; }
+  [[nodiscard]] const firmware::Core& core() const { return core_; }
+
+  Saved save() { return {core_.save(), state_}; }
+  void restore(const Saved& saved);
+
+  /// If set, they get what the device would send, and each interrupt's fate.
+  std::function<void(Event)> on_event;
+  std::function<void(const Delivery&)> on_delivery;
+
+ private:
+  target::Execution explain(firmware::Ending ending);
+  void end(firmware::Ending ending);
+  std::uint32_t improvise();
+  [[nodiscard]] std::uint32_t all_progress() const;
+  [[nodiscard]] std::int32_t progress() const;
+
+  /// Null unless the next input is an interrupt, and none is under way.
+  const Interrupt* next_interrupt();
+  /// Raises it, or gets ready for its place. Returns how many blocks to run.
+  std::uint64_t aim();
+  void arm(std::array<std::uint32_t, 2> addresses);
+  void raise(bool at_its_place);
+  void land();
+
+  void at_stop();
+  void follow_flight(const LibqemuRegisters& registers);
+  void answer_recorder(const LibqemuRegisters& registers);
+  void wake();
+  void end_run(firmware::Ending ending);
+  void check_patience();
+  void tell(std::vector<Body> bodies);
+
+  firmware_config::Config config_;
+  Landmark landmark_;
+  firmware::Core core_;
+  firmware::Engine engine_{core_};
+  firmware::Diagnosis diagnosis_;
+  Witness witness_;
+  proxy::Bytes map_;
+  State state_;
+  Saved at_reset_;
+  target::Patience patience_ = target::Patience::kFull;
+  std::array<std::uint32_t, 2> armed_{};
+};
+
+}  // namespace ringside::recording
