@@ -50,8 +50,10 @@ typedef struct {
 } RecorderRegion;
 
 /// For a table at file scope.
-#define RECORDER_REGION(variable) \
-  { &(variable), sizeof(variable), (uint8_t[sizeof(variable)]){0} }
+#define RECORDER_REGION(variable)                                    \
+  {                                                                  \
+    &(variable), sizeof(variable), (uint8_t[sizeof(variable)]) { 0 } \
+  }
 
 /// Comes before any other call, and before recorded interrupts are enabled.
 void recorder_start(const RecorderSetup* setup);
@@ -89,13 +91,14 @@ void recorder_enter(const uint32_t* pushed);
 #endif
 
 /// Defines a recorded handler: RECORDER_HANDLER(SysTick_Handler) { ... }
-#define RECORDER_HANDLER(name)                                      \
-  __attribute__((used)) static void name##_body(void);              \
-  __attribute__((naked)) void name(void) {                          \
-    __asm__("cpsid i\n push {r3-r7, lr}\n" RECORDER_UNWIND          \
-            "mov r0, sp\n bl recorder_enter\n bl " #name "_body\n"  \
-            "pop {r3-r7, pc}");                                     \
-  }                                                                 \
+#define RECORDER_HANDLER(name)                             \
+  __attribute__((used)) static void name##_body(void);     \
+  __attribute__((naked)) void name(void) {                 \
+    __asm__("cpsid i\n push {r3-r7, lr}\n" RECORDER_UNWIND \
+            "mov r0, sp\n bl recorder_enter\n bl " #name   \
+            "_body\n"                                      \
+            "pop {r3-r7, pc}");                            \
+  }                                                        \
   static void name##_body(void)
 
 #ifdef __cplusplus

@@ -34,8 +34,9 @@ struct Operand {
                              "name a moment of it, as in FILE@12 or FILE@1.5s");
     }
     if (when) {
-      return proxy::parsing(
-          path, [&] { return moment_of(open_recording(path).events(), *when); });
+      return proxy::parsing(path, [&] {
+        return moment_of(open_recording(path).events(), *when);
+      });
     }
     Moment dump;
     dump.memory[base] = support::read_file(
@@ -101,13 +102,14 @@ int diff(const Arguments& arguments, const RecordingArguments& own) {
         diff_recordings(ours.events(), open_recording(second.path).events(),
                         Strictness::kEverything, differs);
     if (compared.with_gaps > 0) {
-      note(fmt::format("cycles not compared, as frames of theirs are missing: {}",
-                       compared.with_gaps));
+      note(fmt::format(
+          "cycles not compared, as frames of theirs are missing: {}",
+          compared.with_gaps));
     }
     if (!own.report.empty()) {
-      support::write_file(own.report, render(plot(first.path.filename(),
-                                                  ours.events(), map.symbols,
-                                                  found)));
+      support::write_file(own.report,
+                          render(plot(first.path.filename(), ours.events(),
+                                      map.symbols, found)));
     }
   } else {
     const Moment before = first.moment(map.base);
@@ -126,9 +128,9 @@ bool report_on_recording(const Arguments& arguments) {
     return false;
   }
   const Recording recording = open_recording(arguments.folder);
-  support::write_file(arguments.output,
-                      render(plot(recording.path().filename(),
-                                  recording.events(), {}, {})));
+  support::write_file(
+      arguments.output,
+      render(plot(recording.path().filename(), recording.events(), {}, {})));
   if (arguments.json) {
     print(support::json_text({{"output", arguments.output}, {"findings", 0}}));
   }

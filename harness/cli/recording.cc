@@ -22,8 +22,8 @@ void add_memory_map(CLI::App& command, RecordingArguments& own) {
 }
 
 void add_collect(CommandLine& line, const Own& own) {
-  CLI::App& command =
-      line.add("collect", "Receive a real device's recording", with(own, collect));
+  CLI::App& command = line.add("collect", "Receive a real device's recording",
+                               with(own, collect));
   command
       .add_option("SOURCE", own->files,
                   "A serial port, tcp:PORT, tcp:ADDRESS:PORT, or a file of "
@@ -70,8 +70,9 @@ void add_diff(CommandLine& line, const Own& own) {
 }
 
 void add_scenario_output(CommandLine& line, CLI::App& command) {
-  command.add_option("-o,--output", line.arguments.output,
-                     "A scenario if it ends in .csv, and otherwise a recording");
+  command.add_option(
+      "-o,--output", line.arguments.output,
+      "A scenario if it ends in .csv, and otherwise a recording");
 }
 
 void add_import(CommandLine& line, const Own& own) {
@@ -79,7 +80,8 @@ void add_import(CommandLine& line, const Own& own) {
       line.add("import", "Make a scenario from a data set or raw memory dumps",
                with(own, import_scenario));
   recording::Import& import = own->import;
-  command.add_option("FILES", own->files, "A CSV file; or dumps, or their folder")
+  command
+      .add_option("FILES", own->files, "A CSV file; or dumps, or their folder")
       ->required();
   command
       .add_option("--map", import.maps,
@@ -88,7 +90,9 @@ void add_import(CommandLine& line, const Own& own) {
       ->required();
   command.add_option("--wake", import.wake,
                      "The interrupt that begins a cycle (default: SysTick)");
-  command.add_option("--time", import.time, "A column with the time, or part of it")
+  command
+      .add_option("--time", import.time,
+                  "A column with the time, or part of it")
       ->allow_extra_args(false);
   command
       .add_option("--time-unit", import.time_style.unit,
@@ -113,8 +117,9 @@ void add_recording_commands(CommandLine& line) {
   add_collect(line, own);
   add_replay(line, own);
   add_diff(line, own);
-  CLI::App& convert = line.add("scenario", "Convert a recording to CSV, or back",
-                               with(own, convert_scenario));
+  CLI::App& convert =
+      line.add("scenario", "Convert a recording to CSV, or back",
+               with(own, convert_scenario));
   convert.add_option("RECORDING", own->files)->expected(1)->required();
   add_scenario_output(line, convert);
   add_import(line, own);

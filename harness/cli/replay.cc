@@ -30,8 +30,8 @@ Survey survey(Source source, const image::Image& image) {
     if (const auto* build = event->as<Build>()) {
       check_build(image, *build);
     } else if (const auto* gap = event->as<Gap>(); gap && found.gaps++ == 0) {
-      found.first_gap = fmt::format("at {} s, {}", seconds_text(event->microseconds),
-                                    describe(*gap));
+      found.first_gap = fmt::format(
+          "at {} s, {}", seconds_text(event->microseconds), describe(*gap));
     }
   }
   if (!any) {
@@ -98,9 +98,9 @@ std::string to_text(const Verdict& verdict, const image::SymbolTable& symbols) {
   } else {
     text += "it has no results or dumps to compare with\n";
   }
-  return proxy::printable(text) +
-         (is_finding(playback.execution.verdict) ? explain(playback.execution)
-                                                 : "");
+  return proxy::printable(text) + (is_finding(playback.execution.verdict)
+                                       ? explain(playback.execution)
+                                       : "");
 }
 
 }  // namespace
@@ -139,9 +139,9 @@ int replay(const Arguments& arguments, const RecordingArguments& own) {
         return true;
       });
   if (!own.report.empty()) {
-    support::write_file(own.report, render(plot(given.path().filename(),
-                                                replayed.events(), symbols,
-                                                differences)));
+    support::write_file(own.report,
+                        render(plot(given.path().filename(), replayed.events(),
+                                    symbols, differences)));
   }
   if (!arguments.output.empty()) {
     write_recording(arguments.output, replayed.events());

@@ -28,8 +28,9 @@ std::vector<Path> dumps_in(const std::vector<std::string>& names) {
     dumps.insert(dumps.end(), more.begin(), more.end());
   }
   if (!std::is_sorted(dumps.begin(), dumps.end(), earlier)) {
-    note("the dumps are taken in the order given, which is not that of their "
-         "numbers; give their folder for that");
+    note(
+        "the dumps are taken in the order given, which is not that of their "
+        "numbers; give their folder for that");
   }
   return dumps;
 }
@@ -44,13 +45,16 @@ Scenario import_file(const RecordingArguments& own) {
   import.time_style.order = own.dates.empty()    ? DateOrder::kUnknown
                             : own.dates == "dmy" ? DateOrder::kDayFirst
                                                  : DateOrder::kMonthFirst;
-  const std::string text = support::read_text_file(own.files[0], kLargestScenario);
-  return proxy::parsing(own.files[0], [&] { return import_table(text, import); });
+  const std::string text =
+      support::read_text_file(own.files[0], kLargestScenario);
+  return proxy::parsing(own.files[0],
+                        [&] { return import_table(text, import); });
 }
 
 }  // namespace
 
-int convert_scenario(const Arguments& arguments, const RecordingArguments& own) {
+int convert_scenario(const Arguments& arguments,
+                     const RecordingArguments& own) {
   write_recording(arguments.output, open_recording(own.files.front()).events());
   return kNothingFound;
 }

@@ -134,11 +134,10 @@ Track& Collector::track_for(std::uint16_t device, int link) {
   // Two devices at once with one number must not be mixed.
   const Path first = tracks_.front().path;
   for (unsigned copy = 1; tracks_.size() < kMostDevices; ++copy) {
-    const Path path =
-        first.parent_path() /
-        fmt::format("{}-{}{}{}", first.stem().string(), device,
-                    copy > 1 ? fmt::format("-{}", copy) : "",
-                    first.extension().string());
+    const Path path = first.parent_path() /
+                      fmt::format("{}-{}{}{}", first.stem().string(), device,
+                                  copy > 1 ? fmt::format("-{}", copy) : "",
+                                  first.extension().string());
     if (std::none_of(tracks_.begin(), tracks_.end(),
                      [&](const Track& track) { return track.path == path; }) &&
         take(tracks_.emplace_back(path))) {

@@ -20,7 +20,8 @@ std::string describe(const Place& place, const image::SymbolTable& symbols) {
   std::vector<std::string> parts;
   if (place.pc != 0) {
     const auto location = symbols.locate(place.pc);
-    parts.push_back(fmt::format("at {:#010x}", place.pc) + (location ? " (" + location->text() + ")" : ""));
+    parts.push_back(fmt::format("at {:#010x}", place.pc) +
+                    (location ? " (" + location->text() + ")" : ""));
   }
   if (place.progress) {
     parts.push_back(fmt::format("progress {}", *place.progress));
@@ -57,7 +58,8 @@ bool Cycles::advance() {
       add(Role::kResult, result->channel, std::to_string(result->value));
       ++count;
     } else if (const auto* interrupt = event->as<Interrupt>()) {
-      add(Role::kInterrupt, interrupt->exception, describe(interrupt->place, {}));
+      add(Role::kInterrupt, interrupt->exception,
+          describe(interrupt->place, {}));
       ++count;
     } else if (const auto* change = event->as<Memory>()) {
       for (std::uint32_t i = 0; i < change->bytes.size(); ++i) {

@@ -203,9 +203,9 @@ Moment moment_of(Source source, std::string_view when) {
       return moment;
     }
   }
-  throw proxy::UserError(fmt::format(
-      "it has no cycle {}{}; it ends at {} s", cycle ? "" : "at ", when,
-      seconds_text(cycles.microseconds)));
+  throw proxy::UserError(fmt::format("it has no cycle {}{}; it ends at {} s",
+                                     cycle ? "" : "at ", when,
+                                     seconds_text(cycles.microseconds)));
 }
 
 void diff_moments(const Moment& first, const Moment& second,

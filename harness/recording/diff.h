@@ -20,7 +20,8 @@ struct Difference {
 std::string variable_of(const Difference& difference,
                         const image::SymbolTable& symbols);
 
-/// As in "159 (0x9f): 27 -> 30", with its cycle and symbol where they are known.
+/// As in "159 (0x9f): 27 -> 30", with its cycle and symbol where they are
+/// known.
 std::string describe(const Difference& difference,
                      const image::SymbolTable& symbols);
 

@@ -30,12 +30,13 @@ struct Mapping {
 Mapping parse_mapping(std::string_view text) {
   const std::size_t equals = text.find('=');
   const std::size_t star = text.rfind('*');
-  Mapping mapping{std::string(text.substr(0, equals)),
-                  std::string(text.substr(0, star).substr(
-                      std::min(equals + 1, star)))};
+  Mapping mapping{
+      std::string(text.substr(0, equals)),
+      std::string(text.substr(0, star).substr(std::min(equals + 1, star)))};
   const char* at = text.end();
   if (star != kNowhere) {
-    at = std::from_chars(text.begin() + star + 1, text.end(), mapping.scale).ptr;
+    at =
+        std::from_chars(text.begin() + star + 1, text.end(), mapping.scale).ptr;
     at = std::from_chars(at != text.end() && *at == '+' ? at + 1 : at,
                          text.end(), mapping.offset)
              .ptr;
@@ -203,7 +204,8 @@ Scenario import_table(std::string_view text, const Import& import) {
   for (const Row& row : table.rows) {
     const std::size_t index = order.size();
     order.emplace_back(
-        import.time.empty() ? time_of_cycle(index, import) : times[index], &row);
+        import.time.empty() ? time_of_cycle(index, import) : times[index],
+        &row);
   }
   std::sort(order.begin(), order.end());
 
@@ -247,7 +249,8 @@ Scenario import_dumps(const std::vector<support::Path>& dumps,
                         dump.size(), base));
       }
       builder.add_value(
-          i, value_of(variable, std::span(dump).subspan(variable.address - base)),
+          i,
+          value_of(variable, std::span(dump).subspan(variable.address - base)),
           dumps[cycle]);
     }
   }

@@ -20,8 +20,8 @@ namespace {
 using proxy::UserError;
 
 [[noreturn]] void fail(const std::string& source, const std::string& action) {
-  throw UserError(source, "", fmt::format("cannot {}: {}", action,
-                                          std::strerror(errno)));
+  throw UserError(source, "",
+                  fmt::format("cannot {}: {}", action, std::strerror(errno)));
 }
 
 Link listen_at(const std::string& source) {

@@ -36,9 +36,11 @@ void count(const Delivery& delivery, const Channels& channels,
     playback.remarks.push_back(fmt::format(
         "interrupt {} at {} s, {}: {}",
         channels.name(Role::kInterrupt, delivery.wanted.exception),
-        seconds_text(delivery.microseconds), describe(delivery.wanted.place, symbols),
-        ambiguous ? "ambiguous, as the code comes by more than once; it came "
-                    "the first time. recorder_progress() in that loop settles it"
+        seconds_text(delivery.microseconds),
+        describe(delivery.wanted.place, symbols),
+        ambiguous
+            ? "ambiguous, as the code comes by more than once; it came "
+              "the first time. recorder_progress() in that loop settles it"
         : delivery.found
             ? "not reached; it came " + describe(*delivery.found, symbols)
             : "its handler did not run, or is not a RECORDER_HANDLER"));
@@ -75,9 +77,9 @@ Playback play(const firmware_config::Firmware& firmware,
     sandbox::enter(policy);
     const Playback done = work();
     reply.execution = done.execution;
-    reply.text = support::json_text({done.interrupts, done.placed,
-                                     done.ambiguous, done.displaced,
-                                     done.remarks});
+    reply.text =
+        support::json_text({done.interrupts, done.placed, done.ambiguous,
+                            done.displaced, done.remarks});
   } catch (const proxy::UserError& error) {
     reply = {Reply::Status::kUserError, error.what()};
   } catch (const std::exception& error) {

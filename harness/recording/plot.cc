@@ -18,9 +18,9 @@ constexpr std::uint32_t kRowBytes = 16;
 /// Null if it is new and there are too many.
 template <typename Row>
 Row* row_named(std::vector<Row>& rows, const std::string& name) {
-  const auto found = std::find_if(rows.begin(), rows.end(), [&](const Row& row) {
-    return row.name == name;
-  });
+  const auto found =
+      std::find_if(rows.begin(), rows.end(),
+                   [&](const Row& row) { return row.name == name; });
   return found != rows.end()       ? &*found
          : rows.size() < kMostRows ? &rows.emplace_back(Row{name})
                                    : nullptr;
@@ -68,7 +68,8 @@ class Plotter {
             std::int32_t value) const {
     if (report::Trace* trace = row_named(traces, name)) {
       auto& [first, least, most, last] =
-          trace->slices.try_emplace(slice_, report::Trace::Slice{value, value, value})
+          trace->slices
+              .try_emplace(slice_, report::Trace::Slice{value, value, value})
               .first->second;
       least = std::min(least, value);
       most = std::max(most, value);
@@ -89,8 +90,9 @@ class Plotter {
       if (std::exchange(known->second, byte) != byte) {
         const auto location = symbols_.locate(address);
         mark(page_.memory,
-             location ? location->name
-                      : fmt::format("{:#010x}", address / kRowBytes * kRowBytes));
+             location
+                 ? location->name
+                 : fmt::format("{:#010x}", address / kRowBytes * kRowBytes));
       }
       ++address;
     }

@@ -173,7 +173,8 @@ coverage::Summary RecordedBlueprint::read_coverage(const Path& file) const {
 std::vector<Input> RecordedBlueprint::start_inputs() const {
   std::vector<Input> inputs;
   for (const std::size_t length : kSeedLengths) {
-    const auto from = last_inputs_.end() - std::min(length, last_inputs_.size());
+    const auto from =
+        last_inputs_.end() - std::min(length, last_inputs_.size());
     const auto wake =
         std::find_if(from, last_inputs_.end(), std::mem_fn(&Event::wakes));
     Events events(wake != last_inputs_.end() ? wake : from, last_inputs_.end());
@@ -188,7 +189,8 @@ std::vector<Input> RecordedBlueprint::start_inputs() const {
   return inputs;
 }
 
-Input RecordedBlueprint::adopt(Input input, const std::string& /*model*/) const {
+Input RecordedBlueprint::adopt(Input input,
+                               const std::string& /*model*/) const {
   Events events = decode(input.bytes);
   if (std::none_of(events.begin(), events.end(),
                    [](const Event& event) { return event.as<Channel>(); })) {
@@ -238,8 +240,9 @@ std::string RecordedBlueprint::show(const Input& input) const {
     }
   }
   for (const Event& event : decode(input.bytes)) {
-    if (std::none_of(channels_.begin(), channels_.end(),
-                     [&](const Event& own) { return own.body == event.body; })) {
+    if (std::none_of(channels_.begin(), channels_.end(), [&](const Event& own) {
+          return own.body == event.body;
+        })) {
       events.push_back(event);
     }
   }

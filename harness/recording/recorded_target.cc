@@ -19,7 +19,8 @@ RecordedTarget::RecordedTarget(const firmware_config::Firmware& firmware,
                [&] { replay_.use_up_inputs(); });
   start_ = replay_.save();
   replay_.finish();
-  if (const target::Execution end = replay_.explain(); is_finding(end.verdict)) {
+  if (const target::Execution end = replay_.explain();
+      is_finding(end.verdict)) {
     throw proxy::UserError(
         fmt::format("the recording already ends in a {}: {}; cut its last "
                     "rows to fuzz from it",

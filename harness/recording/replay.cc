@@ -223,8 +223,9 @@ void Replay::at_stop() {
   if (pc == landmark_.emit) {
     return answer_recorder(registers);
   }
-  const auto hook = std::find_if(config_.hooks.begin(), config_.hooks.end(),
-                                 [&](const Hook& h) { return h.address == pc; });
+  const auto hook =
+      std::find_if(config_.hooks.begin(), config_.hooks.end(),
+                   [&](const Hook& h) { return h.address == pc; });
   if (hook == config_.hooks.end()) {
     core_.qemu().pass_stop();
   } else if (hook->action == Hook::Action::kReturn) {
@@ -333,12 +334,11 @@ void Replay::check_patience() {
   if (std::exchange(state_.taken, state_.inputs.taken()) != state_.taken) {
     state_.waited = 0;
   }
-  const std::uint64_t limit = !state_.started ? config_.limits.boot_blocks
-                              : patience_ == Patience::kBrief
-                                  ? config_.limits.blocks / 8
-                              : patience_ == Patience::kHasty
-                                  ? config_.limits.blocks * 2
-                                  : config_.limits.blocks * 40;
+  const std::uint64_t limit =
+      !state_.started                 ? config_.limits.boot_blocks
+      : patience_ == Patience::kBrief ? config_.limits.blocks / 8
+      : patience_ == Patience::kHasty ? config_.limits.blocks * 2
+                                      : config_.limits.blocks * 40;
   if (state_.waited < limit) {
     return;
   }

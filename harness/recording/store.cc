@@ -88,7 +88,8 @@ std::optional<Reader::Record> Reader::next() {
       }
     }
     const auto packet = unsealer_.feed(chunk_[used_++]);
-    auto frame = packet ? parse_frame(packet->subspan(kTimeSize)) : std::nullopt;
+    auto frame =
+        packet ? parse_frame(packet->subspan(kTimeSize)) : std::nullopt;
     if (!frame) {
       continue;
     }
@@ -103,8 +104,8 @@ std::optional<Reader::Record> Reader::next() {
     const std::uint16_t missing =
         last_.frame.sequence - before.frame.sequence - 1;
     Record gap = last_;
-    gap.frame.body =
-        Gap{Gap::Cause::kLost, missing > 0 && missing < INT16_MAX ? missing : 1U};
+    gap.frame.body = Gap{Gap::Cause::kLost,
+                         missing > 0 && missing < INT16_MAX ? missing : 1U};
     return gap;
   }
 }

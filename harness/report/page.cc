@@ -86,7 +86,10 @@ std::string render(const Page& page) {
   body += section("findings", "Findings", findings_section(page.findings));
   body += section("coverage", "Coverage by file", files_section(page));
   body += section("gaps", "Not reached yet", gaps_section(page));
-  return document(page.target, "Ringside campaign report · " + counted(page.findings.size(), "finding"), body);
+  return document(
+      page.target,
+      "Ringside campaign report · " + counted(page.findings.size(), "finding"),
+      body);
 }
 
 }  // namespace ringside::report

@@ -47,9 +47,10 @@ Html draw(const RecordingPage& page, const Trace& trace) {
     most = std::max<std::int64_t>(most, slice.most);
   }
   const auto y = [&](std::int64_t value) {
-    return kMargin + kTraceHeight * (most == least ? 0.5
-                                                   : static_cast<double>(most - value) /
-                                                         (most - least));
+    return kMargin + kTraceHeight * (most == least
+                                         ? 0.5
+                                         : static_cast<double>(most - value) /
+                                               (most - least));
   };
   Html body;
   for (const std::int64_t value : {least, most}) {

@@ -19,9 +19,10 @@ char other_mark(char mark) { return mark == '.' ? ',' : '.'; }
 /// Typographic minus signs, apostrophes and thin spaces as plain ones.
 std::string plain(std::string_view cell) {
   std::string text(cell);
-  for (const auto& [fancy, simple] :
-       {std::pair{"\u2212", "-"}, {"\u2019", "'"}, {"\u202f", " "},
-        {"\u2009", " "}}) {
+  for (const auto& [fancy, simple] : {std::pair{"\u2212", "-"},
+                                      {"\u2019", "'"},
+                                      {"\u202f", " "},
+                                      {"\u2009", " "}}) {
     for (std::size_t at; (at = text.find(fancy)) != kNowhere;) {
       text.replace(at, std::string_view(fancy).size(), simple);
     }

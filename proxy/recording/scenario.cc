@@ -24,9 +24,9 @@ enum Field {
   kMost,
   kFieldCount
 };
-constexpr const char* kHeadings[] = {"time",     "event",  "name",  "value",
-                                     "address",  "progress", "blocks", "check",
-                                     "least", "most"};
+constexpr const char* kHeadings[] = {"time",    "event",    "name",   "value",
+                                     "address", "progress", "blocks", "check",
+                                     "least",   "most"};
 constexpr int kVersion = 1;
 constexpr Role kRoles[] = {Role::kSensor, Role::kResult, Role::kInterrupt};
 constexpr const char* kGapNames[] = {"buffer full", "lost", "joined late"};
@@ -162,7 +162,8 @@ class Parser {
   }
 
   void add(Body body) {
-    channels_.note(scenario_.events.emplace_back(Event{time_, std::move(body)}));
+    channels_.note(
+        scenario_.events.emplace_back(Event{time_, std::move(body)}));
   }
 
   /// Declares a new name. A replay looks up the firmware's number for it.

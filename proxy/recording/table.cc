@@ -102,7 +102,8 @@ void align_heading(Table& table) {
 
 void read_rows(Table& table, Lines lines, std::size_t first) {
   std::size_t open_line = 0;
-  auto rows = split(lines.subspan(first - 1), first, table.delimiter, &open_line);
+  auto rows =
+      split(lines.subspan(first - 1), first, table.delimiter, &open_line);
   if (!rows) {
     throw UserError::at_line(open_line, "a quotation mark is never closed");
   }
@@ -166,10 +167,9 @@ Table parse_table(std::string_view text,
       }
     }
   }
-  throw UserError(printable(
-      fmt::format("none of the first {} lines has the column{} '{}'",
-                  kMostTitleLines, columns.size() == 1 ? "" : "s",
-                  fmt::join(columns, "', '"))));
+  throw UserError(printable(fmt::format(
+      "none of the first {} lines has the column{} '{}'", kMostTitleLines,
+      columns.size() == 1 ? "" : "s", fmt::join(columns, "', '"))));
 }
 
 std::string text_cell(std::string_view text) {

@@ -111,7 +111,8 @@ std::optional<std::int64_t> parse_date(std::string_view text, DateOrder order) {
   const auto date = std::chrono::year(year) / month / day;
   return date.ok()
              ? std::optional(
-                   std::chrono::sys_days(date).time_since_epoch().count() * kDay)
+                   std::chrono::sys_days(date).time_since_epoch().count() *
+                   kDay)
              : std::nullopt;
 }
 
@@ -141,13 +142,11 @@ std::optional<Instant> parse_instant(const TimeCell& cell,
                : std::nullopt;
   }
   const std::size_t colon = text.find(':');
-  const std::size_t split =
-      colon == kNowhere || colon == 0
-          ? text.size()
-          : text.find_last_not_of(kDigits, colon - 1) + 1;
-  const auto clock = colon == kNowhere
-                         ? 0
-                         : parse_clock(std::string_view(text).substr(split));
+  const std::size_t split = colon == kNowhere || colon == 0
+                                ? text.size()
+                                : text.find_last_not_of(kDigits, colon - 1) + 1;
+  const auto clock =
+      colon == kNowhere ? 0 : parse_clock(std::string_view(text).substr(split));
   const auto date =
       split == 0 ? 0 : parse_date(text.substr(0, split), style.order);
   return clock && date ? std::optional(Instant{*clock + *date, split != 0})
