@@ -27,7 +27,9 @@ firmware_programs = {
   'no_boot': {'core': 'm3', 'sources': ['no_boot.c']},
 }
 
-foreach name : ['serial_parser', 'sensor_node']
+subdir('recorder')
+
+foreach name : ['serial_parser', 'sensor_node', 'recorded_node']
   firmware_programs += {
     name + '_fixed': firmware_programs[name] + {'flags': ['-DFIXED']},
   }
@@ -112,6 +114,8 @@ firmware_headers = files(
   'faults/fault.h',
   'features/feature.h',
   'features/relocation.h',
+  'recorder/recorder.h',
+  'recorder/sample/board.h',
   'scheduler/kernel.h',
 )
 

@@ -12,6 +12,7 @@ execution = declare_dependency(
   dependencies: [support, json],
 )
 
+subdir('recording')
 subdir('report')
 subdir('sandbox')
 
@@ -78,6 +79,7 @@ harness = declare_dependency(
     'worker/host.cc',
     'worker/messages.cc',
     'worker/worker.cc',
+    recording_sources,
     dependencies: harness_dependencies,
   ),
   dependencies: harness_dependencies,
@@ -102,6 +104,7 @@ commands = static_library(
   'cli/serve.cc',
   'cli/show.cc',
   'cli/targets.cc',
+  recording_commands,
   dependencies: [harness, dependency('CLI11')],
   override_options: ['optimization=0'],
 )

@@ -2,6 +2,7 @@
 
 #include "proxy/firmware/format.h"
 #include "proxy/qtest/format.h"
+#include "proxy/recording/format.h"
 #include "proxy/virtio/format.h"
 
 namespace ringside::proxy {
@@ -18,6 +19,9 @@ std::unique_ptr<InputFormat> make_format(std::string_view name) {
   }
   if (name == kSerialFormat) {
     return std::make_unique<firmware::SerialFormat>();
+  }
+  if (name == recording::kFormatName) {
+    return std::make_unique<recording::Format>();
   }
   return nullptr;
 }

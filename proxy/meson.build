@@ -12,6 +12,7 @@ proxy = declare_dependency(
 )
 
 subdir('qtest')
+subdir('recording')
 
 device_files = custom_target(
   input: files('devices/virtio-blk.yml'),
@@ -42,7 +43,7 @@ inputs = declare_dependency(
     'virtio/script_parser.cc',
     'virtio/script_writer.cc',
     'virtio/simplifier.cc',
-    dependencies: [qtest, yaml],
+    dependencies: [qtest, scenarios, yaml],
   ),
-  dependencies: qtest,
+  dependencies: [qtest, scenarios],
 )

@@ -2,12 +2,14 @@
 
 #include "harness/device/kind.h"
 #include "harness/firmware/kind.h"
+#include "harness/recording/recorded_blueprint.h"
 
 namespace ringside::catalog {
 
 const std::vector<target::Kind>& kinds() {
   static const std::vector<target::Kind> all = {
       device::kind(),
+      recording::kind(),
       // Last, since any file may be a raw image.
       firmware::kind(),
   };

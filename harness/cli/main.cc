@@ -2,6 +2,7 @@
 
 #include "harness/cli/command_line.h"
 #include "harness/cli/common.h"
+#include "harness/cli/recording.h"
 #include "harness/support/interrupt.h"
 #include "proxy/error.h"
 
@@ -9,14 +10,17 @@ namespace ringside::cli {
 namespace {
 
 void add_fuzz(CommandLine& line) {
-  CLI::App& command =
-      line.add_with_target("fuzz", "Start or resume a campaign", fuzz);
+  CLI::App& command = line.add_with_target(
+      "fuzz", "Start or resume a campaign", [](const Arguments& arguments) {
+        return fuzz(with_recording_as_start(arguments));
+      });
   command.add_option(
       "-o,--output", line.arguments.output,
       "The campaign's folder (default: a new one in ringside-out)");
   command.add_option(
       "-i,--seeds", line.arguments.seeds,
-      "A start input or a folder of them, in place of the target's own");
+      "A start input or a folder of them, in place of the target's own; or a "
+      "recording to go on from");
   command.add_option("--time", line.arguments.time,
                      "Stop after 90s, 10m, 2h...");
   command
@@ -99,7 +103,8 @@ void add_campaign_commands(CommandLine& line) {
                 "List firmware block addresses")
       ->excludes(coverage.add_option("--lcov", line.arguments.lcov,
                                      "Write an lcov file"));
-  add_with_folder(line, "report", "Write a campaign as one HTML page",
+  add_with_folder(line, "report",
+                  "Write a campaign or a recording as one HTML page",
                   write_report)
       .add_option("-o,--output", line.arguments.output, "The page")
       ->required();
@@ -128,6 +133,7 @@ void add_commands(CommandLine& line) {
   add_fuzz(line);
   add_input_commands(line);
   add_campaign_commands(line);
+  add_recording_commands(line);
   line.add_json(line.add("doctor", "Check this machine and the build", doctor));
   add_hosting_commands(line);
 }
