@@ -1,5 +1,7 @@
 #include "harness/recording/recorded_blueprint.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <deque>
 

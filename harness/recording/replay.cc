@@ -282,6 +282,9 @@ void Replay::answer_recorder(const LibqemuRegisters& registers) {
       }
     }
   }
+  if (state_.flight && state_.flight->resumed_at) {
+    land();
+  }
   if (call == kResult || call == kCycle) {
     ++state_.outputs;
   } else {

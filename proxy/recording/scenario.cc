@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <utility>
 
 #include "proxy/error.h"
 #include "proxy/recording/times.h"

@@ -87,7 +87,8 @@ def main() -> None:
     ends = {name: socket.socketpair()
             for name in ("button", "sensors", "monitor")}
     command = ["qemu-system-arm", "-M", "mps2-an385", "-nodefaults",
-               "-display", "none", "-kernel", options.image,
+               "-display", "none", "-nic", "none",
+               "-kernel", options.image,
                "-icount", "shift=10,align=on", *link_arguments]
     for name, (_, theirs) in ends.items():
         command += ["-chardev", f"socket,id={name},fd={theirs.fileno()}"]
