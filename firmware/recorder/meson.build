@@ -7,5 +7,5 @@ recorded_node = {
 firmware_programs += {
   'recorded_node': recorded_node,
   # Its buffer overflows.
-  'recorded_node_cramped': recorded_node + {'flags': ['-DBUFFER_SIZE=256']},
+  'recorded_node_cramped': recorded_node + {'flags': ['-DBUFFER_SIZE=192']},
 }

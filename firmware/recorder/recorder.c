@@ -1,5 +1,5 @@
 // A replay runs this file too, all but `emit`, whose place the emulator takes.
-// So outside `emit` and `recorder_flush`, neither the path taken nor the
+// So outside `emit` and `drain`, neither the path taken nor the
 // registers may depend on the transport, or an interrupt could not be placed.
 #include "recorder.h"
 
@@ -13,7 +13,7 @@
 #endif
 
 enum { START = 1, BUILD, CHANNEL, MEMORY = 7, CYCLE, DROPPED };
-enum { VERSION = 1, LONGEST_TAIL = 32 };
+enum { VERSION = 1, HEADER_SIZE = 10, LONGEST_TAIL = 32 };
 /// RFC 1055.
 enum { END = 0xc0, ESCAPE = 0xdb, ESCAPED_END = 0xdc, ESCAPED_ESCAPE = 0xdd };
 /// How often names and whole regions are sent again, for a collector that came
@@ -25,7 +25,6 @@ volatile uint32_t recorder_steps;
 static struct {
   bool replaying;
   volatile bool asleep;
-  bool overflowed;
   bool send_all;
   uint8_t region_count;
   uint16_t sequence;
@@ -43,7 +42,12 @@ static struct {
   uint32_t dropped;
   uint32_t head;
   uint32_t tail;
+  uint32_t used;
+  /// Of the frame that is being sent: bytes, checksum and last delimiter.
+  uint32_t left;
   uint32_t crc;
+  /// Up to two bytes for the transport, under a bit that marks their end.
+  uint32_t ready;
 } state;
 
 static uint32_t lock(void) {
@@ -74,61 +78,37 @@ static uint32_t mix(uint32_t hash, const uint32_t* words, size_t count) {
   return hash;
 }
 
-static void push(uint8_t byte) {
-  const uint32_t next =
-      state.head + 1 == state.setup->buffer_size ? 0 : state.head + 1;
-  if (next == state.tail) {
-    state.overflowed = true;
-  } else {
-    state.setup->buffer[state.head] = byte;
-    state.head = next;
+static void put(const void* data, size_t size) {
+  uint8_t* const buffer = state.setup->buffer;
+  const uint32_t end = state.setup->buffer_size;
+  uint32_t head = state.head;
+  for (const uint8_t* at = data; size > 0; --size) {
+    buffer[head++] = *at++;
+    head = head == end ? 0 : head;
   }
+  state.head = head;
 }
 
-static void put(const volatile void* data, size_t size) {
-  // CRC-32 as in zlib, four bits at a time.
-  static const uint32_t kTable[] = {
-      0x00000000, 0x1db71064, 0x3b6e20c8, 0x26d930ac, 0x76dc4190, 0x6b6b51f4,
-      0x4db26158, 0x5005713c, 0xedb88320, 0xf00f9344, 0xd6d6a3e8, 0xcb61b38c,
-      0x9b64c2b0, 0x86d3d2d4, 0xa00ae278, 0xbdbdf21c};
-  for (const volatile uint8_t* at = data; size > 0; --size) {
-    uint8_t byte = *at++;
-    uint32_t crc = state.crc ^ byte;
-    crc = crc >> 4 ^ kTable[crc & 15];
-    state.crc = crc >> 4 ^ kTable[crc & 15];
-    if (byte == END || byte == ESCAPE) {
-      push(ESCAPE);
-      byte = byte == END ? ESCAPED_END : ESCAPED_ESCAPE;
-    }
-    push(byte);
-  }
-}
-
-/// Buffers the whole frame, or none of it.
+/// Buffers the whole frame after its length, or none of it. The checksum and
+/// the escapes are left to the time of sending, when the firmware is idle.
 static bool try_frame(uint32_t kind_and_id, const uint32_t* words, size_t count,
-                      const volatile void* tail, size_t tail_size) {
-  const uint32_t before = state.head;
-  const uint32_t header[] = {kind_and_id | (uint32_t)state.sequence << 16,
-                             state.setup->microseconds(), state.device};
-  state.overflowed = false;
-  state.crc = ~0U;
-  push(END);
-  put(header, 10);
-  put(words, 4 * count);
-  put(tail, tail_size);
-  const uint32_t crc = ~state.crc;
-  put(&crc, 4);
-  push(END);
-  if (state.overflowed) {
-    state.head = before;
+                      const void* tail, size_t tail_size) {
+  const uint32_t size = 1 + HEADER_SIZE + 4 * count + tail_size;
+  if (size > state.setup->buffer_size - state.used) {
     return false;
   }
-  state.sequence++;
+  state.used += size;
+  const uint32_t header[] = {(size - 1) << 24,
+                             kind_and_id | (uint32_t)state.sequence++ << 16,
+                             state.setup->microseconds(), state.device};
+  put((const uint8_t*)header + 3, 1 + HEADER_SIZE);
+  put(words, 4 * count);
+  put(tail, tail_size);
   return true;
 }
 
 static void frame(uint32_t kind_and_id, const uint32_t* words, size_t count,
-                  const volatile void* tail, size_t tail_size) {
+                  const void* tail, size_t tail_size) {
   if (state.dropped != 0 && try_frame(DROPPED, &state.dropped, 1, NULL, 0)) {
     state.dropped = 0;
   }
@@ -290,15 +270,56 @@ void recorder_enter(const uint32_t* pushed) {
   unlock(0);
 }
 
-/// Whether all has gone.
-OPAQUE static bool drain(uint32_t most) {
-  for (; most > 0 && state.tail != state.head &&
-         state.setup->send(state.setup->buffer[state.tail]);
-       --most) {
-    state.tail =
-        state.tail + 1 == state.setup->buffer_size ? 0 : state.tail + 1;
+static uint32_t take(void) {
+  const uint8_t byte = state.setup->buffer[state.tail++];
+  state.tail = state.tail == state.setup->buffer_size ? 0 : state.tail;
+  state.used--;
+  return byte;
+}
+
+static uint32_t next_to_send(void) {
+  // CRC-32 as in zlib, four bits at a time.
+  static const uint32_t kTable[] = {
+      0x00000000, 0x1db71064, 0x3b6e20c8, 0x26d930ac, 0x76dc4190, 0x6b6b51f4,
+      0x4db26158, 0x5005713c, 0xedb88320, 0xf00f9344, 0xd6d6a3e8, 0xcb61b38c,
+      0x9b64c2b0, 0x86d3d2d4, 0xa00ae278, 0xbdbdf21c};
+  if (state.left == 0) {
+    state.left = take() + sizeof state.crc + 1;
+    state.crc = ~0U;
+    return 1 << 8 | END;
   }
-  return state.tail == state.head;
+  if (--state.left == 0) {
+    return 1 << 8 | END;
+  }
+  uint32_t byte = ~state.crc & 0xff;
+  if (state.left > sizeof state.crc) {
+    byte = take();
+    uint32_t crc = state.crc ^ byte;
+    crc = crc >> 4 ^ kTable[crc & 15];
+    state.crc = crc >> 4 ^ kTable[crc & 15];
+  } else {
+    state.crc >>= 8;
+  }
+  return byte == END      ? 1 << 16 | ESCAPED_END << 8 | ESCAPE
+         : byte == ESCAPE ? 1 << 16 | ESCAPED_ESCAPE << 8 | ESCAPE
+                          : 1 << 8 | byte;
+}
+
+/// Whether it found nothing left to send.
+OPAQUE static bool drain(uint32_t most) {
+  for (; most > 0; --most) {
+    if (state.ready <= 1) {
+      if (state.left == 0 && state.used == 0) {
+        return true;
+      }
+      state.ready = next_to_send();
+    }
+    if (!state.setup->send((uint8_t)state.ready)) {
+      break;
+    }
+    state.ready >>= 8;
+  }
+  return false;
 }
 
 void recorder_flush(void) {

@@ -28,21 +28,22 @@ struct Mapping {
 };
 
 Mapping parse_mapping(std::string_view text) {
-  const std::size_t equals = text.find('=');
-  const std::size_t star = text.rfind('*');
-  Mapping mapping{
-      std::string(text.substr(0, equals)),
-      std::string(text.substr(0, star).substr(std::min(equals + 1, star)))};
-  const char* at = text.end();
+  const std::size_t equals = std::min(text.find('='), text.size());
+  const std::string_view rest = text.substr(std::min(equals + 1, text.size()));
+  const std::size_t star = rest.rfind('*');
+  Mapping mapping{std::string(text.substr(0, equals)),
+                  std::string(rest.substr(0, star))};
+  std::from_chars_result read{rest.end()};
   if (star != kNowhere) {
-    at =
-        std::from_chars(text.begin() + star + 1, text.end(), mapping.scale).ptr;
-    at = std::from_chars(at != text.end() && *at == '+' ? at + 1 : at,
-                         text.end(), mapping.offset)
-             .ptr;
+    read = std::from_chars(rest.begin() + star + 1, rest.end(), mapping.scale);
   }
-  if (equals == kNowhere || equals == 0 || equals > kLongestName ||
-      mapping.source.empty() || at != text.end()) {
+  if (read.ec == std::errc() && read.ptr != rest.end()) {
+    read = std::from_chars(read.ptr + (*read.ptr == '+' ? 1 : 0), rest.end(),
+                           mapping.offset);
+  }
+  if (equals == 0 || equals > kLongestName || mapping.source.empty() ||
+      mapping.sensor.find('*') != kNowhere || read.ec != std::errc() ||
+      read.ptr != rest.end()) {
     throw UserError(fmt::format(
         "--map {}: expected SENSOR=SOURCE, as in temperature=Temp*10+5",
         excerpt(text)));

@@ -24,6 +24,12 @@ class Mutator {
   }
 
   void mutate() {
+    // Each address has code translated anew, which takes as long as all the
+    // rest.
+    std::erase_if(steps_, [&](const Event& step) {
+      return step.as<Interrupt>() && step.as<Interrupt>()->place.pc != 0 &&
+             !random_.one_in(4);
+    });
     constexpr void (Mutator::*kWays[])() = {
         &Mutator::change_value,  &Mutator::change_value,
         &Mutator::shape_values,  &Mutator::shape_values,

@@ -6,7 +6,7 @@
 #include "recorder/sample/board.h"
 
 #ifndef BUFFER_SIZE
-#define BUFFER_SIZE 2048
+#define BUFFER_SIZE 8192
 #endif
 
 enum { LIGHT, TEMPERATURE };
@@ -145,5 +145,8 @@ int main(void) {
     cycle_due = false;
     enable_interrupts();
     run_cycle();
+    if (cycle_due) {
+      recorder_flush();  // It is late, and will not sleep.
+    }
   }
 }

@@ -33,6 +33,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--presses", type=float, default=3,
                         help="a second, on average")
     parser.add_argument("--serial-number", type=int, default=1)
+    parser.add_argument("--trace", type=Path, metavar="FILE",
+                        help="logs each instruction")
     return parser.parse_args()
 
 
@@ -47,6 +49,17 @@ def open_link(options: argparse.Namespace) -> tuple[int, list[str]]:
     options.pty.symlink_to(os.ttyname(far))
     return near, ["-add-fd", f"fd={near},set=1",
                   "-chardev", "pipe,id=link,path=/dev/fdset/1"]
+
+
+def close_pty(link: Path) -> None:
+    """Hanging up discards what the collector has not read, so wait for it."""
+    far = os.open(link, os.O_RDONLY | os.O_NOCTTY)
+    deadline = time.monotonic() + 30
+    while time.monotonic() < deadline:
+        time.sleep(0.05)
+        if not select.select([far], [], [], 0)[0]:
+            break
+    link.unlink()
 
 
 def sense(letter: bytes, cycle: int, serial_number: int) -> int:
@@ -87,9 +100,10 @@ def main() -> None:
     ends = {name: socket.socketpair()
             for name in ("button", "sensors", "monitor")}
     command = ["qemu-system-arm", "-M", "mps2-an385", "-nodefaults",
-               "-display", "none", "-nic", "none",
-               "-kernel", options.image,
+               "-display", "none", "-kernel", options.image,
                "-icount", "shift=10,align=on", *link_arguments]
+    if options.trace:
+        command += ["-singlestep", "-d", "exec,nochain", "-D", options.trace]
     for name, (_, theirs) in ends.items():
         command += ["-chardev", f"socket,id={name},fd={theirs.fileno()}"]
     for name in ("button", "link", "sensors"):
@@ -106,7 +120,7 @@ def main() -> None:
         finally:
             qemu.kill()
             if options.pty:
-                options.pty.unlink()
+                close_pty(options.pty)
 
 
 if __name__ == "__main__":
