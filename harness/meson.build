@@ -13,6 +13,7 @@ execution = declare_dependency(
   dependencies: [support, json],
 )
 
+subdir('recording')
 subdir('report')
 subdir('sandbox')
 subdir('pci')
@@ -77,6 +78,7 @@ harness = declare_dependency(
     'worker/worker.cc',
     prefix_sources,
     process_sources,
+    recording_sources,
     dependencies: harness_dependencies,
   ),
   dependencies: harness_dependencies,
@@ -101,6 +103,7 @@ commands = static_library(
   'cli/serve.cc',
   'cli/show.cc',
   'cli/targets.cc',
+  recording_commands,
   dependencies: [harness, dependency('CLI11')],
   override_options: ['optimization=0'],
 )

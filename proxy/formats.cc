@@ -4,6 +4,7 @@
 #include "proxy/pci/format.h"
 #include "proxy/process/format.h"
 #include "proxy/qtest/format.h"
+#include "proxy/recording/format.h"
 #include "proxy/virtio/format.h"
 
 namespace ringside::proxy {
@@ -26,6 +27,8 @@ std::unique_ptr<InputFormat> make_format(std::string_view name) {
   }
   if (name == process::kFormatName) {
     return std::make_unique<process::Format>();
+  if (name == recording::kFormatName) {
+    return std::make_unique<recording::Format>();
   }
   return nullptr;
 }

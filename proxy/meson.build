@@ -15,6 +15,7 @@ subdir('compare')
 subdir('process')
 subdir('qtest')
 subdir('pci')
+subdir('recording')
 
 subdir('devices')
 subdir('virtio')
@@ -48,6 +49,7 @@ inputs = declare_dependency(
     'virtio/script_writer.cc',
     'virtio/simplifier.cc',
     dependencies: [pci_inputs, qtest, yaml],
+    dependencies: [qtest, scenarios, yaml],
   ),
-  dependencies: qtest,
+  dependencies: [qtest, scenarios],
 )

@@ -3,6 +3,7 @@
 #include "harness/device/kind.h"
 #include "harness/firmware/kind.h"
 #include "harness/pci/kind.h"
+#include "harness/recording/recorded_blueprint.h"
 
 namespace ringside::catalog {
 
@@ -10,6 +11,7 @@ const std::vector<target::Kind>& kinds() {
   static const std::vector<target::Kind> all = {
       device::kind(),
       pci::kind(),
+      recording::kind(),
       // Last, since any file may be a raw image.
       firmware::kind(),
   };

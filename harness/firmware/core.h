@@ -74,6 +74,9 @@ class Core {
   [[nodiscard]] std::size_t saved_bytes() const {
     return memory_->saved_bytes();
   }
+  /// Adds or takes away a stop, besides the target's own. No restore undoes it.
+  void watch(std::uint32_t address, bool watching);
+
   Saved save();
   void restore(const Saved& saved);
 
@@ -96,6 +99,7 @@ class Core {
   Peripherals peripherals_;
   std::vector<LibqemuRegion> regions_;
   std::unordered_set<std::uint32_t> stops_;
+  std::unordered_set<std::uint32_t> watched_;
   LibqemuSetup setup_{};
   LibqemuLive live_{};
   std::vector<Tracer*> tracers_;

@@ -145,4 +145,5 @@ const LibqemuFirmware rs_firmware = {
     .retranslate = rs_retranslate,
     .before_checkpoint = rs_before_checkpoint,
     .after_restore = rs_after_restore,
+    .retranslate = rs_retranslate,
 };
