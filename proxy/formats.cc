@@ -27,6 +27,7 @@ std::unique_ptr<InputFormat> make_format(std::string_view name) {
   }
   if (name == process::kFormatName) {
     return std::make_unique<process::Format>();
+  }
   if (name == recording::kFormatName) {
     return std::make_unique<recording::Format>();
   }

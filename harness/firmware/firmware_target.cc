@@ -53,7 +53,7 @@ FirmwareTarget::FirmwareTarget(const firmware_config::Firmware& firmware,
     model_id_ = id_of(model_text_);
     boot(model_.boot);
     if (auto* feedback = proxy::firmware::Feedback::inherit()) {
-      scout_ = std::make_unique<Scout>(player_, *feedback);
+      scout_ = std::make_unique<Scout>(player_, firmware, *feedback);
     }
   }
   player_.mark_start();
@@ -242,8 +242,8 @@ std::uint64_t FirmwareTarget::hash_map(
   return Target::hash_map(part);
 }
 
-std::string FirmwareTarget::obstacle() const {
-  return scout_ ? scout_->obstacle(firmware_) : "";
+std::string FirmwareTarget::note() const {
+  return scout_ ? scout_->obstacle() : "";
 }
 
 target::Execution FirmwareTarget::explain(proxy::ByteView input,

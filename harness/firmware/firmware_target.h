@@ -33,7 +33,7 @@ class FirmwareTarget final : public target::Target,
   target::Execution explain(proxy::ByteView input,
                             target::Patience patience) override;
   [[nodiscard]] bool did_work() const override { return did_work_; }
-  [[nodiscard]] std::string obstacle() const override;
+  [[nodiscard]] std::string note() const override;
   /// A line a block: its address and size, in hex.
   void write_coverage(const support::Path& file) override;
   [[nodiscard]] std::string model() const override { return model_text_; }

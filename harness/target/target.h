@@ -79,9 +79,6 @@ class Target {
   /// Whether the last run got as far as useful work, such as a whole request.
   [[nodiscard]] virtual bool did_work() const = 0;
 
-  /// Where recent runs have come to a halt, such as a function and a register.
-  [[nodiscard]] virtual std::string obstacle() const { return ""; }
-
   /// Writes what all runs so far have reached, for the coverage report.
   virtual void write_coverage(const support::Path& file) = 0;
 

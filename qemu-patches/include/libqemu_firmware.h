@@ -52,7 +52,6 @@ typedef struct LibqemuSetup {
   uint32_t map_part;
   uint32_t nanoseconds_a_block;
   uint32_t stack_limit; /* Of the main stack; 0 for none. */
-  /* Whether to stop before `address`. See `retranslate`. */
   /* Whether to stop before `address`. See also `retranslate`. */
   bool (*stops_at)(void* context, uint32_t address);
   void (*translated)(void* context, uint32_t address, uint32_t size);
@@ -162,8 +161,6 @@ typedef struct LibqemuFirmware {
   /* Between runs. Null for none. A restore leaves it as it is. */
   void (*trace)(const LibqemuTracer* tracer);
   LibqemuLive (*live)(void);
-  /* After `stops_at` has changed its answer for this address. */
-  void (*retranslate)(uint32_t address);
   const LibqemuDebugger* debugger;
 
   /* Translated code is no part of a checkpoint. These keep the two in step. */

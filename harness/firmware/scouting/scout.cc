@@ -16,6 +16,8 @@ using target::Patience;
 
 /// One errand studies at most this many reads.
 constexpr unsigned kMostRetries = 64;
+/// Runs with no new edge before the user is told where they end.
+constexpr std::uint64_t kRunsUntilStuck = 50'000;
 
 }  // namespace
 
@@ -170,13 +172,7 @@ void Scout::assess(Ending ending) {
     return;
   }
   const bool stuck = ending == Ending::kQuiet || ending >= Ending::kAbandoned;
-  const auto& dry = feed.counts().dry;
-  ++dead_ends_[stuck              ? Stream::key_of(0,
-                                                   player_.core.qemu().progress().last_block)
-               : improviser_.last ? Stream::key_of(improviser_.last->address,
-                                                   improviser_.last->site)
-               : dry              ? Stream::key_of(dry->address, dry->site)
-                                  : 0];
+  note_dead_end(stuck);
   if (stuck && is_rare(key_of(Ending::kQuiet))) {
     hand_back(feed.consumed(), false);
   }
@@ -194,29 +190,38 @@ void Scout::assess(Ending ending) {
     hand_back(*refined, news.has_edges);
     if (news.has_edges) {
       dead_ends_.clear();
+      fruitless_ = 0;
+      obstacle_.clear();
     }
   }
 }
 
-std::string Scout::obstacle(const firmware_config::Firmware& firmware) const {
-  std::pair<std::uint64_t, std::uint64_t> most;
-  for (const auto& [key, count] : dead_ends_) {
-    most = key >> 32 != 0 ? std::max(most, {count, key}) : most;
+void Scout::note_dead_end(bool stuck) {
+  const auto read =
+      improviser_.last ? improviser_.last : player_.core.feed().counts().dry;
+  if (stuck) {
+    ++dead_ends_[Stream::key_of(0, player_.core.qemu().progress().last_block)];
+  } else if (read && read->site != 0) {
+    ++dead_ends_[Stream::key_of(read->address, read->site)];
   }
-  if (most.first == 0) {
-    return "";
+  if (++fruitless_ != kRunsUntilStuck || dead_ends_.empty()) {
+    return;
   }
-  const auto address = static_cast<std::uint32_t>(most.second);
-  const auto site = static_cast<std::uint32_t>(most.second >> 32);
-  const auto location = firmware.image.symbols.locate(site);
-  const std::string place =
-      location ? location->name : fmt::format("the code at {:#010x}", site);
-  const auto name = firmware.register_names.find(address);
-  return address == 0 ? fmt::format("{}, which takes no input", place)
-                      : fmt::format("{}, reading {}", place,
-                                    name != firmware.register_names.end()
-                                        ? name->second
-                                        : fmt::format("{:#010x}", address));
+  const std::uint64_t key =
+      std::max_element(dead_ends_.begin(), dead_ends_.end(),
+                       [](auto& a, auto& b) { return a.second < b.second; })
+          ->first;
+  const auto address = static_cast<std::uint32_t>(key);
+  const auto site = static_cast<std::uint32_t>(key >> 32);
+  const auto location = firmware_.image.symbols.locate(site);
+  const auto name = firmware_.register_names.find(address);
+  obstacle_ = fmt::format(
+      "stuck: most runs end in {}, {}",
+      location ? location->name : fmt::format("the code at {:#010x}", site),
+      address == 0 ? "which takes no input"
+      : name != firmware_.register_names.end()
+          ? "reading " + name->second
+          : fmt::format("reading {:#010x}", address));
 }
 
 }  // namespace ringside::firmware

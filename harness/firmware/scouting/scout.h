@@ -13,8 +13,10 @@ namespace ringside::firmware {
 /// The target's half of the mutator: it runs the errands of a Feedback.
 class Scout {
  public:
-  Scout(Player& player, proxy::firmware::Feedback& feedback)
+  Scout(Player& player, const firmware_config::Firmware& firmware,
+        proxy::firmware::Feedback& feedback)
       : player_(player),
+        firmware_(firmware),
         feedback_(feedback),
         improviser_(player.core),
         refiner_(player),
@@ -28,9 +30,8 @@ class Scout {
   /// After a run with no errand, which afl-fuzz has seen.
   void note_run(Ending ending);
 
-  /// Where runs have been ending since the last that found anything.
-  [[nodiscard]] std::string obstacle(
-      const firmware_config::Firmware& firmware) const;
+  /// Where runs end, once many have found nothing. Empty until then.
+  [[nodiscard]] const std::string& obstacle() const { return obstacle_; }
 
  private:
   using Errand = proxy::firmware::Feedback::Errand;
@@ -41,13 +42,15 @@ class Scout {
   bool get_past(Ending ending, proxy::firmware::Streams& input);
   [[nodiscard]] bool may_schedule() const;
   void assess(Ending ending);
-  /// Both count an ending, and say whether it is worth a closer look.
+  void note_dead_end(bool stuck);
+  /// Counts an ending, and says whether it is worth a closer look.
   bool is_rare(std::uint64_t key);
   [[nodiscard]] std::uint64_t key_of(Ending ending) const;
   bool check(proxy::firmware::Streams input);
   void hand_back(const proxy::firmware::Streams& input, bool promising);
 
   Player& player_;
+  const firmware_config::Firmware& firmware_;
   proxy::firmware::Feedback& feedback_;
   Errand errand_ = Errand::kNone;
   Improviser improviser_;
@@ -56,6 +59,8 @@ class Scout {
   std::unordered_map<std::uint64_t, std::uint64_t> endings_;
   /// By the key of the read that a run ended on, or else by its last block.
   std::unordered_map<std::uint64_t, std::uint64_t> dead_ends_;
+  std::uint64_t fruitless_ = 0;
+  std::string obstacle_;
 };
 
 }  // namespace ringside::firmware

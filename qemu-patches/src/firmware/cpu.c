@@ -142,7 +142,6 @@ const LibqemuFirmware rs_firmware = {
     .progress = rs_progress,
     .trace = rs_trace,
     .live = live,
-    .retranslate = rs_retranslate,
     .before_checkpoint = rs_before_checkpoint,
     .after_restore = rs_after_restore,
     .retranslate = rs_retranslate,

@@ -60,7 +60,6 @@ void rs_apply_tracing(void);
 void rs_keep_jump_cache(void);
 void rs_retranslate(uint32_t address);
 void rs_before_checkpoint(void);
-void rs_retranslate(uint32_t address);
 void rs_after_restore(bool same_checkpoint);
 
 /* cpu.c */

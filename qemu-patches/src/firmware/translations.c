@@ -114,22 +114,6 @@ void WRAP(tcg_flush_jmp_cache)(CPUState* cpu) {
   REAL(tcg_flush_jmp_cache)(cpu);
 }
 
-void rs_retranslate(uint32_t address) {
-  /* The block that ends just before it may now go on, or must now end. */
-  for (uint32_t at = address - 2; at != address + 2; at += 2) {
-    RCU_READ_LOCK_GUARD();
-    hwaddr offset;
-    hwaddr length = 2;
-    MemoryRegion* region = address_space_translate(
-        cpu_get_address_space(first_cpu, first_cpu->num_ases - 1), at, &offset,
-        &length, false, (MemTxAttrs){.secure = first_cpu->num_ases > 1});
-    if (memory_region_is_ram(region) || memory_region_is_romd(region)) {
-      ram_addr_t start = memory_region_get_ram_addr(region) + offset;
-      tb_invalidate_phys_range(start, start + 1);
-    }
-  }
-}
-
 /* A saved TLB would let stores past code that is translated later. */
 void rs_before_checkpoint(void) { tlb_flush(first_cpu); }
 
