@@ -69,11 +69,13 @@ def run_campaign(
     arguments: Words,
     environment: Mapping[str, str] | None = None,
     enough_findings: int | None = None,
+    is_done: Callable[[int], bool] = lambda _tick: False,
 ) -> Result:
     """`ringside fuzz --json` into folder/campaign, with two more keys.
 
     `afl_rate` is the rate as afl-fuzz counts it. `memory` has the resident
-    MiB of all the campaign's processes together, once a second.
+    MiB of all the campaign's processes together, once a second. `is_done` is
+    asked as often, with the count of those seconds.
     """
     campaign = folder / "campaign"
     printed = folder / "fuzz.json"
@@ -87,7 +89,8 @@ def run_campaign(
         while process.poll() is None:
             time.sleep(1)
             found = len(list(campaign.glob("findings/[0-9]*")))
-            if enough_findings and found >= enough_findings:
+            enough = enough_findings and found >= enough_findings
+            if enough or is_done(len(memory) + 1):
                 process.terminate()
                 process.wait()
             try:

@@ -22,3 +22,10 @@ if unicorn.found() and add_languages('c', native: false)
     build_by_default: false,
   )
 endif
+
+executable(
+  'p2im_probe',
+  'p2im_probe.cc',
+  dependencies: harness,
+  build_by_default: false,
+)

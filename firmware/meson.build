@@ -81,6 +81,25 @@ foreach name, core : {
   }
 endforeach
 
+foreach name : [
+  'delays',
+  'dictionary',
+  'dma',
+  'heap',
+  'interrupts',
+  'long_input',
+  'missing_memory',
+  'numbers',
+  'overflow',
+  'registers',
+  'start_up',
+  'strings',
+]
+  firmware_programs += {
+    'obstacle_' + name: {'core': 'm3', 'sources': [f'obstacles/@name@.c']},
+  }
+endforeach
+
 foreach name, core : {
   'microbit': 'm0',
   'mps2-an385': 'm3',
@@ -114,6 +133,7 @@ firmware_headers = files(
   'faults/fault.h',
   'features/feature.h',
   'features/relocation.h',
+  'obstacles/obstacle.h',
   'recorder/recorder.h',
   'recorder/sample/board.h',
   'scheduler/kernel.h',
