@@ -31,7 +31,6 @@ using Kind = Stop::Kind;
 
 constexpr Address kCalls = kStub + kPageSize;
 constexpr std::size_t kCallsAtOnce = 64;
-constexpr Address kStaged = kCalls + kPageSize;
 
 /// Makes each Syscall in the table at rbx, up to a negative number, and puts
 /// its result in the number's place.
@@ -209,6 +208,12 @@ Stop Tracee::wait() const {
   while (!(stop = wait_for_stop(id_))) {
   }
   return *stop;
+}
+
+bool Tracee::interrupt() const {
+  Registers registers{};
+  return ptrace(PTRACE_GETREGS, id_, 0, &registers) == 0 ||
+         (ptrace(PTRACE_INTERRUPT, id_, 0, 0) == 0 && !wait().gone());
 }
 
 void Tracee::kill() const {

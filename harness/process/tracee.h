@@ -24,6 +24,8 @@ inline constexpr Address kPageSize = 4096;
 /// The pages that `Tracee::prepare` maps, for injected system calls.
 inline constexpr Address kStub = 0x6fff'0000'0000;
 inline constexpr Address kStubSize = 3 * kPageSize;
+/// One of them, for what injected calls point to.
+inline constexpr Address kStaged = kStub + 2 * kPageSize;
 
 struct Syscall {
   std::int64_t number = 0;
@@ -88,6 +90,8 @@ class Tracee {
 
   void resume(Resume how = Resume::kFreely, int signal = 0) const;
   [[nodiscard]] Stop wait() const;
+  /// Stops it, unless it has stopped by itself. False if it has gone.
+  [[nodiscard]] bool interrupt() const;
   /// Kills its process, which must have no other thread, and reaps it.
   void kill() const;
 

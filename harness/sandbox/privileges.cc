@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <linux/securebits.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -20,6 +21,9 @@ void drop_privileges() {
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) {
     throw HarnessError::from_errno("setting no_new_privs");
   }
+  // Or root's execve would count as an attempt at that, and have address
+  // randomisation turned back on. It fails for other users, who do not need it.
+  prctl(PR_SET_SECUREBITS, SECBIT_NOROOT | SECBIT_NOROOT_LOCKED, 0, 0, 0);
   // The ambient set empties with the permitted one.
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
   const __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};

@@ -1,0 +1,26 @@
+replay = executable(
+  'replay',
+  'replay.cc',
+  dependencies: [sandbox, xxhash],
+  build_by_default: false,
+)
+
+afl_compile = [
+  'env',
+  'AFL_QUIET=1',
+  'afl-clang-fast++',
+  '-std=c++20',
+  '-O2',
+  '-Wl,--as-needed',
+  '@INPUT@',
+  '-o',
+  '@OUTPUT@',
+]
+
+foreach name, flags : {'afl': [], 'afl_init': ['-DPLACED_BY_HAND']}
+  custom_target(
+    input: 'machine.cc',
+    output: 'machine_' + name,
+    command: afl_compile + flags,
+  )
+endforeach

@@ -1,0 +1,407 @@
+#include "harness/process/process_target.h"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "harness/process/diagnosis.h"
+#include "harness/sandbox/process_status.h"
+#include "harness/support/hash.h"
+#include "proxy/error.h"
+#include "proxy/text.h"
+
+namespace ringside::process {
+namespace {
+
+using target::Patience;
+
+constexpr int kTimeoutsForStartUp = 5;
+/// The kernel's own records of a process, and of each of its mappings.
+constexpr std::size_t kBytesAProcess = std::size_t{48} * 1024;
+constexpr std::size_t kBytesARegion = 256;
+/// A program that is forked this often is said to be so.
+constexpr unsigned kForksToMention = 8;
+constexpr std::size_t kUsualAflMap = 1 << 16;
+constexpr std::size_t kLargestAflMap = 8 << 20;
+
+std::vector<support::Path> with_first(const support::Path& first,
+                                      std::vector<support::Path> rest) {
+  rest.insert(rest.begin(), first);
+  return rest;
+}
+
+std::pair<Address, Address> libc_in(const std::vector<Region>& regions) {
+  for (const Region& region : regions) {
+    if ((region.protection & PROT_EXEC) != 0 &&
+        region.name.ends_with("/libc.so.6")) {
+      return {region.start, region.end};
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+struct ProcessTarget::Saved {
+  Saved(const Tracee& tracee, std::shared_ptr<std::size_t> all)
+      : image(tracee), total(std::move(all)) {}
+  Saved(const Saved&) = delete;
+  Saved& operator=(const Saved&) = delete;
+  ~Saved() { *total -= charged; }
+
+  /// A replica has its hot pages, and we have the image's version of each.
+  void recount() {
+    if (!parent) {
+      return;  // The snapshot is there with or without a prefix tree.
+    }
+    *total -= charged;
+    charged = image_bytes + process_bytes +
+              (replica ? process_bytes + 2 * replica->hot_pages() * kPageSize
+                       : 0);
+    *total += charged;
+  }
+
+  std::shared_ptr<Saved> parent;
+  Image image;
+  std::optional<Replica> replica;
+  World::State world;
+  proxy::Bytes edges;
+  std::shared_ptr<std::size_t> total;
+  std::size_t image_bytes = 0;
+  std::size_t process_bytes = 0;
+  std::size_t charged = 0;
+};
+
+ProcessTarget::ProcessTarget(const Program& program,
+                             const support::Path& scratch,
+                             std::vector<support::Path> allowed)
+    : launcher_(program, with_first(scratch, std::move(allowed))),
+      world_(launcher_, scratch),
+      supervisor_(world_, program.memory_limit),
+      scratch_(scratch) {
+  if (has_afl_instrumentation(program.path)) {
+    afl_map_.emplace(count_edges());
+    edges_reached_.resize(map_size());
+  } else {
+    supervisor_.breakpoints =
+        &breakpoints_.emplace(launcher_.text_file(), kTextFd);
+  }
+  const Ending ending = start();
+  if (ending.kind != Ending::Kind::kStep) {
+    const std::string text = explain_failed_start(
+        ending, program,
+        diagnose(ending, program, backtrace(ending.task), world_.state.output));
+    supervisor_.end();
+    throw proxy::UserError(program.path, "", text);
+  }
+  channel_ = world_.state.channel;
+  place_ = target::make_title(channel_ == Channel::kStdin  ? "reads stdin"
+                              : channel_ == Channel::kFile ? "uses its file"
+                                                           : "uses its socket",
+                              own_frames(backtrace(ending.task)), 3);
+  take_snapshot(Tracee(ending.task));
+}
+
+ProcessTarget::~ProcessTarget() { supervisor_.end(); }
+
+/// AFL++'s runtime prints its number of edges when asked to, and exits.
+std::size_t ProcessTarget::count_edges() {
+  world_.start();
+  supervisor_.adopt(launcher_.launch({"AFL_DUMP_MAP_SIZE=1"}), nullptr);
+  const Ending ending =
+      supervisor_.run(launcher_.program().timeout * kTimeoutsForStartUp);
+  supervisor_.end();
+  const auto count = proxy::parse_number(proxy::trim(world_.state.output));
+  return ending.kind == Ending::Kind::kExited && count && *count != 0 &&
+                 *count <= kLargestAflMap
+             ? *count + 1
+             : kUsualAflMap;
+}
+
+std::size_t ProcessTarget::map_size() const {
+  return afl_map_ ? afl_map_->counters().size() : Breakpoints::kMapSize;
+}
+
+Ending ProcessTarget::start() {
+  scratch_.clear();
+  world_.start();
+  world_.listening = true;
+  supervisor_.adopt(
+      launcher_.launch(afl_map_ ? std::vector{afl_map_->setting(),
+                                              fmt::format("AFL_MAP_SIZE={}",
+                                                          kLargestAflMap)}
+                                : std::vector<std::string>()),
+      nullptr);
+  regions_.clear();
+  const Ending ending =
+      supervisor_.run(launcher_.program().timeout * kTimeoutsForStartUp);
+  if (ending.kind != Ending::Kind::kStep) {
+    return ending;
+  }
+  regions_ = regions_of(ending.task);
+  world_.libc = libc_in(regions_);
+  if (breakpoints_) {
+    breakpoints_->install(Tracee(ending.task));
+    supervisor_.carry_on(nullptr);
+  } else {
+    std::memset(afl_map_->counters().data(), 0, map_size());
+  }
+  supervisor_.restart_clock();
+  return ending;
+}
+
+void ProcessTarget::take_snapshot(const Tracee& tracee) {
+  auto obstacle = obstacle_to_copying(tracee.id());
+  if (!obstacle && supervisor_.tasks() > 1) {
+    obstacle = "it has several processes";
+  }
+  if (!obstacle && !scratch_.save(tracee.id(), open_files_of(tracee.id()))) {
+    obstacle = "its temporary files cannot be kept";
+  }
+  if (obstacle) {
+    slow_cause_ = *obstacle;
+  } else {
+    root_ = make_saved(tracee);
+  }
+  world_.wrote_files = false;
+  supervisor_.end();
+}
+
+std::shared_ptr<ProcessTarget::Saved> ProcessTarget::make_saved(
+    const Tracee& tracee) {
+  keep_spare_fds(tracee);
+  auto saved = std::make_shared<Saved>(tracee, saved_bytes_);
+  saved->world = world_.state;
+  if (afl_map_) {
+    saved->edges = proxy::to_bytes(afl_map_->counters());
+  }
+  saved->image_bytes = saved->edges.size() + world_.state.output.size();
+  saved->process_bytes =
+      kBytesAProcess + kBytesARegion * saved->image.regions().size() +
+      1024 * sandbox::ProcessStatus(tracee.id()).number("VmPTE").value_or(0);
+  return saved;
+}
+
+target::Checkpoint ProcessTarget::save() {
+  // The running process goes on as the new checkpoint's replica.
+  const Tracee tracee = current_->replica->process();
+  const std::size_t changed = current_->replica->own_pages();
+  auto saved = make_saved(tracee);
+  saved->image_bytes += changed * kPageSize;
+  // Its pages outlive it in its descendants, and so must stay counted.
+  saved->parent = current_;
+  current_->replica->disown();
+  current_->replica.reset();
+  current_->recount();
+  current_ = saved;
+  supervisor_.carry_on(&saved->replica.emplace(saved->image, tracee));
+  saved->recount();
+  return saved;
+}
+
+void ProcessTarget::give_up_snapshots(const std::string& cause) {
+  root_.reset();
+  slow_cause_ = cause;
+}
+
+void ProcessTarget::leave() {
+  const bool alone = supervisor_.alone();
+  supervisor_.end();
+  if (std::exchange(world_.wrote_files, false) && root_ &&
+      !scratch_.restore()) {
+    give_up_snapshots("it replaces a file that it has open");
+  }
+  if (!current_) {
+    return;
+  }
+  Replica& replica = *current_->replica;
+  if (replica.harmed_image()) {
+    give_up_snapshots(replica.spoiled());
+  }
+  const bool spoiled = !replica.spoiled().empty();
+  forks_in_a_row_ = spoiled && ended_normally_ ? forks_in_a_row_ + 1 : 0;
+  if (root_ && forks_in_a_row_ >= kForksToMention) {
+    slow_cause_ = alone ? replica.spoiled() : "it starts threads or children";
+  }
+  if (spoiled || !ended_normally_ || replica.worn()) {
+    current_->replica.reset();
+  } else {
+    replica.rewind(supervisor_.faults());
+  }
+  current_->recount();
+}
+
+void ProcessTarget::rewind(const target::Checkpoint& checkpoint) {
+  leave();
+  const std::shared_ptr<Saved> last = std::exchange(
+      current_, root_ && checkpoint
+                    ? std::static_pointer_cast<Saved>(
+                          std::const_pointer_cast<void>(checkpoint))
+                    : root_);
+  world_.maps_input = false;
+  ended_normally_ = false;
+  if (!current_) {
+    first_step_ = start();
+    return;
+  }
+  if (last != current_ && last && last->replica) {
+    last->replica->rest();
+  }
+  if (!current_->replica) {
+    current_->replica.emplace(current_->image, current_->image.spawn());
+    current_->recount();
+  } else if (last != current_ && !current_->image.seeks().empty()) {
+    current_->replica->process().inject(current_->image.seeks());
+    current_->image.reset_thread(current_->replica->process());
+  }
+  world_.state = current_->world;
+  if (afl_map_) {
+    std::memcpy(afl_map_->counters().data(), current_->edges.data(), map_size());
+  }
+  supervisor_.adopt(current_->replica->process(), &*current_->replica);
+}
+
+std::span<const target::Stream> ProcessTarget::load(proxy::ByteView input) {
+  input_ = input;
+  world_.feed.load(input);
+  return world_.feed.streams(channel_);
+}
+
+void ProcessTarget::position(std::vector<target::Cursor>& cursors) const {
+  world_.feed.describe(world_.state.position, cursors);
+}
+
+Ending ProcessTarget::play(Patience patience, Listener* listener) {
+  const auto limit =
+      launcher_.program().timeout / (patience == Patience::kFull    ? 1
+                                     : patience == Patience::kHasty ? 4
+                                                                    : 10);
+  Ending ending = first_step_;
+  while (ending.kind == Ending::Kind::kStep &&
+         (ending = supervisor_.run(limit)).kind == Ending::Kind::kStep) {
+    // A breakpoint that the prefix hit would not be hit again after it.
+    if (listener != nullptr && current_ && supervisor_.alone() &&
+        current_->replica->can_be_saved() && !world_.wrote_files &&
+        !world_.maps_input && (!breakpoints_ || breakpoints_->traps() == 0)) {
+      listener->at_step();
+    }
+  }
+  ended_normally_ = ending.is_normal();
+  return ending;
+}
+
+target::Outcome ProcessTarget::conclude(const Ending& ending,
+                                        Patience patience) {
+  if (afl_map_) {
+    std::memcpy(map_.data(), afl_map_->counters().data(), map_size());
+  } else if (only_news_ && ending.is_normal() && patience == Patience::kBrief) {
+    breakpoints_->report_news(support::hash(input_), map_);
+  } else {
+    breakpoints_->report_all(map_);
+  }
+  if (breakpoints_ && only_news_ && !ending.is_normal()) {
+    // afl-fuzz keeps a failure only if its map is new among failures.
+    std::uint64_t identity = static_cast<int>(ending.kind) << 8 | ending.value;
+    if (ending.kind == Ending::Kind::kSignal && ending.task != 0) {
+      // Every abort is at one place in the C library.
+      const Address at = Tracee(ending.task).registers().rip;
+      const bool in_libc = at >= world_.libc.first && at < world_.libc.second;
+      const target::Backtrace frames =
+          in_libc ? own_frames(backtrace(ending.task)) : target::Backtrace();
+      identity ^= (frames.empty() ? at : frames.front().address) << 16;
+    }
+    map_[1 + support::hash(proxy::bytes_of(identity)) % (map_.size() - 1)] = 1;
+  }
+  if (!ending.is_normal()) {
+    stop_running();
+  }
+  return ending.is_normal()  ? target::Outcome(target::Finished{})
+         : !ending.is_hang() ? target::Outcome(target::Crashed{})
+         : patience == Patience::kBrief ? target::Outcome(target::Abandoned{})
+                                        : target::Hung{};
+}
+
+/// At once, since one that is over its limits may still be running.
+void ProcessTarget::stop_running() {
+  supervisor_.end();
+  if (current_) {
+    current_->replica->kill();
+  }
+}
+
+target::Outcome ProcessTarget::resume(Listener& listener) {
+  world_.listening = false;
+  return conclude(play(Patience::kBrief, &listener), Patience::kBrief);
+}
+
+target::Outcome ProcessTarget::run(proxy::ByteView input, Patience patience) {
+  load(input);
+  world_.listening = false;
+  return conclude(play(patience, nullptr), patience);
+}
+
+target::Backtrace ProcessTarget::backtrace(pid_t task) {
+  if (task == 0 || !Tracee(task).interrupt()) {
+    return {};
+  }
+  std::vector<Region> regions = regions_of(task);
+  if (std::ranges::any_of(regions, [](const Region& region) {
+        return region.name.starts_with("/memfd:ringside-text");
+      })) {
+    regions.insert(regions.begin(), regions_.begin(), regions_.end());
+  }
+  return unwinder_.backtrace(task, regions);
+}
+
+target::Execution ProcessTarget::explain(proxy::ByteView input,
+                                         Patience patience) {
+  load(input);
+  world_.listening = true;
+  const Ending ending = play(patience, nullptr);
+  target::Execution execution = diagnose(
+      ending, launcher_.program(), backtrace(ending.task), world_.state.output);
+  conclude(ending, patience);
+  execution.details.push_back(note());
+  for (std::size_t edge = 1; edge < edges_reached_.size(); ++edge) {
+    edges_reached_[edge] = edges_reached_[edge] || map_[edge] != 0;
+  }
+  return execution;
+}
+
+bool ProcessTarget::did_work() const {
+  const Feed::Position& position = world_.state.position;
+  return position.consumed != 0 || !position.lengths.empty();
+}
+
+std::string ProcessTarget::note() const {
+  if (!root_) {
+    return fmt::format(
+        "no snapshot, since {}: it starts anew for each input, and first {}",
+        slow_cause_, place_);
+  }
+  return "the snapshot is where it first " + place_ +
+         (slow_cause_.empty()
+              ? ""
+              : "; it is forked for each input, since " + slow_cause_);
+}
+
+void ProcessTarget::write_coverage(const support::Path& file) {
+  std::string text;
+  const auto add = [&](const std::vector<bool>& reached,
+                       const std::string& name) {
+    text += fmt::format("{} {} {}\n", std::ranges::count(reached, true),
+                        reached.size(), proxy::printable(name));
+  };
+  if (afl_map_) {
+    add(edges_reached_, launcher_.program().path);
+  }
+  for (std::size_t i = 0; breakpoints_ && i < breakpoints_->modules().size();
+       ++i) {
+    add(breakpoints_->modules()[i]->reached, breakpoints_->modules()[i]->path);
+  }
+  support::write_file(file, text);
+}
+
+}  // namespace ringside::process

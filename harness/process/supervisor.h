@@ -1,0 +1,99 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+
+#include "harness/process/breakpoints.h"
+#include "harness/process/replica.h"
+#include "harness/process/world.h"
+
+namespace ringside::process {
+
+/// Why a program was stopped.
+struct Ending {
+  enum class Kind {
+    kStep,  ///< It is about to take input, and can go on.
+    kExited,
+    kServed,  ///< It waits for another client.
+    kSignal,
+    kOutOfMemory,
+    kTooManyTasks,
+    kOutOfTime,
+    kBlocked,
+  };
+  Kind kind = Kind::kExited;
+  int value = 0;  ///< An exit code or a signal.
+  /// Who did it, if that task is stopped and can be looked at.
+  pid_t task = 0;
+
+  [[nodiscard]] bool is_normal() const { return kind <= Kind::kServed; }
+  [[nodiscard]] bool is_hang() const { return kind >= Kind::kOutOfTime; }
+};
+
+/// Runs a program, with its threads and children, in a World and within limits.
+/// A process has only one, which takes over SIGALRM, waits for any child, and
+/// binds it to its core.
+class Supervisor {
+ public:
+  using Duration = std::chrono::nanoseconds;
+  static constexpr std::size_t kMostTasks = 128;
+
+  Supervisor(World& world, std::uint64_t memory_limit);
+
+  /// Starts over with a stopped process. `replica` is its own, or null.
+  void adopt(Tracee process, Replica* replica);
+  /// The task at a step will make its call anew. `replica` is as above.
+  void carry_on(Replica* replica);
+  /// Stops at each step. `limit` is on processor time and sleep together.
+  Ending run(Duration limit);
+  void restart_clock();
+
+  /// Kills all tasks, but leaves the first process to a replica if it has one.
+  void end();
+
+  /// Whether the first process has been on its own since `adopt`.
+  [[nodiscard]] bool alone() const { return alone_; }
+  [[nodiscard]] std::size_t tasks() const { return tasks_.size(); }
+  [[nodiscard]] std::uint64_t faults() const { return faults_; }
+
+  Breakpoints* breakpoints = nullptr;
+
+ private:
+  struct Task {
+    pid_t process = 0;  ///< As in Request.
+    bool parked = false;
+    /// While the kernel makes another call than the one asked for.
+    std::optional<Syscall> original;
+    std::function<void(std::int64_t)> then;
+  };
+
+  std::optional<Ending> on_stop(const Stop& stop);
+  std::optional<Ending> on_call(Tracee task, Registers registers);
+  std::optional<Ending> on_signal(const Stop& stop);
+  std::optional<Ending> on_gone(const Stop& stop);
+  std::optional<Ending> on_new_task(const Stop& stop);
+  std::optional<Ending> on_tick(Duration limit);
+  std::optional<Answer> answer_for_pid(const Request& request) const;
+  [[nodiscard]] std::optional<Ending> check_served() const;
+
+  World& world_;
+  std::uint64_t memory_limit_;
+  Tracee first_;
+  Replica* replica_ = nullptr;
+  std::map<pid_t, Task> tasks_;
+  /// New tasks that stopped before their parent told of them.
+  std::vector<pid_t> early_;
+  bool alone_ = true;
+  /// What `run` resumes first, and its registers if it is still in its call.
+  Tracee next_;
+  std::optional<Registers> in_call_;
+  std::uint64_t faults_ = 0;
+  int exit_code_ = 0;
+
+  Duration spent_{};
+  unsigned idle_ticks_ = 0;
+  /// Processor time at the last tick, by pid. 0 is this process.
+  std::map<pid_t, Duration> clocks_;
+};
+
+}  // namespace ringside::process
