@@ -12,6 +12,8 @@ executable(
   build_by_default: false,
 )
 
+subdir('process_tools')
+
 # Only scripts/test installs Unicorn.
 unicorn = dependency('unicorn', required: false)
 if unicorn.found() and add_languages('c', native: false)

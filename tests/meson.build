@@ -35,3 +35,4 @@ system_sources = []
 subdir('device')
 subdir('firmware')
 subdir('system')
+subdir('process')

@@ -4,6 +4,7 @@
 #include "harness/firmware/kind.h"
 #include "harness/pci/kind.h"
 #include "harness/recording/recorded_blueprint.h"
+#include "harness/process/process_blueprint.h"
 
 namespace ringside::catalog {
 
@@ -12,6 +13,7 @@ const std::vector<target::Kind>& kinds() {
       device::kind(),
       pci::kind(),
       recording::kind(),
+      process::kind(),
       // Last, since any file may be a raw image.
       firmware::kind(),
   };
