@@ -72,14 +72,15 @@ void refill(const Fd& file, ByteView input) {
 class Client {
  public:
   explicit Client(const Words& command)
-      : child_({.arguments = command,
-                .environment = {{"__AFL_SHM_ID", std::to_string(map_.id)},
-                                {"__AFL_SHM_FUZZ_ID", std::to_string(input_.id)},
-                                {"LD_BIND_NOW", "1"}},
-                .fds = {{0, file_.get()},
-                        {1, nothing_.get()},
-                        {198, control_.in.get()},
-                        {199, status_.out.get()}}}) {
+      : child_(
+            {.arguments = command,
+             .environment = {{"__AFL_SHM_ID", std::to_string(map_.id)},
+                             {"__AFL_SHM_FUZZ_ID", std::to_string(input_.id)},
+                             {"LD_BIND_NOW", "1"}},
+             .fds = {{0, file_.get()},
+                     {1, nothing_.get()},
+                     {198, control_.in.get()},
+                     {199, status_.out.get()}}}) {
     status_.out = {};
     const std::uint32_t hello = receive();
     size_ = (hello & 0x4000'0000) != 0 ? (hello >> 1 & 0x7f'ffff) + 1 : 1 << 16;

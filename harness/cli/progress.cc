@@ -54,7 +54,8 @@ void Progress::show(const campaign::Status& status) {
     std::fputs(describe(status.findings[i]).c_str(), stderr);
   }
   const std::string line = fmt::format(
-      "{} | {:.0f} execs/s | {} edges | corpus {} | stability {} | findings {}{}",
+      "{} | {:.0f} execs/s | {} edges | corpus {} | stability {} | findings "
+      "{}{}",
       limit_ ? format_duration(limit_->count() - status.seconds) + " left"
              : format_duration(status.seconds),
       (status.executions - last_.executions) / interval, status.edges,

@@ -25,9 +25,9 @@ std::size_t parse_memory_size(std::string_view text, std::string_view flag) {
   if (digits.empty() || *end != '\0' || power > 2 ||
       (!suffix.empty() && suffix != "b" && suffix != "ib") ||
       number * std::pow(1024, power + 1) > kLargest) {
-    throw proxy::UserError(
-        fmt::format("{}: expected a size such as 512M or 2G, up to 1024G, not {}",
-                    flag, proxy::excerpt(text)));
+    throw proxy::UserError(fmt::format(
+        "{}: expected a size such as 512M or 2G, up to 1024G, not {}", flag,
+        proxy::excerpt(text)));
   }
   return static_cast<std::size_t>(number * std::pow(1024, power + 1));
 }

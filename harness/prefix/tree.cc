@@ -168,13 +168,13 @@ void Tree::at_step() {
   next_position_.clear();
   target_.position(next_position_);
   const std::uint64_t before = key_;
-  for_each_move(position_, next_position_,
-                [&](const Cursor& to, std::size_t from) {
-                  const proxy::ByteView whole = stream(to.stream);
-                  key_ = XXH3_64bits_withSeed(
-                      whole.data() + from, to.consumed - from,
-                      key_ + to.stream * 2 + (to.saw_end ? 1 : 0));
-                });
+  for_each_move(
+      position_, next_position_, [&](const Cursor& to, std::size_t from) {
+        const proxy::ByteView whole = stream(to.stream);
+        key_ =
+            XXH3_64bits_withSeed(whole.data() + from, to.consumed - from,
+                                 key_ + to.stream * 2 + (to.saw_end ? 1 : 0));
+      });
   position_.swap(next_position_);
   if (key_ == before) {
     return;

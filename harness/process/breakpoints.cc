@@ -25,8 +25,7 @@ bool is_covered(const Region& region) {
 }  // namespace
 
 Breakpoints::Breakpoints(const support::Fd& file, int their_fd)
-    :
-      their_fd_(their_fd),
+    : their_fd_(their_fd),
       text_(support::Mapping::file(fmt::format("/proc/self/fd/{}", file.get()),
                                    kMostText)) {}
 
@@ -48,8 +47,8 @@ Breakpoints::Module& Breakpoints::module_for(const Region& region,
       modules_.empty()
           ? 0
           : modules_.back()->first_id + modules_.back()->blocks.size();
-  Module& module = *modules_.emplace_back(std::make_unique<Module>(Module{
-      region.name, region.offset, size, used_, {}, {}, {}, first_id}));
+  Module& module = *modules_.emplace_back(std::make_unique<Module>(
+      Module{region.name, region.offset, size, used_, {}, {}, {}, first_id}));
   if (size > kMostText - used_ ||
       !tracee.read(region.start, text_.bytes().subspan(used_, size))) {
     return module;
@@ -72,11 +71,10 @@ void Breakpoints::install(const Tracee& tracee) {
     Module* module = is_covered(region) ? &module_for(region, tracee) : nullptr;
     if (module != nullptr && !module->blocks.empty()) {
       placed_[region.start] = module;
-      calls.push_back(
-          {SYS_mmap,
-           {region.start, module->size, PROT_READ | PROT_EXEC,
-            MAP_PRIVATE | MAP_FIXED, static_cast<std::uint64_t>(their_fd_),
-            module->home}});
+      calls.push_back({SYS_mmap,
+                       {region.start, module->size, PROT_READ | PROT_EXEC,
+                        MAP_PRIVATE | MAP_FIXED,
+                        static_cast<std::uint64_t>(their_fd_), module->home}});
     }
   }
   for (const std::int64_t result : tracee.inject(calls)) {

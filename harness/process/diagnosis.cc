@@ -22,8 +22,8 @@ constexpr Address kNearStack = 1 << 16;
 /// Such as "heap-buffer-overflow". Empty if no sanitizer has spoken.
 std::string sanitizer_verdict(std::string_view output) {
   const std::size_t summary = output.rfind("SUMMARY: ");
-  const auto words = proxy::split_words(
-      output.substr(std::min(summary, output.size()), 200));
+  const auto words =
+      proxy::split_words(output.substr(std::min(summary, output.size()), 200));
   return words.size() > 2 && words[1].ends_with("Sanitizer:")
              ? std::string(words[2])
              : "";
@@ -64,7 +64,8 @@ target::Backtrace own_frames(const target::Backtrace& backtrace) {
                  return !frame.file.starts_with("libc.so") &&
                         !frame.file.starts_with("libasan.so") &&
                         !frame.function.starts_with("__interceptor") &&
-                        frame.function.find("__sanitizer") == std::string::npos &&
+                        frame.function.find("__sanitizer") ==
+                            std::string::npos &&
                         frame.function.find("__asan") == std::string::npos;
                });
   return own.empty() ? backtrace : own;

@@ -35,8 +35,9 @@ class ElfFile {
       GElf_Shdr header{};
       gelf_getshdr(at, &header);
       const char* name = elf_strptr(get(), names, header.sh_name);
-      const Elf_Data* data =
-          name != nullptr && name == wanted ? elf_rawdata(at, nullptr) : nullptr;
+      const Elf_Data* data = name != nullptr && name == wanted
+                                 ? elf_rawdata(at, nullptr)
+                                 : nullptr;
       if (data != nullptr && data->d_buf != nullptr) {
         return {header,
                 {static_cast<const std::uint8_t*>(data->d_buf), data->d_size}};

@@ -192,8 +192,8 @@ std::optional<Answer> World::answer_for_fd(const Request& request) {
         feed.take(state.position, 0, feed.show_length(state.position), false);
         maps_input = true;
       }
-      wrote_files |= (request[3] & MAP_SHARED) != 0 &&
-                     (request[2] & PROT_WRITE) != 0;
+      wrote_files |=
+          (request[3] & MAP_SHARED) != 0 && (request[2] & PROT_WRITE) != 0;
       return Pass{};
     // Callers fall back to reading and writing.
     case SYS_sendfile:

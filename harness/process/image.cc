@@ -53,7 +53,8 @@ Image::Image(const Tracee& tracee)
       signal_mask_(tracee.signal_mask()),
       frozen_(tracee.fork()) {
   for (const OpenFile& file : files_) {
-    if (!file.is_channel() && !file.name.starts_with("/dev/") && !file.name.starts_with("/memfd:ringside-")) {
+    if (!file.is_channel() && !file.name.starts_with("/dev/") &&
+        !file.name.starts_with("/memfd:ringside-")) {
       seeks_.push_back(
           {SYS_lseek,
            {static_cast<std::uint64_t>(file.fd), file.offset, SEEK_SET}});

@@ -149,7 +149,8 @@ void remove_chance(const Tracee& tracee) {
     if (entry.a_type == AT_SYSINFO_EHDR) {
       tracee.write(at + 8, proxy::bytes_of(std::uint64_t{AT_IGNORE}));
     } else if (entry.a_type == AT_RANDOM) {
-      tracee.write(entry.a_un.a_val, proxy::as_bytes("\x9e\x37\x79\xb9 ringside \x7f\x4a"));
+      tracee.write(entry.a_un.a_val,
+                   proxy::as_bytes("\x9e\x37\x79\xb9 ringside \x7f\x4a"));
     }
   }
 }

@@ -112,17 +112,18 @@ std::optional<Answer> World::answer_for_path(const Request& request) {
       return open_as(request, duplicate(fd), file - state.files.data());
     }
   }
-  wrote_files |= known->effect == kChanges ||
-                 ((flags & (O_ACCMODE | O_CREAT | O_TRUNC)) != 0 &&
-                  path != "/dev/null");
+  wrote_files |=
+      known->effect == kChanges ||
+      ((flags & (O_ACCMODE | O_CREAT | O_TRUNC)) != 0 && path != "/dev/null");
   Syscall call = request.call;
   Address space = request.stack - kRedZone;
   for (const int index : {known->path, known->second_path}) {
     if (const auto moved =
-            index < 0 ? std::nullopt
-                      : redirected(index == known->path
-                                       ? path
-                                       : request.task.read_string(request[index]))) {
+            index < 0
+                ? std::nullopt
+                : redirected(index == known->path
+                                 ? path
+                                 : request.task.read_string(request[index]))) {
       call.arguments[index] = space -= moved->size() + 1;
       request.task.write(space,
                          proxy::as_bytes({moved->c_str(), moved->size() + 1}));

@@ -30,11 +30,13 @@ constexpr std::string_view kName = "process";
 
 std::chrono::milliseconds parse_timeout(std::string_view text) {
   constexpr std::uint64_t kLongest = 20'000;
-  const std::size_t unit = text.ends_with("ms") ? 2 : text.ends_with('s') ? 1 : 0;
+  const std::size_t unit = text.ends_with("ms")  ? 2
+                           : text.ends_with('s') ? 1
+                                                 : 0;
   const std::uint64_t time =
-      std::min(proxy::parse_number(text.substr(0, text.size() - unit))
-                   .value_or(0),
-               kLongest + 1) *
+      std::min(
+          proxy::parse_number(text.substr(0, text.size() - unit)).value_or(0),
+          kLongest + 1) *
       (unit == 1 ? 1000 : 1);
   if (time < 100 || time > kLongest) {
     refuse("--timeout", "a time from 100ms to 20s", text);
@@ -52,7 +54,8 @@ Channel channel_of(const Options& options) {
     refuse("--input", "stdin or socket", given);
   }
   if (has_file && !given.empty()) {
-    throw UserError("@@ makes the input a file, so leave out --input and --port");
+    throw UserError(
+        "@@ makes the input a file, so leave out --input and --port");
   }
   return has_file            ? Channel::kFile
          : given == "stdin"  ? Channel::kStdin
@@ -179,8 +182,9 @@ coverage::Summary ProcessBlueprint::read_coverage(const Path& file) const {
     if (const auto words = proxy::split_words(line); words.size() > 2) {
       summary.files.push_back(
           {.name = std::string(line.substr(words[2].data() - line.data())),
-           .branches = report::Ratio{proxy::parse_number(words[0]).value_or(0),
-                        proxy::parse_number(words[1]).value_or(0)}});
+           .branches =
+               report::Ratio{proxy::parse_number(words[0]).value_or(0),
+                             proxy::parse_number(words[1]).value_or(0)}});
     }
   }
   return summary;

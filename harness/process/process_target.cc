@@ -1,7 +1,6 @@
 #include "harness/process/process_target.h"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstring>
@@ -32,16 +31,6 @@ std::vector<support::Path> with_first(const support::Path& first,
   return rest;
 }
 
-std::pair<Address, Address> libc_in(const std::vector<Region>& regions) {
-  for (const Region& region : regions) {
-    if ((region.protection & PROT_EXEC) != 0 &&
-        region.name.ends_with("/libc.so.6")) {
-      return {region.start, region.end};
-    }
-  }
-  return {};
-}
-
 }  // namespace
 
 struct ProcessTarget::Saved {
@@ -57,9 +46,9 @@ struct ProcessTarget::Saved {
       return;  // The snapshot is there with or without a prefix tree.
     }
     *total -= charged;
-    charged = image_bytes + process_bytes +
-              (replica ? process_bytes + 2 * replica->hot_pages() * kPageSize
-                       : 0);
+    charged =
+        image_bytes + process_bytes +
+        (replica ? process_bytes + 2 * replica->hot_pages() * kPageSize : 0);
     *total += charged;
   }
 
@@ -129,10 +118,10 @@ Ending ProcessTarget::start() {
   world_.start();
   world_.listening = true;
   supervisor_.adopt(
-      launcher_.launch(afl_map_ ? std::vector{afl_map_->setting(),
-                                              fmt::format("AFL_MAP_SIZE={}",
-                                                          kLargestAflMap)}
-                                : std::vector<std::string>()),
+      launcher_.launch(
+          afl_map_ ? std::vector{afl_map_->setting(),
+                                 fmt::format("AFL_MAP_SIZE={}", kLargestAflMap)}
+                   : std::vector<std::string>()),
       nullptr);
   regions_.clear();
   const Ending ending =
@@ -258,7 +247,8 @@ void ProcessTarget::rewind(const target::Checkpoint& checkpoint) {
   }
   world_.state = current_->world;
   if (afl_map_) {
-    std::memcpy(afl_map_->counters().data(), current_->edges.data(), map_size());
+    std::memcpy(afl_map_->counters().data(), current_->edges.data(),
+                map_size());
   }
   supervisor_.adopt(current_->replica->process(), &*current_->replica);
 }
@@ -317,8 +307,8 @@ target::Outcome ProcessTarget::conclude(const Ending& ending,
   if (!ending.is_normal()) {
     stop_running();
   }
-  return ending.is_normal()  ? target::Outcome(target::Finished{})
-         : !ending.is_hang() ? target::Outcome(target::Crashed{})
+  return ending.is_normal()             ? target::Outcome(target::Finished{})
+         : !ending.is_hang()            ? target::Outcome(target::Crashed{})
          : patience == Patience::kBrief ? target::Outcome(target::Abandoned{})
                                         : target::Hung{};
 }

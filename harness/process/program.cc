@@ -97,9 +97,9 @@ void check_executable(const Path& path) {
         path, "", std::string("cannot be executed: ") + std::strerror(errno));
   }
   const ElfFile elf(path);
-  if (GElf_Ehdr header;
-      gelf_getehdr(elf.get(), &header) != nullptr &&
-      (header.e_machine != EM_X86_64 || gelf_getclass(elf.get()) != ELFCLASS64)) {
+  if (GElf_Ehdr header; gelf_getehdr(elf.get(), &header) != nullptr &&
+                        (header.e_machine != EM_X86_64 ||
+                         gelf_getclass(elf.get()) != ELFCLASS64)) {
     throw proxy::UserError(path, "", "not an x86-64 program");
   }
 }

@@ -22,11 +22,13 @@ struct Key {
   bool is_list = false;
 };
 
-constexpr Key kKeys[] = {
-    {"cwd", "--cwd"},         {"input", "--input"},
-    {"port", "--port"},       {"read", "--read", true},
-    {"env", "--env", true},   {"timeout", "--timeout"},
-    {"memory_limit", "--memory-limit"}};
+constexpr Key kKeys[] = {{"cwd", "--cwd"},
+                         {"input", "--input"},
+                         {"port", "--port"},
+                         {"read", "--read", true},
+                         {"env", "--env", true},
+                         {"timeout", "--timeout"},
+                         {"memory_limit", "--memory-limit"}};
 
 UserError error_at(const YAML::Mark& mark, const std::string& cause) {
   return UserError::at_line(std::max(mark.line, 0) + 1, cause);
@@ -74,9 +76,10 @@ target::Options parse_program_file(const std::string& text,
         "expected keys and values, with 'ringside: {}' among them", kVersion));
   }
   if (const YAML::Node given = root["ringside"]; given.Scalar() != kVersion) {
-    throw error_at(given.Mark(),
-                   fmt::format("format version {}; this release reads version {}",
-                               proxy::excerpt(given.Scalar()), kVersion));
+    throw error_at(
+        given.Mark(),
+        fmt::format("format version {}; this release reads version {}",
+                    proxy::excerpt(given.Scalar()), kVersion));
   }
   options.command.clear();
   std::set<std::string> seen;
@@ -98,10 +101,11 @@ target::Options parse_program_file(const std::string& text,
       });
       values.insert(values.begin(), words.begin(), words.end());
     } else if (name != "ringside" && name != "kind") {
-      throw error_at(entry.first.Mark(),
-                     fmt::format("unknown key {}; expected command, cwd, input, "
-                                 "port, read, env, timeout or memory_limit",
-                                 proxy::excerpt(name)));
+      throw error_at(
+          entry.first.Mark(),
+          fmt::format("unknown key {}; expected command, cwd, input, "
+                      "port, read, env, timeout or memory_limit",
+                      proxy::excerpt(name)));
     }
   }
   if (options.command.empty()) {

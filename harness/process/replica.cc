@@ -189,10 +189,9 @@ std::vector<Syscall> Replica::undoing_calls(bool faulted) {
     calls.push_back({SYS_close_range, {0, kTextFd - 1}});
     for (const OpenFile& file : image_.files()) {
       if (const std::uint64_t fd = file.fd; fd < kTextFd) {
-        calls.push_back(
-            {SYS_dup3,
-             {fd + kSpareFds, fd,
-              static_cast<std::uint64_t>(file.flags & O_CLOEXEC)}});
+        calls.push_back({SYS_dup3,
+                         {fd + kSpareFds, fd,
+                          static_cast<std::uint64_t>(file.flags & O_CLOEXEC)}});
       }
     }
   }
@@ -286,9 +285,9 @@ std::size_t Replica::own_pages() const {
   const std::string usage = read_proc(process_.id(), "smaps_rollup");
   constexpr std::string_view kLabel = "Private_Dirty:";
   const std::size_t at = usage.find(kLabel);
-  return at == usage.npos ? 0
-                          : std::stoul(usage.substr(at + kLabel.size())) *
-                                1024 / kPageSize;
+  return at == usage.npos
+             ? 0
+             : std::stoul(usage.substr(at + kLabel.size())) * 1024 / kPageSize;
 }
 
 }  // namespace ringside::process

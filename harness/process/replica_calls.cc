@@ -19,29 +19,30 @@ namespace {
 
 /// These change nothing, or only files, which are not the replica's to restore.
 constexpr std::int64_t kHarmless[] = {
-    SYS_fstat,      SYS_newfstatat, SYS_stat,         SYS_lstat,
-    SYS_statx,      SYS_access,     SYS_faccessat,    SYS_faccessat2,
-    SYS_readlink,   SYS_readlinkat, SYS_lseek,        SYS_pread64,
-    SYS_preadv,     SYS_pwrite64,   SYS_pwritev,      SYS_ftruncate,
-    SYS_fallocate,  SYS_mkdir,      SYS_mkdirat,      SYS_rmdir,
-    SYS_unlink,     SYS_unlinkat,   SYS_rename,       SYS_renameat,
-    SYS_renameat2,  SYS_link,       SYS_linkat,       SYS_symlink,
-    SYS_symlinkat,  SYS_truncate,   SYS_poll,         SYS_ppoll,
-    SYS_select,     SYS_pselect6,   SYS_sysinfo,      SYS_getpgrp,
-    SYS_getpgid,    SYS_getsid,     SYS_clock_getres, SYS_getcpu,
-    SYS_getitimer,  SYS_getxattr,   SYS_lgetxattr,    SYS_fgetxattr,
-    SYS_listxattr,  SYS_llistxattr, SYS_flistxattr,   SYS_restart_syscall};
+    SYS_fstat,     SYS_newfstatat, SYS_stat,         SYS_lstat,
+    SYS_statx,     SYS_access,     SYS_faccessat,    SYS_faccessat2,
+    SYS_readlink,  SYS_readlinkat, SYS_lseek,        SYS_pread64,
+    SYS_preadv,    SYS_pwrite64,   SYS_pwritev,      SYS_ftruncate,
+    SYS_fallocate, SYS_mkdir,      SYS_mkdirat,      SYS_rmdir,
+    SYS_unlink,    SYS_unlinkat,   SYS_rename,       SYS_renameat,
+    SYS_renameat2, SYS_link,       SYS_linkat,       SYS_symlink,
+    SYS_symlinkat, SYS_truncate,   SYS_poll,         SYS_ppoll,
+    SYS_select,    SYS_pselect6,   SYS_sysinfo,      SYS_getpgrp,
+    SYS_getpgid,   SYS_getsid,     SYS_clock_getres, SYS_getcpu,
+    SYS_getitimer, SYS_getxattr,   SYS_lgetxattr,    SYS_fgetxattr,
+    SYS_listxattr, SYS_llistxattr, SYS_flistxattr,   SYS_restart_syscall};
 
 /// These act on the fd that is their first argument.
 constexpr std::int64_t kUsingFd[] = {
-    SYS_read,     SYS_readv,     SYS_write,      SYS_writev,
-    SYS_recvfrom, SYS_recvmsg,   SYS_sendto,     SYS_sendmsg,
-    SYS_shutdown, SYS_epoll_ctl, SYS_epoll_wait, SYS_epoll_pwait,
+    SYS_read,           SYS_readv,     SYS_write,      SYS_writev,
+    SYS_recvfrom,       SYS_recvmsg,   SYS_sendto,     SYS_sendmsg,
+    SYS_shutdown,       SYS_epoll_ctl, SYS_epoll_wait, SYS_epoll_pwait,
     SYS_timerfd_settime};
 
-constexpr std::int64_t kOpening[] = {
-SYS_open, SYS_openat, SYS_creat, SYS_dup};
-constexpr std::int64_t kMakingChannel[] = {SYS_pipe, SYS_pipe2, SYS_eventfd2,  SYS_socketpair, SYS_epoll_create, SYS_epoll_create1};
+constexpr std::int64_t kOpening[] = {SYS_open, SYS_openat, SYS_creat, SYS_dup};
+constexpr std::int64_t kMakingChannel[] = {SYS_pipe,         SYS_pipe2,
+                                           SYS_eventfd2,     SYS_socketpair,
+                                           SYS_epoll_create, SYS_epoll_create1};
 
 template <std::size_t N>
 bool is_among(std::int64_t number, const std::int64_t (&numbers)[N]) {
@@ -70,7 +71,8 @@ void Replica::note_use_of(std::uint64_t fd) {
 
 void Replica::note(const Syscall& call) {
   const auto& [first, second, third, fourth, fifth, sixth] = call.arguments;
-  bool opens = is_among(call.number, kOpening) || is_among(call.number, kMakingChannel);
+  bool opens =
+      is_among(call.number, kOpening) || is_among(call.number, kMakingChannel);
   bool known = opens || is_among(call.number, kHarmless);
   switch (call.number) {
     case SYS_brk:
@@ -127,7 +129,8 @@ void Replica::note(const Syscall& call) {
       }
   }
   changes_.fds |= opens;
-  changes_.made_channel |= is_among(call.number, kMakingChannel) && third != kPlaceholderMark;
+  changes_.made_channel |=
+      is_among(call.number, kMakingChannel) && third != kPlaceholderMark;
   if (changes_.opens += opens ? 2 : 0; changes_.opens > kTextFd / 2) {
     spoil("it opens very many files");
   } else if (!known) {

@@ -26,9 +26,10 @@ int family_of(const proxy::Bytes& address) {
 proxy::Bytes client_for(const proxy::Bytes& own) {
   const sockaddr_in old{AF_INET, htons(kClientPort), {htonl(INADDR_LOOPBACK)}};
   const sockaddr_in6 modern{AF_INET6, htons(kClientPort), 0, in6addr_loopback};
-  return proxy::to_bytes(family_of(own) == AF_INET    ? proxy::bytes_of(old)
-                         : family_of(own) == AF_INET6 ? proxy::bytes_of(modern)
-                                                      : std::span(own).first(2));
+  return proxy::to_bytes(family_of(own) == AF_INET ? proxy::bytes_of(old)
+                         : family_of(own) == AF_INET6
+                             ? proxy::bytes_of(modern)
+                             : std::span(own).first(2));
 }
 
 /// Fills a buffer whose size is at `size`, and puts the whole size there.
@@ -76,7 +77,8 @@ Answer World::accept(const Request& request, const File& file) {
     return Step{};
   }
   state.accepted = true;
-  const std::uint64_t flags = request.call.number == SYS_accept4 ? request[3] : 0;
+  const std::uint64_t flags =
+      request.call.number == SYS_accept4 ? request[3] : 0;
   give(request.task, client_for(file.address), request[1], request[2]);
   return open_new(request, placeholder(flags),
                   {Kind::kConnection, 0, (flags & SOCK_NONBLOCK) != 0,

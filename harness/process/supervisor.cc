@@ -178,12 +178,12 @@ std::optional<Ending> Supervisor::on_tick(Duration limit) {
       (waits_for_client || world_.hung_up())) {
     return Ending{Kind::kServed};
   }
-  if (spent_ > limit + kTimeATrap * (breakpoints != nullptr
-                                         ? breakpoints->traps()
-                                         : 0)) {
-    return Ending{idle_ticks_ * kTick > limit / 2 ? Kind::kBlocked
-                                                  : Kind::kOutOfTime,
-                  0, first_.id()};
+  if (spent_ >
+      limit +
+          kTimeATrap * (breakpoints != nullptr ? breakpoints->traps() : 0)) {
+    return Ending{
+        idle_ticks_ * kTick > limit / 2 ? Kind::kBlocked : Kind::kOutOfTime, 0,
+        first_.id()};
   }
   return std::nullopt;
 }
@@ -306,39 +306,6 @@ std::optional<Ending> Supervisor::check_served() const {
   return std::nullopt;
 }
 
-/// A signal reaches the program's own tasks, and never an image of it.
-std::optional<Answer> Supervisor::answer_for_pid(const Request& request) const {
-  Syscall call = request.call;
-  std::size_t count = 1;
-  switch (call.number) {
-    case SYS_tgkill:
-    case SYS_rt_tgsigqueueinfo:
-      count = 2;
-      break;
-    case SYS_kill:
-    case SYS_tkill:
-    case SYS_rt_sigqueueinfo:
-    case SYS_sched_getparam:
-    case SYS_sched_getscheduler:
-    case SYS_sched_setaffinity:
-    case SYS_getpgid:
-    case SYS_getsid:
-      break;
-    default:
-      return std::nullopt;
-  }
-  for (std::uint64_t& argument : std::span(call.arguments).first(count)) {
-    const auto id = static_cast<pid_t>(argument);
-    argument = id == kOwnPid || id == -kOwnPid ? first_.id()
-               : id == 0                       ? request.task.id()
-                                               : id;
-    if (!tasks_.contains(static_cast<pid_t>(argument))) {
-      return -ESRCH;
-    }
-  }
-  return Replace{call};
-}
-
 std::optional<Ending> Supervisor::on_call(Tracee task, Registers registers) {
   Task& state = tasks_[task.id()];
   const Request request{task, state.process, Syscall::in(registers),
@@ -347,7 +314,8 @@ std::optional<Ending> Supervisor::on_call(Tracee task, Registers registers) {
                  request.call.number == SYS_exit)) {
     return Ending{Kind::kExited, static_cast<std::uint8_t>(request[0])};
   }
-  const std::optional<Answer> for_pid = answer_for_pid(request);
+  const std::optional<Answer> for_pid = answer_for_pid(
+      request, first_.id(), [this](pid_t id) { return tasks_.contains(id); });
   Answer answer = for_pid ? *for_pid : world_.answer(request);
   if (std::holds_alternative<Step>(answer)) {
     next_ = task;

@@ -73,7 +73,6 @@ class Supervisor {
   std::optional<Ending> on_gone(const Stop& stop);
   std::optional<Ending> on_new_task(const Stop& stop);
   std::optional<Ending> on_tick(Duration limit);
-  std::optional<Answer> answer_for_pid(const Request& request) const;
   [[nodiscard]] std::optional<Ending> check_served() const;
 
   World& world_;

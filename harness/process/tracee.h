@@ -127,7 +127,8 @@ class Tracee {
   /// arrive meanwhile are dropped. Throws HarnessError if the task dies.
   std::vector<std::int64_t> inject(std::span<const Syscall> calls) const;
   std::int64_t inject(const Syscall& call) const;
-  /// Puts up to a page where injected calls can point to, until the next `stage`.
+  /// Puts up to a page where injected calls can point to, until the next
+  /// `stage`.
   [[nodiscard]] Address stage(proxy::ByteView bytes) const;
 
   /// A stopped copy of its process with only this thread: a child of our own.

@@ -1,6 +1,7 @@
 #include "harness/process/world.h"
 
 #include <fmt/core.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -75,6 +76,50 @@ bool Buffers::fill(const Tracee& task, proxy::ByteView bytes) const {
     bytes = bytes.subspan(part.size());
   }
   return true;
+}
+
+std::optional<Answer> answer_for_pid(
+    const Request& request, pid_t first,
+    const std::function<bool(pid_t)>& is_ours) {
+  Syscall call = request.call;
+  std::size_t count = 1;
+  switch (call.number) {
+    case SYS_tgkill:
+    case SYS_rt_tgsigqueueinfo:
+      count = 2;
+      break;
+    case SYS_kill:
+    case SYS_tkill:
+    case SYS_rt_sigqueueinfo:
+    case SYS_sched_getparam:
+    case SYS_sched_getscheduler:
+    case SYS_sched_setaffinity:
+    case SYS_getpgid:
+    case SYS_getsid:
+      break;
+    default:
+      return std::nullopt;
+  }
+  for (std::uint64_t& argument : std::span(call.arguments).first(count)) {
+    const auto id = static_cast<pid_t>(argument);
+    argument = id == kOwnPid || id == -kOwnPid ? first
+               : id == 0                       ? request.task.id()
+                                               : id;
+    if (!is_ours(static_cast<pid_t>(argument))) {
+      return -ESRCH;
+    }
+  }
+  return Replace{call};
+}
+
+std::pair<Address, Address> libc_in(const std::vector<Region>& regions) {
+  for (const Region& region : regions) {
+    if ((region.protection & PROT_EXEC) != 0 &&
+        region.name.ends_with("/libc.so.6")) {
+      return {region.start, region.end};
+    }
+  }
+  return {};
 }
 
 World::World(const Launcher& launcher, support::Path scratch)

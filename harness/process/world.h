@@ -161,6 +161,14 @@ class World {
   std::vector<support::Path> granted_;
 };
 
+/// For a call that names a process, which may only be one of the program's own.
+/// `first` is the real pid behind kOwnPid.
+std::optional<Answer> answer_for_pid(const Request& request, pid_t first,
+                                     const std::function<bool(pid_t)>& is_ours);
+
+/// For World::libc.
+std::pair<Address, Address> libc_in(const std::vector<Region>& regions);
+
 /// The buffers of a read, a write or one of their variants.
 struct Buffers {
   explicit Buffers(const Request& request);

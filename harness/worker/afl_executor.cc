@@ -6,6 +6,7 @@
 #include <functional>
 #include <utility>
 
+#include "proxy/compare/log.h"
 #include "proxy/error.h"
 
 namespace ringside::worker {
@@ -81,7 +82,8 @@ void AflExecutor::count_edges() {
 
 target::Outcome AflExecutor::run(proxy::ByteView input,
                                  target::Patience patience) {
-  const bool from_prefix = tree_ && patience == target::Patience::kBrief;
+  const bool from_prefix = tree_ && patience == target::Patience::kBrief &&
+                           !proxy::compare::Log::is_wanted();
   from_prefix ? tree_->start(input) : target_.reset();
   charge(counters_.restoring);
   const target::Outcome outcome =

@@ -163,11 +163,10 @@ int serve(const target::Blueprint& blueprint, const ServeOptions& options) {
   std::optional<support::TemporaryFolder> own_scratch;
   const sandbox::Policy policy = policy_of(
       blueprint, options,
-      !blueprint.traces()
-          ? support::Path()
-          : offer_temporary_folder(campaign
-                                       ? options.counters_file.parent_path()
-                                       : own_scratch.emplace().path()));
+      !blueprint.traces() ? support::Path()
+                          : offer_temporary_folder(
+                                campaign ? options.counters_file.parent_path()
+                                         : own_scratch.emplace().path()));
   // A confined process could not remove its own scratch folder.
   if (!server.connected() && own_scratch) {
     if (const pid_t worker = fork(); worker > 0) {
@@ -188,8 +187,9 @@ int serve(const target::Blueprint& blueprint, const ServeOptions& options) {
     const pid_t worker = fork();
     if (worker == 0) {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
-      return getppid() == keeper ? work(blueprint, options, policy, server, counters)
-                                 : 0;
+      return getppid() == keeper
+                 ? work(blueprint, options, policy, server, counters)
+                 : 0;
     }
     if (worker < 0) {
       throw proxy::HarnessError::from_errno("starting a worker");

@@ -1,16 +1,26 @@
 #pragma once
 
+#include "proxy/compare/shared.h"
+
 namespace ringside::proxy::afl {
 
 /// What the target tells the mutator, in memory that it inherits from afl-fuzz.
 struct Advice {
+  static constexpr const char* kVariable = "RINGSIDE_ADVICE_FD";
+
   /// Time would be saved if many inputs in a row had a long prefix in common.
   bool cuts_pay;
 
   /// In afl-fuzz, before it starts the target. Null if that fails.
-  static Advice* create();
+  static Advice* create() {
+    return static_cast<Advice*>(
+        compare::create_shared(kVariable, sizeof(Advice)));
+  }
   /// In the target. Null unless a mutator has made one.
-  static Advice* inherit();
+  static Advice* inherit() {
+    return static_cast<Advice*>(
+        compare::inherit_shared(kVariable, sizeof(Advice)));
+  }
 };
 
 }  // namespace ringside::proxy::afl

@@ -42,7 +42,9 @@ struct Plugin {
   /// where one costs least: this gives the input's parts more equal time.
   void cut() {
     const double share = (1 + random.below(1024)) / 1024.0;
-    keep = advice != nullptr && advice->cuts_pay ? 1 - share * share * share * share : 0;
+    keep = advice != nullptr && advice->cuts_pay
+               ? 1 - share * share * share * share
+               : 0;
   }
 
   /// Seeds given straight to afl-fuzz may be in any accepted form.
@@ -111,11 +113,10 @@ std::size_t afl_custom_fuzz(void* data, const std::uint8_t* input,
   const Bytes parent = plugin.stored({input, size});
   const ByteView donor =
       other != nullptr ? ByteView(other, other_size) : ByteView();
-  plugin.output =
-      plugin.keep > 0
-          ? plugin.format->mutate_after(plugin.keep, parent, donor,
-                                        plugin.random)
-          : plugin.format->mutate(parent, donor, plugin.random);
+  plugin.output = plugin.keep > 0
+                      ? plugin.format->mutate_after(plugin.keep, parent, donor,
+                                                    plugin.random)
+                      : plugin.format->mutate(parent, donor, plugin.random);
   *output = plugin.output.data();
   return std::min({plugin.output.size(), max_size, kMaxInputSize});
 }

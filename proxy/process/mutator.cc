@@ -87,8 +87,8 @@ class Havoc {
 
   /// From 1 to `most`, and mostly small.
   std::size_t some_length(std::size_t most) {
-    return 1 + random_.below(
-                   std::min(most, std::size_t{1} << random_.below(10)));
+    return 1 +
+           random_.below(std::min(most, std::size_t{1} << random_.below(10)));
   }
 
   /// Of this input or the other.

@@ -34,9 +34,9 @@ class PrefixCacheTest : public SystemTest,
     if (exists(path("out/model.json"))) {
       command.push_back("--model=" + path("out/model.json").string());
     }
-    const Result result =
-        execute(command + flags, {{"RINGSIDE_EAGER_CHECKPOINTS", "1"},
-                                  {"RINGSIDE_FORMAT", "any"}});
+    const Result result = execute(
+        command + flags,
+        {{"RINGSIDE_EAGER_CHECKPOINTS", "1"}, {"RINGSIDE_FORMAT", "any"}});
     EXPECT_EQ(result.code, 0) << result.err;
     return result.out;
   }
@@ -71,13 +71,21 @@ TEST_P(PrefixCacheTest, ChangesNoOutcomeAndNoCoverageOfACampaign) {
 
 INSTANTIATE_TEST_SUITE_P(
     Each, PrefixCacheTest,
-    testing::Values(
-        Subject{"Device", {"virtio-blk"}, {}, "1M"},
-        Subject{"Firmware", {kBuild / "firmware/sensor_node_fixed.elf"}, {}, "512K"},
-        Subject{"Instrumented", {"process"}, {"--", kUnrulyAfl, "smb", "quiet"},
-                "8M", "sm\nbo\nr\nik\nu\nBn\nc\nmd\n"},
-        Subject{"Socket", {"process"}, {"--", kPlanted, "epoll"}, "4M",
-                "a--next--\nb--next--\nc--next--\nd"}),
+    testing::Values(Subject{"Device", {"virtio-blk"}, {}, "1M"},
+                    Subject{"Firmware",
+                            {kBuild / "firmware/sensor_node_fixed.elf"},
+                            {},
+                            "512K"},
+                    Subject{"Instrumented",
+                            {"process"},
+                            {"--", kUnrulyAfl, "smb", "quiet"},
+                            "8M",
+                            "sm\nbo\nr\nik\nu\nBn\nc\nmd\n"},
+                    Subject{"Socket",
+                            {"process"},
+                            {"--", kPlanted, "epoll"},
+                            "4M",
+                            "a--next--\nb--next--\nc--next--\nd"}),
     [](const auto& row) { return row.param.name; });
 
 }  // namespace

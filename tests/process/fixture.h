@@ -14,11 +14,10 @@ inline const Path kUnrulyAfl = kBuild / "tests/process/unruly_afl";
 inline Result fuzz_program(const Path& folder, unsigned executions,
                            const Words& flags, const Words& command,
                            const Environment& environment = {}) {
-  return ringside(
-      Words{"fuzz", "process", "--json", "--seed", "1", "-o", folder,
-            "--executions", std::to_string(executions)} +
-          flags + Words{"--"} + command,
-      environment);
+  return ringside(Words{"fuzz", "process", "--json", "--seed", "1", "-o",
+                        folder, "--executions", std::to_string(executions)} +
+                      flags + Words{"--"} + command,
+                  environment);
 }
 
 }  // namespace ringside::system_test

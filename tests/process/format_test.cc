@@ -17,7 +17,9 @@ std::vector<Bytes> samples(std::string_view first) {
   Random random(1);
   std::vector<Bytes> all = {to_bytes(as_bytes(first))};
   while (all.size() < 1000) {
-    all.push_back(kFormat.mutate(random.one_in(2) ? all.front() : random.pick(all), random.pick(all), random));
+    all.push_back(
+        kFormat.mutate(random.one_in(2) ? all.front() : random.pick(all),
+                       random.pick(all), random));
   }
   return all;
 }
@@ -35,9 +37,10 @@ TEST(ProcessFormat, AFileIsTakenAsItIs) {
 }
 
 TEST(ProcessFormat, TheTextFormSurvivesAnEditor) {
-  EXPECT_EQ(as_text(kFormat.read(as_bytes(
-                "\xef\xbb\xbfringside bytes 1 \r\n# no\r\n  \"a\\x0D\\n\" \r\n"))),
-            "a\r\n");
+  EXPECT_EQ(
+      as_text(kFormat.read(as_bytes(
+          "\xef\xbb\xbfringside bytes 1 \r\n# no\r\n  \"a\\x0D\\n\" \r\n"))),
+      "a\r\n");
   for (const char* bad : {"ringside bytes 2\n", "ringside bytes 1\na\n",
                           "ringside bytes 1\n\"\\x1\"\n"}) {
     EXPECT_THROW(std::ignore = kFormat.read(as_bytes(bad)), UserError) << bad;
@@ -67,12 +70,12 @@ TEST(ProcessFormat, MessagesHoldNoSeparatorAndNoneIsEmpty) {
 
 TEST(ProgramFile, IsReadBackAsWrittenOrRefused) {
   unsigned accepted = 0;
-  for (const Bytes& text : samples(
-           "ringside: 1\nkind: process\ncommand: [a, '~', 'b: c']\nenv: [A=1]\n")) {
+  for (const Bytes& text : samples("ringside: 1\nkind: process\ncommand: [a, "
+                                   "'~', 'b: c']\nenv: [A=1]\n")) {
     target::Options options;
     try {
-      options = ringside::process::parse_program_file(
-          std::string(as_text(text)), {});
+      options =
+          ringside::process::parse_program_file(std::string(as_text(text)), {});
     } catch (const UserError&) {
       continue;
     }

@@ -44,7 +44,8 @@ class ChannelTest : public ProcessTest,
 
 TEST_P(ChannelTest, InputArrivesAndRunsAreIndependent) {
   const auto runs =
-      run({"BUx", "BUG", "BUx", "x"}, Words{kPlanted} + GetParam()).json_lines();
+      run({"BUx", "BUG", "BUx", "x"}, Words{kPlanted} + GetParam())
+          .json_lines();
   ASSERT_EQ(runs.size(), 4);
   EXPECT_EQ(runs[0]["outcome"], "ok");
   EXPECT_THAT(runs[0]["output"], StartsWith("started\ngot 3\n"));
@@ -55,18 +56,20 @@ TEST_P(ChannelTest, InputArrivesAndRunsAreIndependent) {
   EXPECT_NE(runs[3]["coverage_hash"], runs[0]["coverage_hash"]);
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    Each, ChannelTest,
-    testing::Values(Words{"stdin"}, Words{"lines"}, Words{"file", "@@"},
-                    Words{"map", "@@"}, Words{"socket"}, Words{"epoll"},
-                    Words{"udp"}, Words{"forking"}, Words{"threaded"}),
-    [](const auto& row) { return row.param.front(); });
+INSTANTIATE_TEST_SUITE_P(Each, ChannelTest,
+                         testing::Values(Words{"stdin"}, Words{"lines"},
+                                         Words{"file", "@@"},
+                                         Words{"map", "@@"}, Words{"socket"},
+                                         Words{"epoll"}, Words{"udp"},
+                                         Words{"forking"}, Words{"threaded"}),
+                         [](const auto& row) { return row.param.front(); });
 
 class SearchTest : public ChannelTest {};
 
 TEST_P(SearchTest, FindsAndMinimisesTheBugInAStrippedProgram) {
-  const Result result = fuzz_program(path("out"), 2'000'000, {"--until-finding"},
-                                     Words{kPlanted} + GetParam());
+  const Result result =
+      fuzz_program(path("out"), 2'000'000, {"--until-finding"},
+                   Words{kPlanted} + GetParam());
   ASSERT_EQ(result.code, 1) << result.err;
   EXPECT_THAT(result.err, HasSubstr("the snapshot is where it first"));
   const Json finding = result.json()["findings"].at(0);
@@ -85,9 +88,10 @@ INSTANTIATE_TEST_SUITE_P(Each, SearchTest,
 
 TEST_F(ProcessTest, EachMessageIsOneRead) {
   for (const char* how : {"socket", "epoll", "udp"}) {
-    EXPECT_THAT(run_one("ab--next--\nc\n\n--next--\r\nd", {kPlanted, how})["output"],
-                testing::MatchesRegex(
-                    "started\ngot 2\n(ok\n)?got 3\n(ok\n)?got 1\n(ok\n)?"))
+    EXPECT_THAT(
+        run_one("ab--next--\nc\n\n--next--\r\nd", {kPlanted, how})["output"],
+        testing::MatchesRegex(
+            "started\ngot 2\n(ok\n)?got 3\n(ok\n)?got 1\n(ok\n)?"))
         << how;
   }
 }
@@ -135,13 +139,18 @@ TEST_P(RestoreTest, EqualsAFreshProcess) {
 
 INSTANTIATE_TEST_SUITE_P(
     Each, RestoreTest,
-    testing::Values(
-        Restoring{"Bare", "", "bBn", "the snapshot is where it first reads stdin"},
-        Restoring{"Furnished", "smmbboriw", "bBnwWpP", "the snapshot is where"},
-        Restoring{"Threads", "smb", "t", "forked for each input, since it starts"},
-        Restoring{"Children", "smb", "f", "forked for each input, since it starts"},
-        Restoring{"OldPipe", "pp", "bBnpP", "no snapshot, since it uses a pipe"},
-        Restoring{"OldThread", "T", "w", "no snapshot, since it has several threads"}),
+    testing::Values(Restoring{"Bare", "", "bBn",
+                              "the snapshot is where it first reads stdin"},
+                    Restoring{"Furnished", "smmbboriw", "bBnwWpP",
+                              "the snapshot is where"},
+                    Restoring{"Threads", "smb", "t",
+                              "forked for each input, since it starts"},
+                    Restoring{"Children", "smb", "f",
+                              "forked for each input, since it starts"},
+                    Restoring{"OldPipe", "pp", "bBnpP",
+                              "no snapshot, since it uses a pipe"},
+                    Restoring{"OldThread", "T", "w",
+                              "no snapshot, since it has several threads"}),
     [](const auto& row) { return row.param.name; });
 
 TEST_F(ProcessTest, BreakpointsAreArmedAgainForEachRun) {
@@ -153,20 +162,19 @@ TEST_F(ProcessTest, BreakpointsAreArmedAgainForEachRun) {
 }
 
 TEST_F(ProcessTest, MisbehaviourIsAFindingAndTheNextInputIsUnharmed) {
-  const auto runs =
-      run({"A", "R", "M", "F", "L", "Z", "E"}, {kUnruly, ""},
-          {"--memory-limit", "64M", "--timeout", "500ms"})
-          .json_lines();
+  const auto runs = run({"A", "R", "M", "F", "L", "Z", "E"}, {kUnruly, ""},
+                        {"--memory-limit", "64M", "--timeout", "500ms"})
+                        .json_lines();
   EXPECT_THAT(each(runs, "outcome"),
               testing::ElementsAre("crash", "crash", "crash", "crash", "hang",
                                    "hang", "ok"));
   EXPECT_THAT(each(runs, "title"),
-              testing::ElementsAre(StartsWith("SIGABRT in misbehave < obey"),
-                                   testing::MatchesRegex("stack overflow in .*descend.*"),
-                                   "used more than 64 MiB of memory",
-                                   "had more than 128 threads and processes",
-                                   "does not finish",
-                                   StartsWith("waits for ever in misbehave"), ""));
+              testing::ElementsAre(
+                  StartsWith("SIGABRT in misbehave < obey"),
+                  testing::MatchesRegex("stack overflow in .*descend.*"),
+                  "used more than 64 MiB of memory",
+                  "had more than 128 threads and processes", "does not finish",
+                  StartsWith("waits for ever in misbehave"), ""));
 }
 
 TEST_F(ProcessTest, AProgramThatNeverUsesItsInputIsRefused) {
@@ -183,8 +191,9 @@ TEST_F(ProcessTest, AProgramThatNeverUsesItsInputIsRefused) {
       {{write("text", "hello")}, "text: cannot be executed"},
       {{}, "name the program"}};
   for (const auto& [command, cause] : cases) {
-    const Result result = fuzz_program(
-        path("out"), 1, {"--memory-limit", "64M", "--timeout", "200ms"}, command);
+    const Result result =
+        fuzz_program(path("out"), 1,
+                     {"--memory-limit", "64M", "--timeout", "200ms"}, command);
     EXPECT_EQ(result.code, 2);
     EXPECT_THAT(result.err, HasSubstr(cause));
     EXPECT_FALSE(exists(path("out")));
@@ -197,12 +206,13 @@ TEST_F(ProcessTest, ReachesOnlyWhatItWasGiven) {
   auto* const plain = reinterpret_cast<sockaddr*>(&address);
   socklen_t size = sizeof address;
   ASSERT_EQ(bind(server.get(), plain, size), 0);
-  ASSERT_EQ(listen(server.get(), 1) + getsockname(server.get(), plain, &size), 0);
+  ASSERT_EQ(listen(server.get(), 1) + getsockname(server.get(), plain, &size),
+            0);
   const std::string given = write("given/file", "");
-  const std::string input = fmt::format(
-      "@{0}\n<{1}\n<{2}\n>{2}\n>{3}\n>/tmp/made-by-unruly\n",
-      ntohs(address.sin_port), write("secret", "").string(), given,
-      (path("open") / "new").string());
+  const std::string input =
+      fmt::format("@{0}\n<{1}\n<{2}\n>{2}\n>{3}\n>/tmp/made-by-unruly\n",
+                  ntohs(address.sin_port), write("secret", "").string(), given,
+                  (path("open") / "new").string());
   create_directory(path("open"));
   EXPECT_THAT(run_one(input, {kUnruly, ""},
                       {"--read", given, "--allow", path("open")})["output"],
@@ -253,7 +263,8 @@ TEST_F(ProcessTest, ReadsATargetFileAsPeopleSaveIt) {
       "\xef\xbb\xbfringside: 1\r\nkind: process\r\ncommand: ['{}', socket]\r\n",
       kPlanted.string());
   const Path input = write("input", "BUG");
-  EXPECT_EQ(ringside({"run", write("a.yml", good + "port: 4242"), input}).code, 1);
+  EXPECT_EQ(ringside({"run", write("a.yml", good + "port: 4242"), input}).code,
+            1);
   const std::pair<const char*, const char*> cases[] = {
       {"port: 1", "it waits on a socket that is not fed"},
       {"port: 65536", "--port: expected a number"},

@@ -1,5 +1,6 @@
 // A parser with a planted bug, behind each way of taking input.
-// usage: planted stdin|lines|file PATH|map PATH|socket|epoll|udp|forking|threaded
+// usage: planted stdin|lines|file PATH|map
+// PATH|socket|epoll|udp|forking|threaded
 
 #include <fcntl.h>
 #include <netinet/in.h>

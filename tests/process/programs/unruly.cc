@@ -182,10 +182,10 @@ void reach_out(char how, const char* place) {
   const sockaddr_in address{
       AF_INET, htons(std::atoi(place)), {htonl(INADDR_LOOPBACK)}};
   const int result =
-      how == '@' ? connect(socket(AF_INET, SOCK_STREAM, 0),
-                           reinterpret_cast<const sockaddr*>(&address),
-                           sizeof address)
-                 : open(place, how == '<' ? O_RDONLY : O_WRONLY | O_CREAT, 0600);
+      how == '@'
+          ? connect(socket(AF_INET, SOCK_STREAM, 0),
+                    reinterpret_cast<const sockaddr*>(&address), sizeof address)
+          : open(place, how == '<' ? O_RDONLY : O_WRONLY | O_CREAT, 0600);
   std::printf("%c %s\n", how, result < 0 ? "denied" : "done");
 }
 
