@@ -65,7 +65,8 @@ VirtioTarget::VirtioTarget(const virtio::Device& device,
 }
 
 target::Checkpoint VirtioTarget::checkpoint() {
-  return std::make_shared<Saved>(Saved{memory_->checkpoint(), driver_.state()});
+  return std::make_shared<Saved>(Saved{memory_->checkpoint(), driver_.state(),
+                                       progress_, machine_.work_left()});
 }
 
 void VirtioTarget::restore(const target::Checkpoint& checkpoint) {
@@ -74,19 +75,51 @@ void VirtioTarget::restore(const target::Checkpoint& checkpoint) {
   driver_.set_state(saved.driver);
 }
 
-target::Outcome VirtioTarget::run(proxy::ByteView input,
-                                  target::Patience patience) {
-  machine_.begin_run(patience);
-  bool rejected = false;
-  for (const virtio::Step& step : virtio::decode(input)) {
+std::span<const target::Stream> VirtioTarget::load(proxy::ByteView input) {
+  ends_.clear();
+  steps_ = virtio::decode(input, &ends_);
+  stream_ = {0, input};
+  return {&stream_, 1};
+}
+
+void VirtioTarget::rewind(const target::Checkpoint& checkpoint) {
+  restore(checkpoint ? checkpoint : start_);
+  machine_.begin_run(target::Patience::kBrief);
+  progress_ = {};
+  if (const auto* saved = static_cast<const Saved*>(checkpoint.get())) {
+    progress_ = saved->progress;
+    machine_.set_work_left(saved->work_left);
+  }
+}
+
+void VirtioTarget::position(std::vector<target::Cursor>& cursors) const {
+  // The last step may have been cut short, and taken zeros for what it lacked.
+  const std::size_t end = ends_[progress_.steps - 1];
+  cursors.push_back({0, end, end == stream_.bytes.size()});
+}
+
+target::Outcome VirtioTarget::play(Listener* listener) {
+  while (progress_.steps < steps_.size()) {
     machine_.begin_step();
-    driver_.apply(step);
+    driver_.apply(steps_[progress_.steps++]);
     if (machine_.fault()) {
       return machine_.outcome_of_fault();
     }
-    rejected |= broken();
+    progress_.rejected |= broken();
+    if (listener != nullptr) {
+      listener->at_step();
+    }
   }
-  return rejected ? target::Outcome(target::Rejected{}) : target::Finished{};
+  return progress_.rejected ? target::Outcome(target::Rejected{})
+                            : target::Finished{};
+}
+
+target::Outcome VirtioTarget::run(proxy::ByteView input,
+                                  target::Patience patience) {
+  load(input);
+  machine_.begin_run(patience);
+  progress_ = {};
+  return play(nullptr);
 }
 
 std::optional<proxy::Bytes> VirtioTarget::record_qtest(proxy::ByteView input) {

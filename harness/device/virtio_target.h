@@ -5,6 +5,7 @@
 
 #include "harness/device/qemu_target.h"
 #include "harness/device/virtio_backends.h"
+#include "harness/target/prefixes.h"
 #include "proxy/virtio/device.h"
 #include "proxy/virtio/driver.h"
 
@@ -18,7 +19,9 @@ std::vector<std::string> machine_arguments(const proxy::virtio::Device& device);
 std::vector<std::string> plain_arguments(const proxy::virtio::Device& device);
 
 /// One of QEMU's virtio devices, brought up as a driver would.
-class VirtioTarget final : public QemuTarget, private target::Checkpoints {
+class VirtioTarget final : public QemuTarget,
+                           private target::Checkpoints,
+                           private target::Prefixes {
  public:
   VirtioTarget(const proxy::virtio::Device& device, const std::string& flavour);
 
@@ -32,15 +35,38 @@ class VirtioTarget final : public QemuTarget, private target::Checkpoints {
   }
   std::optional<proxy::Bytes> record_qtest(proxy::ByteView input) override;
   target::Checkpoints* checkpoints() override { return this; }
+  target::Prefixes* prefixes() override { return this; }
 
  private:
+  /// How far a run has come.
+  struct Progress {
+    std::size_t steps = 0;
+    bool rejected = false;
+  };
+
   struct Saved {
     snapshot::Memory::Checkpoint memory;
     proxy::virtio::Driver::State driver;
+    Progress progress;
+    std::int64_t work_left = 0;
   };
 
   target::Checkpoint checkpoint() override;
   void restore(const target::Checkpoint& checkpoint) override;
+
+  std::span<const target::Stream> load(proxy::ByteView input) override;
+  void rewind(const target::Checkpoint& checkpoint) override;
+  target::Outcome resume(Listener& listener) override {
+    return play(&listener);
+  }
+  void position(std::vector<target::Cursor>& cursors) const override;
+  target::Checkpoint save() override { return checkpoint(); }
+  [[nodiscard]] std::size_t saved_bytes() const override {
+    return memory_->saved_bytes();
+  }
+
+  /// Runs what is left of the loaded input.
+  target::Outcome play(Listener* listener);
 
   const proxy::virtio::Device& device_;
   VirtioBackends backends_;
@@ -48,6 +74,11 @@ class VirtioTarget final : public QemuTarget, private target::Checkpoints {
   target::Checkpoint start_;
   /// What brought the device up.
   proxy::qtest::Commands setup_;
+
+  target::Stream stream_;
+  proxy::virtio::Steps steps_;
+  std::vector<std::size_t> ends_;
+  Progress progress_;
 };
 
 }  // namespace ringside::device

@@ -40,18 +40,18 @@ queues:
               - [*size, type u8 key 104, *tag, root u32 0, auth u32 0xffffffff]
               - [user-length u16, tree-length u16, user u32]
           - *reply
+      walk-up:
+        after: *walked
+        buffers:
+          - readable:
+              [*size, type u8 key 110, *tag, *fid, new u32 @fid 2 1, names u16 1, length u16 key 2, name x2 /..]
+          - *reply
       walk:
         after: [attach]
         weight: 3
         buffers:
           - readable:
               [*size, type u8 key 110, *tag, from u32 0 0 0 1, *fid, names u16 1 1 2 0, *name, *name]
-          - *reply
-      walk-up:
-        after: *walked
-        buffers:
-          - readable:
-              [*size, type u8 key 110, *tag, *fid, new u32 @fid 2 1, names u16 1, length u16 2, name x2 /..]
           - *reply
       open:
         after: *walked

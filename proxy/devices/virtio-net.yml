@@ -67,12 +67,11 @@ queues:
           - readable: [class u8 key 0, command u8 0 0 1 2 3 4 5, on u8 0 1]
           - *ack
       mac-table:
-        - readable: [class u8 key 1, command u8 key 0]
-        - readable: [unicast u32 1, *mac]
+        - readable: [class u8 key 1, command u8 key 0, unicast u32 key 1, *mac]
         - readable: [multicast u32 1, mac x6 @mac 01005e000001 01005e000002]
         - *ack
       long-mac-table:
-        - readable: [class u8 key 1, command u8 key 0, unicast u32 65]
+        - readable: [class u8 key 1, command u8 key 0, unicast u32 key 65]
         - readable: {lengths: [390]}
         - readable: {lengths: [394], fields: [multicast u32 65]}
         - *ack

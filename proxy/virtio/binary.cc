@@ -201,7 +201,7 @@ std::uint8_t version_for(const Steps& steps) {
   return old ? 1 : kVersion;
 }
 
-Steps decode(ByteView input) {
+Steps decode(ByteView input, std::vector<std::size_t>* ends) {
   Reader reader(input);
   const bool marked = as_text(reader.take(kMagic.size())) == kMagic;
   const std::size_t kinds = reader.byte() == kVersion && marked
@@ -214,6 +214,9 @@ Steps decode(ByteView input) {
     visit_fields(step, reader);
     if (auto* chain = std::get_if<Chain>(&step)) {
       read_buffers(reader, *chain);
+    }
+    if (ends != nullptr) {
+      ends->push_back(input.size() - reader.rest().size());
     }
   }
   return steps;

@@ -16,8 +16,9 @@ inline constexpr std::size_t kHeaderSize = kMagic.size() + 1;
 std::uint8_t version_for(const Steps& steps);
 
 /// Any bytes decode: as version 1 unless the header says 2. Bytes missing at
-/// the end count as zero, and decoding stops at kMaxSteps.
-Steps decode(ByteView input);
+/// the end count as zero, and decoding stops at kMaxSteps. `ends` gets the
+/// offset after each step.
+Steps decode(ByteView input, std::vector<std::size_t>* ends = nullptr);
 
 /// decode(encode(steps)) == steps, within the limits in steps.h.
 Bytes encode(Steps steps);

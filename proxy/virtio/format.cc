@@ -93,8 +93,22 @@ std::string Format::to_text(ByteView input) const {
 Bytes Format::empty_input() const { return encode({}); }
 
 Bytes Format::mutate(ByteView input, ByteView other, Random& random) const {
+  return mutate_after(0, input, other, random);
+}
+
+Bytes Format::mutate_after(double keep, ByteView input, ByteView other,
+                           Random& random) const {
+  if (auto guided = guide_.mutate(input, random)) {
+    return std::move(*guided);
+  }
   Steps steps = decode(input);
+  const auto kept = static_cast<std::ptrdiff_t>(keep * std::ssize(steps));
+  Steps front(std::move_iterator(steps.begin()),
+              std::move_iterator(steps.begin() + kept));
+  steps.erase(steps.begin(), steps.begin() + kept);
   virtio::mutate(steps, other, device_, random);
+  steps.insert(steps.begin(), std::move_iterator(front.begin()),
+               std::move_iterator(front.end()));
   return encode(std::move(steps));
 }
 

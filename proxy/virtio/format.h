@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "proxy/compare/guide.h"
 #include "proxy/input_format.h"
 #include "proxy/virtio/device.h"
 #include "proxy/virtio/steps.h"
@@ -16,6 +17,9 @@ class Format final : public InputFormat {
   [[nodiscard]] Bytes read(ByteView file) const override;
   [[nodiscard]] std::string to_text(ByteView input) const override;
   [[nodiscard]] Bytes empty_input() const override;
+  void prepare_to_mutate() override { guide_.attach(); }
+  [[nodiscard]] Bytes mutate_after(double keep, ByteView input, ByteView other,
+                                   Random& random) const override;
   [[nodiscard]] Bytes mutate(ByteView input, ByteView other,
                              Random& random) const override;
   [[nodiscard]] std::size_t cost(ByteView input) const override;
@@ -24,6 +28,7 @@ class Format final : public InputFormat {
 
  private:
   const Device& device_;
+  mutable compare::Guide guide_;
 };
 
 /// The stored form of a descriptor dump, whether binary or hex text, whatever

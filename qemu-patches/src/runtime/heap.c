@@ -111,11 +111,36 @@ static Header* take_chunk(unsigned size_class, bool* fresh) {
   return header_at(heap.top - size);
 }
 
+/*
+ * A guest's 32-bit length can ask for more than the heap has. A host would
+ * grant that much untouched memory, so one such block at a time lies apart.
+ */
+#define GIANT_SIZE (4 * GiB + 1 * MiB)
+static struct {
+  void* start;
+  bool taken;
+} giant;
+
+static void* take_giant(size_t size, bool zeroed) {
+  if (size < 512 * MiB || size > GIANT_SIZE || giant.taken ||
+      (zeroed && giant.start)) {
+    return NULL;
+  }
+  if (!giant.start) {
+    giant.start = rs_allocate_pages(GIANT_SIZE, RS_PAGE);
+  }
+  giant.taken = giant.start != NULL;
+  return giant.start;
+}
+
 static void* allocate(size_t size, size_t alignment, bool zeroed) {
   if (heap.use_libc) {
     void* kept;
     errno = REAL(posix_memalign)(&kept, MAX(alignment, ALIGNMENT), size);
     return errno ? NULL : memset(kept, 0, size);
+  }
+  if (take_giant(size, zeroed)) {
+    return giant.start;
   }
   size_t slack = alignment > ALIGNMENT ? alignment + sizeof(Header) : 0;
   if (size > INT32_MAX || slack > INT32_MAX) {
@@ -158,6 +183,10 @@ static Header* live_header(void* block) {
 }
 
 void WRAP(free)(void* block) {
+  if (block && block == giant.start) {
+    giant.taken = false;
+    return;
+  }
   if (!in_heap(block)) {
     /* libc's own. After a restore it would be freed again, so let it leak. */
     if (!heap.sealed_top || heap.use_libc) {
@@ -186,6 +215,9 @@ void* WRAP(calloc)(size_t count, size_t size) {
 }
 
 void* WRAP(realloc)(void* old, size_t size) {
+  if (old && old == giant.start) {
+    return size <= GIANT_SIZE ? old : NULL;
+  }
   if (old && !in_heap(old)) {
     if (heap.use_libc) {
       return REAL(realloc)(old, size);
