@@ -1,6 +1,7 @@
 """QEMU's own build, with none of our hooks. Flavours reuse its objects."""
 
 import json
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,15 +36,20 @@ COMMON_OPTIONS = (
     "--extra-ldflags=-fuse-ld=lld-16",
 )
 
-LIBRARY_OPTIONS = (
-    "--target-list=" + ",".join(f"{name}-softmmu" for name in ARCHITECTURES),
-    *(f"--with-devices-{name}=ringside" for name in ARCHITECTURES),
+# What the devices in qemu-patches/devices depend on.
+DEVICE_OPTIONS = (
     "--enable-tcg",
     "--enable-fdt=system",
     "--enable-attr",
     "--enable-virtfs",
     "--enable-vhost-net",
     "--enable-vhost-user",
+)
+
+LIBRARY_OPTIONS = (
+    "--target-list=" + ",".join(f"{name}-softmmu" for name in ARCHITECTURES),
+    *(f"--with-devices-{name}=ringside" for name in ARCHITECTURES),
+    *DEVICE_OPTIONS,
     "--enable-vhost-user-blk-server",
     "--enable-tools",
     "--disable-debug-info",
@@ -60,6 +66,7 @@ class Unit:
     """Relative to the source tree; empty for a generated file."""
     path: str
     output: str
+    """Empty if the base build has no object that will do."""
     flags: tuple[str, ...]
 
 
@@ -123,6 +130,16 @@ class Base:
             output=output,
             flags=flags,
         )
+
+    def command(self, output: str) -> str | None:
+        return self._commands.get(output, {}).get("command")
+
+    @cache
+    def configs(self, architecture: str) -> set[str]:
+        """The CONFIG_ names that are on."""
+        names = (f"{architecture}-softmmu-config-devices.h", "config-host.h")
+        text = "".join((self.folder / name).read_text() for name in names)
+        return set(re.findall(r"^#define (CONFIG_\w+)", text, re.M))
 
     def link_command(self, program: str) -> list[str]:
         return shlex.split(self._commands[program]["command"])

@@ -10,6 +10,7 @@ from pathlib import Path
 from .support import BuildError, cache_dir, run, say
 
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+TARBALLS = "qemu_10.0.*.orig.tar.xz"
 SOURCE_SUITES = ("trixie", "bookworm-backports")
 # QEMU 10.0 needs newer versions of these than Debian 12 has.
 BUILD_TOOLS = ("meson", "python3-pycotap")
@@ -56,12 +57,16 @@ def _fresh_folder(path: Path) -> Path:
     return path
 
 
+def downloaded_tarball() -> Path | None:
+    have = list((cache_dir() / "downloads").glob(TARBALLS))
+    return max(have, key=lambda path: path.stat().st_mtime) if have else None
+
+
 def qemu_tarball() -> Path:
     """The 10.0.x tarball already downloaded, or the one on offer now."""
+    if have := downloaded_tarball():
+        return have
     downloads = cache_dir() / "downloads"
-    pattern = "qemu_10.0.*.orig.tar.xz"
-    if have := list(downloads.glob(pattern)):
-        return max(have, key=lambda path: path.stat().st_mtime)
     problems = []
     for suite in SOURCE_SUITES:
         say(f"Downloading QEMU's source from Debian's {suite}")
@@ -76,7 +81,7 @@ def qemu_tarball() -> Path:
         except BuildError as error:
             problems.append(str(error))
             continue
-        for tarball in partial.glob(pattern):
+        for tarball in partial.glob(TARBALLS):
             return tarball.replace(downloads / tarball.name)
         problems.append(f"{suite} has no QEMU 10.0.x")
     raise BuildError(

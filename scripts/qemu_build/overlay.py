@@ -15,6 +15,8 @@ from pathlib import Path
 
 from . import flavours
 from .base import Base, Unit
+from .devices import Additions
+from .edits import Edits
 from .flavours import Flavour
 from .support import COMPILER, PATCHES, digest, run, write_if_changed
 
@@ -52,16 +54,25 @@ def _guard_section(source: str) -> str:
     return "guards_" + re.sub(r"\W", "_", source)
 
 
+def _target_flags(base: Base, architecture: str) -> tuple[str, ...]:
+    units = map(base.unit, base.link(f"qemu-system-{architecture}").objects)
+    return next(unit.flags for unit in units if unit.source == FLAGS_LIKE)
+
+
 def our_flags(base: Base, architecture: str, root: Path) -> list[str]:
     """How to compile our sources, which lie under `root`."""
-    objects = base.link(f"qemu-system-{architecture}").objects
-    like = next(u for u in map(base.unit, objects) if u.source == FLAGS_LIKE)
-    return [*like.flags, *OUR_FLAGS, f"-I{root}/include", f"-I{root}/src"]
+    return [*_target_flags(base, architecture), *OUR_FLAGS,
+            f"-I{root}/include", f"-I{root}/src"]
 
 
 class Overlay:
-    def __init__(self, base: Base, flavour: Flavour) -> None:
+    def __init__(self, base: Base, flavour: Flavour, edits: Edits,
+                 devices: Additions) -> None:
         self._base = base
+        self._edits = edits
+        self._devices = (
+            devices if flavour.architecture == "x86_64" else Additions()
+        )
         self._flavour = flavour
         self._folder = base.folder / "ringside"
         self._rules = [f"builddir = {_path(self._folder)}", RULES]
@@ -69,7 +80,7 @@ class Overlay:
         self._ours = self._copy_our_sources()
         self._patched = self._apply_patches()
         self._instrumented = (
-            flavours.instrumented_files()
+            [*flavours.instrumented_files(), *devices.instrumented]
             if flavour.architecture == "x86_64"
             else []
         )
@@ -98,8 +109,7 @@ class Overlay:
         with tempfile.TemporaryDirectory() as scratch:
             for name in names:
                 Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(self._base.source.tree / name,
-                                Path(scratch, name))
+                shutil.copyfile(self._edits.tree / name, Path(scratch, name))
             for patch in self._flavour.patches:
                 run(["patch", "-p1", "--fuzz=0", "--forward", "-i", patch],
                     cwd=Path(scratch))
@@ -145,7 +155,8 @@ class Overlay:
         source: str | Path = unit.path
         if unit.source in self._patched:
             source = self._patched[unit.source]
-            beside = (self._base.source.tree / unit.source).parent
+            tree = self._base.source.tree if unit.output else self._edits.tree
+            beside = (tree / unit.source).parent
             extra += ["-iquote", str(beside)]
             # Patched files that are included must be found before QEMU's own.
             first = [
@@ -155,10 +166,11 @@ class Overlay:
             ]
             if "ringside/" in source.read_text():
                 extra += [f"-I{self._ours}/src"]
-        if not extra:
+        if unit.output and not extra:
             return unit.output
         flags = [*first, *unit.flags, *extra]
-        return self._compile(source, unit.source, flags, after)
+        name = unit.source or Path(unit.path).name
+        return self._compile(source, name, flags, after)
 
     def _edge_table(self) -> Path:
         sections = {name: _guard_section(name) for name in self._with_edges}
@@ -182,6 +194,8 @@ class Overlay:
         """Our objects, and the options that make a library of it all."""
         flavour = self._flavour
         flags = our_flags(self._base, flavour.architecture, self._ours)
+        if self._edits.changes_headers:
+            flags = list(self._edits.flags(tuple(flags)))
         sources = [
             path
             for folder in flavours.OUR_FOLDERS[flavour.architecture]
@@ -212,17 +226,29 @@ class Overlay:
         objects = [self._compile(s, f"rs/{s.name}", flags) for s in sources]
         return objects, options
 
+    def _units(self, objects: Iterable[str]) -> list[Unit]:
+        return [self._edits.adapt(self._base.unit(name)) for name in objects]
+
+    def _with_our_devices(self, units: list[Unit]) -> list[Unit]:
+        architecture = self._flavour.architecture
+        added, dropped = self._edits.moved_files(architecture)
+        added |= self._devices.instrumented
+        dropped |= self._devices.dropped
+        flags = self._edits.flags(_target_flags(self._base, architecture))
+        return [unit for unit in units if unit.source not in dropped] + [
+            Unit(name, str(self._edits.tree / name), "", flags)
+            for name in sorted(added - {unit.source for unit in units})
+        ]
+
     def build(self) -> Path:
         flavour = self._flavour
         link = self._base.link(f"qemu-system-{flavour.architecture}")
         objects = [
             self._qemu_object(unit)
-            for unit in map(self._base.unit, link.objects)
+            for unit in self._with_our_devices(self._units(link.objects))
             if flavour.stock or unit.source != "system/main.c"
         ]
-        lazy = [
-            self._qemu_object(self._base.unit(o)) for o in link.lazy_objects
-        ]
+        lazy = list(map(self._qemu_object, self._units(link.lazy_objects)))
         libraries = list(link.libraries)
         if flavour.stock:
             options = ["-fsanitize=address,undefined"] * flavour.sanitized

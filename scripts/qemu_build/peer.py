@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from . import flavours
-from .base import Base
+from .base import DEVICE_OPTIONS, Base
 from .source import Source
 from .support import COMPILER, point_link, run
 
@@ -14,10 +14,16 @@ OPTIONS = (
     "--with-devices-x86_64=ringside",
     "--cxx=clang++-16",
     "--enable-fuzzing",
-    "--enable-tcg",
+    *DEVICE_OPTIONS,
     "--disable-debug-info",
 )
-PROFILED_FILES = ("hw/block/virtio-blk.c",)
+PROFILED_FILES = (
+    "hw/9pfs/9p.c", "hw/block/virtio-blk.c", "hw/char/virtio-serial-bus.c",
+    "hw/display/virtio-gpu.c", "hw/ide/ahci.c", "hw/input/virtio-input.c",
+    "hw/net/e1000e_core.c", "hw/net/virtio-net.c", "hw/scsi/virtio-scsi.c",
+    "hw/sd/sdhci.c", "hw/usb/hcd-xhci.c", "hw/virtio/virtio-balloon.c",
+    "hw/virtio/virtio-rng.c",
+)
 
 
 def _link_profiled(qemu: Base) -> Path:

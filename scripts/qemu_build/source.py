@@ -33,9 +33,21 @@ def _mirror_tree(origin: Path, tree: Path) -> None:
         entry
         for entry in origin.iterdir()
         if entry.name not in (".git", "build")
+        and not (entry / "build.ninja").exists()
     ]
     run(["cp", "--recursive", "--symbolic-link", "--no-clobber",
          *entries, tree])
+    run(["find", tree, "-xtype", "l", "-delete"])
+
+
+def _apply(patch: Path, tree: Path) -> None:
+    """Unless it is there already, as in a copy of a tree of ours."""
+    command: list[str | Path] = ["patch", "-p1", "--force", "--follow-symlinks",
+                                 "-i", patch]
+    try:
+        run([*command, "--reverse", "--dry-run"], cwd=tree)
+    except BuildError:
+        run(command, cwd=tree)
 
 
 def prepare(origin: Path) -> Source:
@@ -58,8 +70,7 @@ def prepare(origin: Path) -> Source:
                  "--no-same-owner", "-C", partial])
             _version(partial, origin)
         for patch in patches:
-            run(["patch", "-p1", "--follow-symlinks", "-i", patch],
-                cwd=partial)
+            _apply(patch, partial)
         partial.rename(tree)
     elif origin.is_dir():
         _mirror_tree(origin, tree)
