@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <nlohmann/json.hpp>
+
+#include "harness/cli/commands.h"
+#include "harness/libvirt/domain.h"
+
+// What `targets` and `fuzz` do with a whole domain.
+
+namespace ringside::libvirt {
+
+/// What one campaign came to, in both of the forms that `fuzz` prints.
+struct Summary {
+  nlohmann::json json;
+  std::string text;
+};
+
+/// `ringside targets DOMAIN`.
+int list_devices(const cli::Arguments& arguments);
+
+/// Gives each device a campaign in a folder of its own under `folder`, and an
+/// equal share of the time or the executions.
+Summary fuzz_all(Domain domain, const cli::Arguments& arguments,
+                 const support::Path& folder,
+                 const std::function<Summary(const cli::Arguments&)>& fuzz_one);
+
+}  // namespace ringside::libvirt
