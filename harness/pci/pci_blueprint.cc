@@ -58,6 +58,10 @@ Words with_defaults(const Words& given) {
   if (values_of(given, "-m --m").empty()) {
     words.insert(words.end(), {"-m", kRam});
   }
+  // So that a plain QEMU draws the same numbers, such as an SD card's address.
+  if (values_of(given, "-seed --seed").empty()) {
+    words.insert(words.end(), {"-seed", "1"});
+  }
   words.insert(words.end(), given.begin(), given.end());
   return words;
 }

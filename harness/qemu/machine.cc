@@ -25,6 +25,7 @@ constexpr std::int64_t kEndlessWork = 50'000'000;
 constexpr std::int64_t kLoopSamples = 128;
 
 /// A jump of the available index can ask for this many requests, and no more.
+/// A 16-bit count of blocks has the same bound.
 constexpr std::uint64_t kLongestBacklog = 65536;
 
 constexpr std::size_t kMostOutput = std::size_t{64} * 1024;
@@ -128,7 +129,7 @@ void Machine::begin_step() {
   if (patience_ != target::Patience::kBrief) {
     meter_.budget = granted_ = step_limit() / 2;
     samples_.clear();
-    meter_.completed = 0;
+    meter_.completed = meter_.streamed = 0;
   }
 }
 
@@ -181,21 +182,33 @@ void Machine::stop(LibqemuStop why, const char* message) {
   guard_.leave();
 }
 
+std::string Machine::sign_of_progress() const {
+  if (meter_.completed != at_first_sample_.completed &&
+      meter_.completed <= kLongestBacklog) {
+    return fmt::format("completing requests, {}", meter_.completed);
+  }
+  // A loop round a ring of descriptors would have jumped back.
+  if (meter_.streamed != at_first_sample_.streamed &&
+      meter_.jumps == at_first_sample_.jumps &&
+      meter_.streamed <= kLongestBacklog) {
+    return fmt::format("moving one block after another, {}", meter_.streamed);
+  }
+  return "";
+}
+
 void Machine::budget_spent() {
   if (patience_ == target::Patience::kBrief) {
     guard_.record({Fault::Kind::kAbandoned});
   } else if (samples_.empty()) {
-    completed_at_first_sample_ = meter_.completed;
+    at_first_sample_ = meter_;
   } else if (std::ssize(samples_) == kLoopSamples &&
-             meter_.completed != completed_at_first_sample_ &&
-             meter_.completed <= kLongestBacklog) {
-    guard_.record(
-        {Fault::Kind::kAbandoned,
-         "",
-         {},
-         {fmt::format("slow work, not a hang: the device was still completing "
-                      "requests, {} so far, when the run was cut short",
-                      meter_.completed)}});
+             !sign_of_progress().empty()) {
+    guard_.record({Fault::Kind::kAbandoned,
+                   "",
+                   {},
+                   {fmt::format("slow work, not a hang: the device was still "
+                                "{} so far, when the run was cut short",
+                                sign_of_progress())}});
   } else if (std::ssize(samples_) == kLoopSamples) {
     guard_.record(
         {Fault::Kind::kEndlessLoop,

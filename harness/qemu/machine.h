@@ -59,6 +59,9 @@ class Machine {
   [[noreturn]] void stop(LibqemuStop why, const char* message);
   void budget_spent();
   [[nodiscard]] std::int64_t step_limit() const;
+  /// What shows that a step at its limit would still end. Empty if nothing
+  /// does.
+  [[nodiscard]] std::string sign_of_progress() const;
 
   support::Path path_;
   const Libqemu* library_ = nullptr;
@@ -68,7 +71,7 @@ class Machine {
   Guard guard_{meter_.budget};
   target::Patience patience_ = target::Patience::kFull;
   std::int64_t granted_ = 0;  ///< To this step so far.
-  std::uint64_t completed_at_first_sample_ = 0;
+  LibqemuMeter at_first_sample_{};
   std::vector<Stack> samples_;
   std::string output_;
   /// QEMU keeps pointers into these.

@@ -46,6 +46,11 @@ static void notice(AddressSpace* space, hwaddr address, hwaddr size,
 MemTxResult WRAP(address_space_rw)(AddressSpace* space, hwaddr address,
                                    MemTxAttrs attributes, void* data,
                                    hwaddr size, bool writes) {
+  static hwaddr last_end;
+  if (size != 0) {
+    ++*(address == last_end ? &rs_meter->streamed : &rs_meter->jumps);
+    last_end = address + size;
+  }
   notice(space, address, size, writes);
   return REAL(address_space_rw)(space, address, attributes, data, size, writes);
 }

@@ -1,0 +1,180 @@
+#include <algorithm>
+#include <csignal>
+#include <random>
+#include <set>
+
+#include "harness/campaign/folder.h"
+#include "tests/system/ringside.h"
+#include "tests/system/tracking.h"
+
+namespace ringside::system_test {
+namespace {
+
+using testing::HasSubstr;
+
+Json essence(const Json& execution) {
+  return {execution.at("outcome"), execution.at("title"),
+          execution.at("coverage_hash")};
+}
+
+class BuiltInPci : public SystemTest,
+                   public testing::WithParamInterface<const char*> {};
+
+TEST_P(BuiltInPci, AFreshProcessAgreesWithShuffledRunsInOne) {
+  constexpr std::size_t kInputs = 12;
+  const Json status =
+      fuzz({GetParam(), "--no-sanitizer-pass"}, path("out"), 6'000);
+  EXPECT_GE(status["stability"], 99);
+  EXPECT_GT(status["working_share"], 0.1);
+  const std::vector<Path> corpus = campaign::Folder::open(path("out")).corpus();
+  ASSERT_GT(corpus.size(), 3 * kInputs);
+
+  std::map<std::string, Json> fresh;
+  std::set<Json> distinct;
+  for (const Path& input : std::span(corpus).last(kInputs)) {
+    distinct.insert(fresh[input] = essence(run_one({path("out"), input})));
+  }
+  EXPECT_GT(distinct.size(), kInputs / 2);
+  Words shuffled(corpus.begin(), corpus.end());
+  std::shuffle(shuffled.begin(), shuffled.end(), std::mt19937(1));
+  for (const std::string& tracking : tracking_methods()) {
+    std::size_t compared = 0;
+    for (const Json& execution :
+         succeed(Words{"run", "--json", path("out")} + shuffled,
+                 {{"RINGSIDE_TRACKING", tracking}})
+             .json_lines()) {
+      if (const auto found = fresh.find(execution["input"]);
+          found != fresh.end()) {
+        EXPECT_EQ(essence(execution), found->second) << found->first;
+        ++compared;
+      }
+    }
+    EXPECT_EQ(compared, kInputs);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, BuiltInPci,
+                         testing::Values("ahci", "e1000e", "nvme", "sdhci",
+                                         "xhci"),
+                         [](const auto& test) { return test.param; });
+
+class Pci : public SystemTest {
+ protected:
+  /// Enables NVMe with its admin queue at `queue`, and submits `command`.
+  Path submit(const std::string& queue, const std::string& command) {
+    return write("input.txt",
+                 "ringside pci 1\nwrite bar0 0x24 4 0x10001\n"
+                 "write bar0 0x28 8 " +
+                     queue +
+                     "\nwrite bar0 0x14 4 1\n"
+                     "write bar0 0x1000 4 1\ndma " +
+                     command);
+  }
+
+  const std::string directive_ = "1a000000 01000000" + std::string(72, '0') +
+                                 "01000000" + std::string(32, '0');
+};
+
+TEST_F(Pci, ADmaAnswerReachesTheKnownNvmeBug) {
+  const Path input = submit("0x1000", directive_);
+  EXPECT_THAT(run_one({"nvme", input, "--known-bugs"})["title"],
+              HasSubstr("SIGSEGV in nvme_directive_receive"));
+  EXPECT_EQ(run_one({"nvme", input})["outcome"], "ok");
+}
+
+TEST_F(Pci, AnExportFailsAPlainQemu) {
+  const std::string flavour = "x86_64+known-bugs+stock";
+  if (!exists(kBuild / "qemu" / flavour)) {
+    ASSERT_EQ(execute({kSource / "scripts/build", "--flavour", flavour}).code,
+              0);
+  }
+  const Result exported =
+      succeed({"export", "nvme", submit("0x1000", directive_), "--known-bugs",
+               "--format", "qtest", "-o", path("bug.sh")});
+  EXPECT_EQ(exported.err, "");
+  create_directory(path("bin"));
+  create_symlink(kBuild / "qemu" / flavour, path("bin/qemu-system-x86_64"));
+  EXPECT_EQ(
+      execute({"prlimit", "--core=0", "timeout", "60", "sh", path("bug.sh")},
+              {{"PATH", path("bin").string() + ":" + std::getenv("PATH")}})
+          .code,
+      128 + SIGSEGV);
+}
+
+TEST_F(Pci, ADeviceBehindBridgesIsFound) {
+  EXPECT_THAT(
+      run_one({"pci", submit("0x1000", directive_), "--known-bugs",
+               "--qemu-args",
+               "-device pcie-root-port,id=a -device pcie-pci-bridge,id=b,bus=a "
+               "-device nvme,bus=b,addr=3,serial=1,drive=d "
+               "-drive if=none,id=d,file=null-co://,format=raw"})["title"],
+      HasSubstr("nvme_directive_receive"));
+}
+
+TEST_F(Pci, PortsAndBothPartsOfConfigSpaceAreExported) {
+  const Path input = write("input.txt",
+                           "ringside pci 1\nwrite bar2 0x24 4 0x5\n"
+                           "write config 0x3c 1 0x7\nread config 0x100 4\n"
+                           "read bar5 0 4\nwait 99\n");
+  EXPECT_THAT(succeed({"export", "e1000e", input, "--format", "c"}).out,
+              testing::ContainsRegex("outl.s, 0x6004, 0x5.*0x8000083c.*"
+                                     "outb.s, 0xcfc, 0x7.*readl.s, 0xb0008100.*"
+                                     "clock_step.s, (99|0x63)"));
+}
+
+TEST_F(Pci, DmaCanBeAimedBackAtTheDevice) {
+  // A completion goes to RAM, to nowhere, or to the controller's own registers.
+  std::set<Json> hashes;
+  for (const char* queue : {"0x2000", "0xd0000000", "0xe0000000"}) {
+    const Path input = write(
+        "input.txt", std::string("ringside pci 1\nwrite bar0 0x30 8 ") + queue +
+                         "\nwrite bar0 0x24 4 0x10001\n"
+                         "write bar0 0x14 4 1\nwrite bar0 0x1000 4 1\n");
+    const Json execution = run_one({"nvme", input});
+    EXPECT_EQ(execution["output"].get<std::string>().find("re-entrant") !=
+                  std::string::npos,
+              queue[2] == 'e');
+    hashes.insert(execution["coverage_hash"]);
+  }
+  EXPECT_GT(hashes.size(), 1U);
+}
+
+TEST_F(Pci, ACampaignNeedsOnlyADeviceAndKeepsItsTarget) {
+  const Json status =
+      fuzz({"pci", "--qemu-args", "-device rtl8139", "--no-sanitizer-pass"},
+           path("out"), 10'000);
+  EXPECT_GT(status["edges"], 150);
+  EXPECT_GT(status["working_share"], 0);
+  EXPECT_GE(
+      fuzz({path("out"), "--no-sanitizer-pass"}, path("out"), 500)["corpus"],
+      status["corpus"]);
+}
+
+TEST_F(Pci, WhatCannotBeFuzzedIsRefusedWithTheRemedy) {
+  const Path input = write("input.txt", "ringside pci 1\n");
+  const auto refused = [&](const char* arguments, const char* cause) {
+    expect_error(ringside({"run", "pci", input, "--qemu-args", arguments}), 2,
+                 cause);
+  };
+  expect_error(ringside({"run", "pci", input}), 2, "pci needs a device");
+  refused("-m 4M", "no PCI device");
+  refused("-device tulip", "scripts/build --device tulip");
+  refused("-device mine", "scripts/build --device mine");
+  refused("-device VGA,romfile=", "scripts/build --device NAME");
+  refused("-device e1000 -readconfig x", "refused '-readconfig x'");
+  expect_error(
+      ringside({"run", write("t.yml", "ringside: 1\nkind: pci\nname: ../x\n"),
+                input}),
+      2, "line 3: name must be");
+}
+
+TEST_F(Pci, AHostDiskIsNeverOpened) {
+  const Result result = succeed(
+      {"run", "pci", write("input.txt", "ringside pci 1\n"), "--qemu-args",
+       "-device ide-hd,drive=d -drive if=none,id=d,file=" +
+           path("missing.img").string()});
+  EXPECT_THAT(result.err, HasSubstr("reads as zeros and keeps nothing"));
+}
+
+}  // namespace
+}  // namespace ringside::system_test
