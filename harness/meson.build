@@ -19,6 +19,7 @@ subdir('sandbox')
 subdir('pci')
 subdir('prefix')
 subdir('process')
+subdir('libvirt')
 
 harness_dependencies = [
   dependency('libdw'),
@@ -27,6 +28,7 @@ harness_dependencies = [
   firmware_config,
   inputs,
   process_dependencies,
+  libvirt_dependencies,
   report,
   sandbox,
   yaml,
@@ -36,6 +38,7 @@ harness_dependencies = [
 harness = declare_dependency(
   link_with: static_library(
     'harness',
+    libvirt_sources,
     pci_sources,
     'campaign/afl_files.cc',
     'campaign/afl_job.cc',
@@ -87,6 +90,7 @@ harness = declare_dependency(
 # Nothing here is on a hot path, and it compiles in half the time unoptimised.
 commands = static_library(
   'commands',
+  libvirt_commands,
   'cli/command_line.cc',
   'cli/common.cc',
   'cli/cov.cc',

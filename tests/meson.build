@@ -34,5 +34,6 @@ system_sources = []
 
 subdir('device')
 subdir('firmware')
+subdir('pci')
 subdir('system')
 subdir('process')

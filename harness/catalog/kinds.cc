@@ -2,6 +2,7 @@
 
 #include "harness/device/kind.h"
 #include "harness/firmware/kind.h"
+#include "harness/libvirt/kind.h"
 #include "harness/pci/kind.h"
 #include "harness/recording/recorded_blueprint.h"
 #include "harness/process/process_blueprint.h"
@@ -10,6 +11,7 @@ namespace ringside::catalog {
 
 const std::vector<target::Kind>& kinds() {
   static const std::vector<target::Kind> all = {
+      libvirt::kind(),
       device::kind(),
       pci::kind(),
       recording::kind(),

@@ -3,6 +3,8 @@
 #include "harness/cli/common.h"
 #include "harness/cli/duration.h"
 #include "harness/cli/progress.h"
+#include "harness/libvirt/commands.h"
+#include "harness/libvirt/kind.h"
 #include "harness/support/json_file.h"
 
 namespace ringside::cli {
@@ -74,9 +76,7 @@ std::string to_text(const campaign::Status& status,
   return text;
 }
 
-}  // namespace
-
-int fuzz(const Arguments& arguments) {
+libvirt::Summary fuzz_one(const Arguments& arguments) {
   campaign::Settings settings{
       .time = arguments.time ? std::optional(parse_duration(*arguments.time))
                              : std::nullopt,
@@ -109,9 +109,21 @@ int fuzz(const Arguments& arguments) {
     progress.show_note(last);
     return last;
   }();
-  print(arguments.json ? support::json_text(to_json(status, settings.folder))
-                       : to_text(status, settings.folder));
-  return status.findings.empty() ? kNothingFound : kFound;
+  return {to_json(status, settings.folder), to_text(status, settings.folder)};
+}
+
+}  // namespace
+
+int fuzz(const Arguments& arguments) {
+  const auto domain = arguments.target.setting(libvirt::kDeviceFlag)
+                          ? std::nullopt
+                          : libvirt::find_domain(arguments.target.target);
+  const auto [json, text] =
+      domain ? libvirt::fuzz_all(*domain, arguments,
+                                 choose_folder(arguments, "domain"), fuzz_one)
+             : fuzz_one(arguments);
+  print(arguments.json ? support::json_text(json) : text);
+  return json.at("findings").empty() ? kNothingFound : kFound;
 }
 
 }  // namespace ringside::cli

@@ -140,7 +140,10 @@ void add_hosting_commands(CommandLine& line) {
 }
 
 void add_commands(CommandLine& line) {
-  line.add_json(line.add("targets", "List the built-in targets", targets));
+  CLI::App& list = line.add("targets", "List the built-in targets", targets);
+  list.add_option("DOMAIN", line.arguments.target.target,
+                  "List the devices of this libvirt domain instead");
+  line.add_json(list);
   add_fuzz(line);
   add_input_commands(line);
   add_campaign_commands(line);

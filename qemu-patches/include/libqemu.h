@@ -24,6 +24,8 @@ extern "C" {
 typedef struct LibqemuMeter {
   uint8_t* map; /* One hit counter an edge. Counter 0 takes unselected edges. */
   uint64_t completed; /* Virtio requests that devices have finished. */
+  uint64_t streamed;  /* DMA transfers that went on where the last one ended. */
+  uint64_t jumps;     /* Those that did not. */
   int64_t budget; /* Work left, in edges, before `budget_spent` is called. */
 } LibqemuMeter;
 
