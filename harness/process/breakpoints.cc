@@ -1,8 +1,10 @@
 #include "harness/process/breakpoints.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -28,6 +30,17 @@ Breakpoints::Breakpoints(const support::Fd& file, int their_fd)
     : their_fd_(their_fd),
       text_(support::Mapping::file(fmt::format("/proc/self/fd/{}", file.get()),
                                    kMostText)) {}
+
+Breakpoints::Breakpoints() : text_(support::Mapping::anonymous(kMostText)) {}
+
+void Breakpoints::write_through(const Module& module, std::size_t from,
+                                std::size_t size) {
+  // It fails only if the process has gone.
+  if (memory_) {
+    std::ignore = pwrite(memory_.get(), &text_.bytes()[module.home + from], size,
+                         static_cast<off_t>(module.address + from));
+  }
+}
 
 std::uint8_t& Breakpoints::byte_of(Hit hit) {
   const Module& module = *hit.module;
@@ -66,16 +79,24 @@ Breakpoints::Module& Breakpoints::module_for(const Region& region,
 
 void Breakpoints::install(const Tracee& tracee) {
   placed_.clear();
+  if (their_fd_ < 0) {
+    memory_ = support::Fd(open(fmt::format("/proc/{}/mem", tracee.id()).c_str(),
+                               O_WRONLY | O_CLOEXEC));
+  }
   std::vector<Syscall> calls;
   for (const Region& region : regions_of(tracee.id())) {
     Module* module = is_covered(region) ? &module_for(region, tracee) : nullptr;
     if (module != nullptr && !module->blocks.empty()) {
-      placed_[region.start] = module;
+      placed_[module->address = region.start] = module;
+      write_through(*module, 0, module->size);
       calls.push_back({SYS_mmap,
                        {region.start, module->size, PROT_READ | PROT_EXEC,
                         MAP_PRIVATE | MAP_FIXED,
                         static_cast<std::uint64_t>(their_fd_), module->home}});
     }
+  }
+  if (their_fd_ < 0) {
+    return;
   }
   for (const std::int64_t result : tracee.inject(calls)) {
     if (result < 0) {
@@ -106,13 +127,15 @@ bool Breakpoints::take_trap(const Tracee& task) {
     hits_.push_back(hit);
   }
   task.set_registers(registers);
-  return true;
+  return their_fd_ >= 0 || task.patch(registers.rip, {&byte_of(hit), 1});
 }
 
 void Breakpoints::report_all(std::span<std::uint8_t> map) {
   for (const Hit hit : hits_) {
-    map[1 + (hit.module->first_id + hit.index) % (kMapSize - 1)] = 1;
+    map[1 + (hit.module->first_id + hit.index) % (map.size() - 1)] = 1;
     byte_of(hit) = kTrap;
+    write_through(*hit.module,
+                  hit.module->blocks[hit.index] - hit.module->offset, 1);
   }
   hits_.clear();
 }
@@ -127,7 +150,7 @@ void Breakpoints::report_news(std::uint64_t input_hash,
   if (const auto found = news_.find(input_hash); found != news_.end()) {
     const auto [first, count] = found->second;
     for (std::size_t i = first; i < first + count; ++i) {
-      map[1 + i % (kMapSize - 1)] = 1;
+      map[1 + i % (map.size() - 1)] = 1;
     }
   }
 }

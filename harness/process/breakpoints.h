@@ -28,12 +28,16 @@ class Breakpoints {
     proxy::Bytes originals;
     std::vector<bool> reached;
     std::uint32_t first_id = 0;
+    Address address = 0;  ///< Of its code, where it was last installed.
   };
 
   /// `file` is an empty memfd, which processes have as `their_fd`.
   Breakpoints(const support::Fd& file, int their_fd);
+  /// For one process at a time, whose own code is overwritten.
+  Breakpoints();
 
-  /// Covers the files that a stopped process has loaded by now.
+  /// Covers the files that a process has loaded by now. With a file, it must be
+  /// stopped. Without one it may run, and all its threads must be traced.
   void install(const Tracee& tracee);
 
   /// At a SIGTRAP: whether it was ours. If so, the task is ready to go on.
@@ -58,8 +62,12 @@ class Breakpoints {
 
   Module& module_for(const Region& region, const Tracee& tracee);
   std::uint8_t& byte_of(Hit hit);
+  /// Copies part of a module's code to `memory_`, if that is open.
+  void write_through(const Module& module, std::size_t from, std::size_t size);
 
-  int their_fd_;
+  int their_fd_ = -1;
+  /// Where there is no file: the memory of the process.
+  support::Fd memory_;
   support::Mapping text_;
   std::size_t used_ = 0;
   std::vector<std::unique_ptr<Module>> modules_;
