@@ -22,6 +22,7 @@ constexpr std::size_t kMostNodes = 4096;
 /// for this many times its cost.
 constexpr int kLeastSavingShare = 4;
 constexpr int kLossesBeforePlacing = 3;
+constexpr unsigned kEagerPartings = 7;
 constexpr auto kFirstGuessAtCost = 100us;
 constexpr auto kLeastWorthCutting = 150us;
 
@@ -147,8 +148,8 @@ target::Outcome Tree::finish() {
   }
   if (std::holds_alternative<target::Finished>(outcome) ||
       std::holds_alternative<target::Rejected>(outcome)) {
-    average_in(whole_, current_->depth + (Clock::now() - left_current_), 1024);
-    average_in(skippable_, last_step_, 1024);
+    average_in(whole_, current_->depth + (Clock::now() - left_current_), 128);
+    average_in(skippable_, last_step_, 128);
   }
   return outcome;
 }
@@ -190,7 +191,7 @@ void Tree::at_step() {
   last_step_ = current_->depth + since;
   // Two partings, so that one run that was held up cannot decide it.
   if (settings_.eager
-          ? visit_->partings > 0
+          ? visit_->partings > kEagerPartings
           : visit_->partings > 1 && since * kLeastSavingShare > cost_ &&
                 since * visit_->partings > cost_ * kLossesBeforePlacing) {
     visit_->partings = 0;

@@ -21,7 +21,8 @@ class Tree final : private target::Prefixes::Listener {
   struct Settings {
     /// For the checkpoints, and the tree's own copies of inputs and coverage.
     std::size_t budget = 0;
-    /// Checkpoints wherever inputs part ways, whatever that costs. For tests.
+    /// Checkpoints wherever inputs keep parting ways, whatever that costs. For
+    /// tests.
     bool eager = false;
   };
 

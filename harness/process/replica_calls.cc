@@ -104,6 +104,7 @@ void Replica::note(const Syscall& call) {
     case SYS_dup2:
     case SYS_dup3:
       changes_.fds = true;
+      note_use_of(first);
       return;
     case SYS_fcntl:
       opens = second == F_DUPFD || second == F_DUPFD_CLOEXEC;

@@ -55,7 +55,8 @@ bool take_tick() {
 
 bool is_asleep(pid_t task) {
   const std::string stat = read_proc(task, "stat");
-  return stat.find(") S ", stat.rfind(')')) != stat.npos;
+  const std::size_t state = stat.rfind(')') + 2;
+  return state < stat.size() && stat[state] != 'R' && stat[state] != 't';
 }
 
 bool has_handler(pid_t task, int signal) {
@@ -105,12 +106,10 @@ void Supervisor::end() {
   for (const pid_t task : early_) {
     tasks_[task];
   }
-  for (const auto& [id, task] : tasks_) {
-    if (!kept) {
-      kill(id, SIGKILL);
-    }
-  }
-  while (!kept && !tasks_.empty()) {
+  std::erase_if(tasks_, [&](const auto& entry) {
+    return kept || kill(entry.first, SIGKILL) != 0;
+  });
+  while (!tasks_.empty()) {
     if (const auto stop = wait_for_stop(-1); stop && stop->gone()) {
       tasks_.erase(stop->task);
     } else if (stop) {

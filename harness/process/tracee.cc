@@ -212,8 +212,17 @@ Stop Tracee::wait() const {
 
 bool Tracee::interrupt() const {
   Registers registers{};
-  return ptrace(PTRACE_GETREGS, id_, 0, &registers) == 0 ||
-         (ptrace(PTRACE_INTERRUPT, id_, 0, 0) == 0 && !wait().gone());
+  const auto is_stopped = [&] {
+    return ptrace(PTRACE_GETREGS, id_, 0, &registers) == 0;
+  };
+  if (is_stopped() || ptrace(PTRACE_INTERRUPT, id_, 0, 0) != 0) {
+    return is_stopped();
+  }
+  // One that is in vfork, or has ended before its threads, never stops.
+  for (int tries = 0; tries < 5000 && !is_stopped(); ++tries) {
+    usleep(1000);
+  }
+  return is_stopped();
 }
 
 void Tracee::kill() const {

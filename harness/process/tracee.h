@@ -90,7 +90,8 @@ class Tracee {
 
   void resume(Resume how = Resume::kFreely, int signal = 0) const;
   [[nodiscard]] Stop wait() const;
-  /// Stops it, unless it has stopped by itself. False if it has gone.
+  /// Stops it, unless it has stopped by itself. False if it will not. The stop
+  /// is still to be waited for.
   [[nodiscard]] bool interrupt() const;
   /// Kills its process, which must have no other thread, and reaps it.
   void kill() const;

@@ -164,7 +164,10 @@ Bytes Format::mutate_after(double keep, ByteView input, ByteView other,
   Bytes bytes = to_bytes(input);
   Havoc havoc(bytes, cut - line < kLongestLine && line != 0 ? line : cut, other,
               random);
-  for (auto n = 1 + random.below(1 << random.below(5)); n > 0; --n) {
+  // Many changes would leave nothing of a short input.
+  const auto scale =
+      std::clamp<std::size_t>(std::bit_width(input.size()), 2, 6);
+  for (auto n = 1 + random.below(1 << random.below(scale - 1)); n > 0; --n) {
     havoc.change();
   }
   return bytes.empty() ? empty_input() : bytes;

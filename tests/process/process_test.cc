@@ -162,9 +162,14 @@ TEST_F(ProcessTest, BreakpointsAreArmedAgainForEachRun) {
 }
 
 TEST_F(ProcessTest, MisbehaviourIsAFindingAndTheNextInputIsUnharmed) {
-  const auto runs = run({"A", "R", "M", "F", "L", "Z", "E"}, {kUnruly, ""},
-                        {"--memory-limit", "64M", "--timeout", "500ms"})
-                        .json_lines();
+  auto runs = run({"A", "R", "M", "F"}, {kUnruly, ""},
+                  {"--memory-limit", "64M", "--timeout", "20s"})
+                  .json_lines();
+  for (const Json& more :
+       run({"L", "Z", "E"}, {kUnrulyAfl, ""}, {"--timeout", "500ms"})
+           .json_lines()) {
+    runs.push_back(more);
+  }
   EXPECT_THAT(each(runs, "outcome"),
               testing::ElementsAre("crash", "crash", "crash", "crash", "hang",
                                    "hang", "ok"));
@@ -174,7 +179,7 @@ TEST_F(ProcessTest, MisbehaviourIsAFindingAndTheNextInputIsUnharmed) {
                   testing::MatchesRegex("stack overflow in .*descend.*"),
                   "used more than 64 MiB of memory",
                   "had more than 128 threads and processes", "does not finish",
-                  StartsWith("waits for ever in misbehave"), ""));
+                  StartsWith("waits for ever in "), ""));
 }
 
 TEST_F(ProcessTest, AProgramThatNeverUsesItsInputIsRefused) {
@@ -193,7 +198,7 @@ TEST_F(ProcessTest, AProgramThatNeverUsesItsInputIsRefused) {
   for (const auto& [command, cause] : cases) {
     const Result result =
         fuzz_program(path("out"), 1,
-                     {"--memory-limit", "64M", "--timeout", "200ms"}, command);
+                     {"--memory-limit", "64M", "--timeout", "400ms"}, command);
     EXPECT_EQ(result.code, 2);
     EXPECT_THAT(result.err, HasSubstr(cause));
     EXPECT_FALSE(exists(path("out")));

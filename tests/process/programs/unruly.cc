@@ -20,7 +20,7 @@
 namespace {
 
 constexpr std::size_t kPage = 4096;
-constexpr std::size_t kPages = 64;
+constexpr std::size_t kPages = 8;
 
 char statics[kPages * kPage];
 char* mapped = nullptr;
@@ -102,7 +102,7 @@ void change_state(char letter) {
       std::signal(SIGUSR1, SIG_DFL);
       break;
     case 'k':
-      descend(300);
+      descend(160);
       break;
     case 'w':
       add_to_file("/tmp/unruly");
@@ -151,7 +151,7 @@ void misbehave(char letter) {
       break;
     case 'M':
       // No more than this, even if nothing stops it.
-      for (int mebibytes = 0; mebibytes < 512 * 4; ++mebibytes) {
+      for (std::size_t size = 0; size < 512 << 20; size += kPages * kPage) {
         std::memset(map_pages(), 1, kPages * kPage);
       }
       break;
