@@ -78,8 +78,14 @@ class Attempt {
   };
 
   void note_progress() {
-    const std::size_t edges =
-        map_.size() - std::count(map_.begin(), map_.end(), 0);
+    // Folded, so that an image gets the model that it always has.
+    const std::size_t part = core_.map_part();
+    proxy::Bytes folded(map_.begin(), map_.begin() + part);
+    for (std::size_t at = part; at < map_.size(); at += part) {
+      std::transform(folded.begin(), folded.end(), map_.begin() + at,
+                     folded.begin(), std::bit_or());
+    }
+    const std::size_t edges = part - std::count(folded.begin(), folded.end(), 0);
     if (edges > edges_) {
       edges_ = edges;
       fruitful_reads_ = reads_.size();

@@ -216,6 +216,11 @@ bool Core::may_execute(std::uint32_t address) const {
   return config_.board || (region != nullptr && region->executable);
 }
 
+bool Core::branches_to_itself(std::uint32_t address) const {
+  constexpr std::uint16_t kInstruction = 0xe7fe;
+  return static_cast<std::uint16_t>(word_at(address).value_or(0)) == kInstruction;
+}
+
 bool Core::is_ram(std::uint32_t address) const {
   const Region* region = region_at(address);
   return region != nullptr && region->kind == Region::Kind::kRam;

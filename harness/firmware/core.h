@@ -63,6 +63,7 @@ class Core {
   [[nodiscard]] const firmware_config::Region* region_at(
       std::uint32_t address) const;
   [[nodiscard]] bool may_execute(std::uint32_t address) const;
+  [[nodiscard]] bool branches_to_itself(std::uint32_t address) const;
   [[nodiscard]] bool is_ram(std::uint32_t address) const;
   void store(std::uint32_t address, proxy::ByteView bytes) {
     qemu_.store(address, bytes.data(), bytes.size());

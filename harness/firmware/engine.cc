@@ -13,11 +13,19 @@ using target::Patience;
 /// to tell a long delay from a hang.
 constexpr std::uint64_t kHastyOvertime = 2;
 constexpr std::uint64_t kFullOvertime = 40;
+/// Less will do where delays are skipped.
+constexpr std::uint64_t kSkippingOvertime = 8;
 
 /// Blocks between two bytes for a board that is busy, and the longest slice.
 constexpr std::uint64_t kSerialGap = 2000;
 constexpr std::uint64_t kLongestSlice = 100'000;
 constexpr std::uint64_t kWakeupsAByte = 4;
+
+/// Only a handler can end a branch to itself, and each of these waits may stand
+/// for thousands of its ticks.
+constexpr std::uint64_t kParked = 40;
+constexpr std::uint64_t kFullyParked = 3000;
+constexpr std::uint64_t kQuietlyParked = 6;
 
 /// For Plan::until_quiet. Skipped delays take a few dozen of the second.
 constexpr std::uint64_t kQuietBlocks = 150'000;
@@ -158,6 +166,12 @@ std::optional<Ending> Engine::tend_generic(const Plan& plan, LibqemuEvent event,
     note_wait(asleep);
   }
   if (skips_delays()) {
+    if (waiting && core_.branches_to_itself(watch_.now.last_block) &&
+        ++watch_.parked >
+            (plan.until_quiet ? kQuietlyParked : plan.patience == Patience::kFull ? kFullyParked : kParked)) {
+      return plan.patience == Patience::kBrief ? Ending::kAbandoned
+                                               : Ending::kEndlessLoop;
+    }
     core_.peripherals().transfer(false);
     watch_.wakeups += skipper_.tend(waiting) ? 1 : 0;
     if (skipper_.busy()) {
@@ -214,7 +228,8 @@ std::optional<Ending> Engine::check_limits(const Plan& plan) {
     return Ending::kAbandoned;
   }
   const std::uint64_t overtime =
-      plan.patience == Patience::kFull ? kFullOvertime : kHastyOvertime;
+      plan.patience != Patience::kFull ? (skips_delays() ? 1 : kHastyOvertime)
+      : skips_delays() ? kSkippingOvertime : kFullOvertime;
   if (still_blocks / overtime >= plan.blocks ||
       still_wakeups / overtime >= wakeups) {
     return Ending::kEndlessLoop;
@@ -262,6 +277,7 @@ std::optional<Ending> Engine::after_slice(const Plan& plan,
     watch_.saw_life();
     watch_.fed_blocks = watch_.blocks();
     watch_.fed_wakeups = watch_.wakeups;
+    watch_.parked = 0;
   } else if (event == LIBQEMU_IDLE && board &&
              core_.qemu().interrupts_masked()) {
     return std::nullopt;

@@ -77,6 +77,8 @@ class Engine {
     /// The same for input alone.
     std::uint64_t fed_blocks = 0;
     std::uint64_t fed_wakeups = 0;
+    /// How often since then it was found in a branch to itself.
+    std::uint64_t parked = 0;
 
     std::size_t sent = 0;
     std::size_t heard = 0;

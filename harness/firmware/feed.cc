@@ -169,6 +169,19 @@ proxy::ByteView Feed::take_from(std::uint16_t index, unsigned size) {
   return {&bytes[cursor.position - size], size};
 }
 
+bool Feed::move_site(const Want& want) {
+  for (std::size_t i = 0; i < cursors_.size(); ++i) {
+    if (Stream& stream = input_.streams[i]; stream.address == want.address &&
+        !is_optional(stream) && cursors_[i].width == 0) {
+      stream.site = want.site;
+      index_streams();
+      counts_.exact = false;
+      return true;
+    }
+  }
+  return false;
+}
+
 bool Feed::ask_supplier(std::uint16_t index, const Want& want) {
   if (supplier == nullptr) {
     return false;
@@ -231,7 +244,7 @@ std::optional<std::uint32_t> Feed::read_bytes(const Want& want,
       ended = ++counts_.free_reads <= kMostFreeReads ? ended : nullptr;
       return std::nullopt;
     }
-    if (!ask_supplier(own, want)) {
+    if (!(own == kNone && sites_moved && move_site(want)) && !ask_supplier(own, want)) {
       return std::nullopt;
     }
   }

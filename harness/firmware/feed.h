@@ -100,6 +100,9 @@ class Feed {
   void count_read();
 
   Supplier* supplier = nullptr;
+  /// For an image that was rebuilt, and so has its instructions elsewhere: a
+  /// site with no stream takes the register's first that has not been read.
+  bool sites_moved = false;
   /// Where to list what is taken, in order.
   std::vector<Taken>* timeline = nullptr;
 
@@ -115,6 +118,7 @@ class Feed {
   proxy::ByteView take_from(std::uint16_t index, unsigned size);
   std::optional<std::uint32_t> read_bytes(const Want& want,
                                           const Stream*& ended);
+  bool move_site(const Want& want);
   bool ask_supplier(std::uint16_t index, const Want& want);
 
   proxy::firmware::Streams input_;

@@ -51,6 +51,8 @@ FirmwareTarget::FirmwareTarget(const firmware_config::Firmware& firmware,
       model_text_ = format_model(model_);
     }
     model_id_ = id_of(model_text_);
+    core_.feed().sites_moved =
+        parse_model(model_text_).image_digest != model_.image_digest;
     boot(model_.boot);
     if (auto* feedback = proxy::firmware::Feedback::inherit()) {
       scout_ = std::make_unique<Scout>(player_, firmware, *feedback);
@@ -100,7 +102,13 @@ void FirmwareTarget::boot(const Streams& input) {
                         ? *engine().last_raised()
                         : blocks() - 1);
   }
+  boot_blocks_ = blocks();
   boot_writes_ = core_.peripherals().writes();
+  core_.peripherals().listen(false);
+}
+
+void FirmwareTarget::replay_boot() {
+  run_boot(model_.boot, boot_blocks_);
   core_.peripherals().listen(false);
 }
 

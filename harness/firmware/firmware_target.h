@@ -55,6 +55,8 @@ class FirmwareTarget final : public target::Target,
   [[nodiscard]] const firmware_config::Firmware& firmware() const {
     return firmware_;
   }
+  /// Runs the generic machine from reset to the snapshot, with a map of its own.
+  void replay_boot();
   /// Starts `input` from the current state, and runs nothing.
   void begin(proxy::ByteView input);
   /// Goes on with `input` in place of the last, from the same cursors.
@@ -92,6 +94,7 @@ class FirmwareTarget final : public target::Target,
   Player player_{core_};
   Diagnosis diagnosis_;
   proxy::Bytes boot_map_;
+  std::uint64_t boot_blocks_ = 0;
   std::map<std::uint32_t, std::string> boot_writes_;
   std::string boot_output_;
   /// A board's input.

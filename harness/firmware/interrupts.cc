@@ -9,7 +9,6 @@ namespace {
 using proxy::firmware::Event;
 using proxy::firmware::Stream;
 
-constexpr std::uint16_t kBranchToItself = 0xe7fe;
 /// How often to look whether the firmware has enabled an interrupt.
 constexpr std::uint64_t kLongestSlice = 1000;
 /// A wait shortens an event's delay. Below this, it comes at once.
@@ -53,9 +52,8 @@ bool Interrupts::find_ready(bool look) {
   std::erase_if(ready_, [&](std::uint16_t number) {
     // The default handler spins, so that firmware never expects the interrupt.
     const std::uint32_t handler = core_.word_at(table + 4 * number).value_or(0);
-    const auto code =
-        (handler & 1) != 0 ? core_.word_at(handler - 1) : std::nullopt;
-    return !code || static_cast<std::uint16_t>(*code) == kBranchToItself ||
+    return handler % 2 == 0 || !core_.word_at(handler - 1) ||
+ core_.branches_to_itself(handler - 1) ||
            contains(rules.never, number) ||
            (!rules.only.empty() && !contains(rules.only, number));
   });

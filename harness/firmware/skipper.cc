@@ -14,6 +14,7 @@ using Round = Skipper::Round;
 /// Blocks with no input before a loop is looked at, at first and at most.
 constexpr std::uint32_t kFirstGap = 1024;
 constexpr std::uint32_t kLongestGap = 32 * 1024;
+constexpr std::uint32_t kMostMisses = 5;
 constexpr std::uint32_t kGapAfterSkip = 128;
 constexpr std::uint32_t kLongestLoop = 64;
 constexpr std::uint32_t kLongestWatch = 4096;
@@ -99,7 +100,7 @@ void Skipper::watch(Watching what, std::uint32_t head, std::uint32_t wanted) {
   state_.head = head;
   state_.wanted = wanted;
   state_.blocks = state_.rounds_seen = 0;
-  state_.in_handler = state_.finished = state_.skipped = false;
+  state_.in_handler = state_.finished = state_.skipped = state_.guessed = false;
   state_.rounds.clear();
   core_.trace(*this, true);
 }
@@ -126,11 +127,14 @@ bool Skipper::stop_watching() {
       !core_.qemu().interrupts_masked() && watch_ticks()) {
     return true;
   }
+  if (state_.wanted == 0) {
+    state_.misses = state_.skipped && !state_.guessed ? 0 : std::min(state_.misses + 1, kMostMisses);
+  }
   state_.gap =
       state_.skipped ? kFirstGap : std::min(2 * state_.gap, kLongestGap);
   state_.next_look =
       core_.qemu().progress().blocks +
-      (state_.skipped && was == Watching::kLoop ? kGapAfterSkip : state_.gap);
+      (state_.skipped && was == Watching::kLoop ? kGapAfterSkip : kFirstGap << state_.misses);
   state_.waits = 0;
   return state_.skipped;
 }
@@ -150,7 +154,7 @@ bool Skipper::tend(bool waiting) {
   }
   if (const std::uint64_t reads = core_.feed().counts().data_reads;
       std::exchange(state_.data_reads, reads) != reads) {
-    state_.next_look = now + kFirstGap;
+    state_.next_look = now + (kFirstGap << state_.misses / 2);
     state_.gap = kFirstGap;
     state_.waits = 0;
     state_.guess = kFirstGuess;
@@ -219,6 +223,7 @@ bool Skipper::try_to_skip() {
   } else if (!loop) {
     const std::uint32_t waited = rounds_waited_for(rounds);
     bound = std::min(bound, waited != kNever ? waited : state_.guess);
+    state_.guessed = waited == kNever;
     state_.guess = std::min(8 * state_.guess, kLargestGuess);
   }
   // The round that turns the comparison is run.

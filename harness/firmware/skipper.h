@@ -39,6 +39,8 @@ class Skipper final : private Tracer {
     std::uint64_t next_look = 0;
     std::uint32_t gap = 0;
     std::uint32_t waits = 0;
+    /// How many looks in a row have found no delay with an end in sight.
+    std::uint32_t misses = 0;
     /// The ticks to skip where nothing says how many are waited for.
     std::uint32_t guess = 0;
 
@@ -54,6 +56,7 @@ class Skipper final : private Tracer {
     bool in_handler = false;
     bool finished = false;
     bool skipped = false;
+    bool guessed = false;
     std::vector<Round> rounds;
   };
 

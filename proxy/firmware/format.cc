@@ -31,7 +31,7 @@ std::optional<Streams> script_in(ByteView file) {
 std::size_t shortest_run(const Stream& stream, Effort effort) {
   return effort == Effort::kTrim
              ? std::max<std::size_t>(stream.bytes.size() / 16, 4)
-             : 1;
+         : stream.site == 0 || stream.width == 1 ? 1 : 4;
 }
 
 bool erase_events(Bytes& bytes, std::size_t& index) {
@@ -64,8 +64,8 @@ std::string Format::to_text(ByteView input) const {
 
 std::size_t Format::cost(ByteView input) const {
   // A parent is surveyed once, and then a few hundred children are enough.
-  constexpr std::size_t kBytes = 2048;
-  return 8 + input.size() / kBytes;
+  constexpr std::size_t kBlocks = 8000;
+  return 8 + decode(input).stop_after / kBlocks;
 }
 
 std::optional<Bytes> Format::simpler(ByteView input, std::size_t index,

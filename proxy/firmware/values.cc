@@ -67,7 +67,7 @@ std::uint8_t random_separator(Random& random) {
 
 Event random_event(Random& random) {
   Event event{static_cast<std::uint8_t>(16 + random.below(240)),
-              static_cast<std::uint8_t>(random.below(8)), 0};
+              static_cast<std::uint8_t>(random.below(7)), 0};
   const std::uint64_t kind = random.below(16);
   if (kind < 2) {
     event.what = Event::kSysTick;
@@ -78,7 +78,7 @@ Event random_event(Random& random) {
     event.delay = random.below(3);
     event.repeat = some_count(random) - 1;
   } else if (kind == 7) {
-    event.delay = random.below(12);
+    event.delay = random.below(random.one_in(4) ? 12 : 9);
   } else if (kind == 8 && random.one_in(4)) {
     event.repeat = 128 + random.below(6);
   }

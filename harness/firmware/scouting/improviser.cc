@@ -101,7 +101,9 @@ Stream Improviser::start_stream(const Feed::Want& want, const Habit& habit) {
     stream.then = then;
     stream.value = value;
   };
-  if (habit.role == Role::kData && habit.mask <= 0xffff) {
+  if (habit.reads_back && !random_.one_in(8)) {
+    settle(Stream::Then::kWritten, 0);
+  } else if (habit.role == Role::kData && habit.mask <= 0xffff) {
     stream.width = habit.mask <= 0x1ff ? 1 : 2;
   } else if (habit.role == Role::kModified) {
     settle(Stream::Then::kWritten, 0);
@@ -144,7 +146,7 @@ void Improviser::add_event(Stream& schedule) {
   const ByteView added = proxy::bytes_of(event);
   bytes.insert(bytes.end(), added.begin(), added.end());
   // Skipped ticks cost about as much as a few that are run.
-  budget_ -= event.what == Event::kSysTick ? 4 : 1 + event.times() % 256 / 4;
+  budget_ -= event.what == Event::kSysTick ? 4 : 1 + std::min(event.times(), 128U) * (16 + event.blocks()) / 128;
 }
 
 void Improviser::add_status(Stream& stream, unsigned width,

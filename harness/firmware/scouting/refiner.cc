@@ -9,9 +9,29 @@ namespace {
 
 using proxy::firmware::Streams;
 
-/// Trimming one input runs at most this many blocks, and this many trials.
-constexpr std::uint64_t kTrimBlocks = 1'500'000;
-constexpr unsigned kTrimTrials = 40;
+/// Trimming one input takes this many trials, and more while they are cheap or
+/// succeed. New counts alone are worth a quarter of that.
+constexpr int kFewestTrials = 8;
+constexpr int kMostTrials = 48;
+constexpr std::uint64_t kCheapBlocks = 400'000;
+
+/// False if none was longer.
+bool shorten_delays(Streams& input, std::uint8_t longest) {
+  using proxy::firmware::Event;
+  bool changed = false;
+  for (proxy::firmware::Stream& stream : input.streams) {
+    for (std::size_t at = offsetof(Event, delay);
+         stream.address == proxy::firmware::Stream::kSchedule &&
+         at < stream.bytes.size();
+         at += sizeof(Event)) {
+      if (stream.bytes[at] % 16 > longest) {
+        stream.bytes[at] = longest;
+        changed = true;
+      }
+    }
+  }
+  return changed;
+}
 
 constexpr std::uint8_t bucket_start(std::uint8_t count) {
   return count < 4 ? count : count < 8 ? 4 : 8;
@@ -76,13 +96,11 @@ std::optional<Refiner::Reach> Refiner::reach(Streams input, const News& news,
   }
   Reach result{feed.consumed(), std::move(timeline)};
   result.input.checked = false;
-  if (ending != Ending::kInputUsed && ending != Ending::kResetRequested &&
-      ending != Ending::kExitPoint) {
-    // The last block of a hang is what makes it one.
-    const bool stuck = is_hang(ending) || ending == Ending::kAbandoned;
-    result.input.stop_after = std::max<std::uint64_t>(
-        player_.engine.watch().blocks() - (stuck ? 1 : 0), 1);
-  }
+  // The last block of a hang is what makes it one. The mutator also takes this
+  // for the input's cost.
+  const bool stuck = is_hang(ending) || ending == Ending::kAbandoned;
+  result.input.stop_after = std::max<std::uint64_t>(
+      player_.engine.watch().blocks() - (stuck ? 1 : 0), 1);
   // The streams that were not read are gone, so the others have moved up.
   std::vector<std::uint16_t> moved(feed.input().streams.size());
   for (std::size_t from = 0, to = 0; to < result.input.streams.size(); ++from) {
@@ -101,25 +119,36 @@ std::optional<Streams> Refiner::refine(Streams input, const News& news) {
   if (!best) {
     return std::nullopt;
   }
-  std::uint64_t spent = news.has_edges ? 0 : kTrimBlocks * 3 / 4;
-  unsigned trials = news.has_edges ? 0 : kTrimTrials * 3 / 4;
-  const auto may_go_on = [&] {
+  const int share = news.has_edges ? 1 : 4;
+  std::uint64_t spent = 0;
+  int trials = 0;
+  const auto attempt = [&](Streams shorter) {
+    auto better = reach(std::move(shorter), news, false);
     spent += player_.engine.watch().blocks();
-    return spent < kTrimBlocks && ++trials < kTrimTrials;
+    ++trials;
+    if (better && better->input.stop_after <= best->input.stop_after) {
+      trials -= better->input.stop_after < best->input.stop_after / 8 * 7 ? 2 : 0;
+      best = std::move(better);
+    }
   };
+  const auto may_go_on = [&] {
+    return trials * share <
+           (spent * share < kCheapBlocks ? kMostTrials : kFewestTrials);
+  };
+  for (const std::uint8_t longest : {7, 3}) {
+    if (Streams hurried = best->input; shorten_delays(hurried, longest)) {
+      attempt(std::move(hurried));
+    }
+  }
   // Stretches of time are taken out of all streams at once, so that they stay
   // in step.
   for (std::size_t length = best->timeline.size() / 2; length > 0;
        length /= 2) {
-    for (std::size_t end = best->timeline.size();
-         end >= length && may_go_on();) {
+    for (std::size_t end = best->timeline.size(); end >= length && may_go_on();
+         end = std::min(end - length, best->timeline.size())) {
       Streams shorter = best->input;
       proxy::firmware::erase_time(shorter, best->timeline, end - length, end);
-      end -= length;
-      if (auto better = reach(std::move(shorter), news, false)) {
-        best = std::move(better);
-        end = std::min(end, best->timeline.size());
-      }
+      attempt(std::move(shorter));
     }
   }
   best = reach(std::move(best->input), news, true);

@@ -183,11 +183,16 @@ Habit study(Core& core, Engine& engine, const Feed::Want& want,
       find_constants(plain, flipped, constants);
     }
   }
+  const std::size_t plain_ways = ways.size();
+  if (const auto written = origin.core.peripherals.recent.at(want.address)) {
+    attempt(*written & all, 0);
+  }
+  const bool reads_back = ways.size() != plain_ways;
   for (const std::uint32_t constant : constants) {
     attempt(constant & all, 0);
   }
 
-  Habit habit{.values = exits};
+  Habit habit{.values = exits, .reads_back = reads_back};
   habit.values.insert(habit.values.end(), others.begin(), others.end());
   habit.values.resize(std::min(habit.values.size(), kMostValues));
   habit.mask = masks.path | masks.compared | masks.globals;

@@ -18,6 +18,8 @@ struct Habit {
   /// Values that each lead another way. The first `exits` end a wait.
   std::vector<std::uint32_t> values;
   std::size_t exits = 0;
+  /// It goes its own way on what was last written to the register.
+  bool reads_back = false;
 };
 
 /// By the key of the stream.

@@ -61,7 +61,11 @@ static bool load(uint32_t address, const void* data, size_t size) {
 }
 
 bool rs_peek(uint32_t address, void* data, size_t size) {
-  return access_memory(address, data, size, false);
+  const uint8_t* host = rs_find_memory(address, size);
+  if (host) {
+    memcpy(data, host, size);
+  }
+  return host || access_memory(address, data, size, false);
 }
 
 static void store(uint32_t address, const void* data, size_t size) {

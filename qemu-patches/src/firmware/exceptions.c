@@ -6,8 +6,12 @@
 #include "firmware/firmware.h"
 #include "hw/intc/armv7m_nvic.h"
 #include "internals.h"
+#include "ringside/hooks.h"
 
 DECLARE_REAL(arm_v7m_cpu_do_interrupt);
+
+bool rs_in_exception;
+uint64_t rs_pended[RS_VECTORS / 64] = {0xffff};
 
 static LibqemuRegisters before_exception;
 static bool faulted;
@@ -69,7 +73,9 @@ void rs_registers(LibqemuRegisters* registers) {
 void WRAP(arm_v7m_cpu_do_interrupt)(CPUState* cpu) {
   bool returning = cpu->exception_index == EXCP_EXCEPTION_EXIT;
   read_core(&before_exception);
+  rs_in_exception = true;
   REAL(arm_v7m_cpu_do_interrupt)(cpu);
+  rs_in_exception = false;
   rs_count_exception();
 
   int now_in = environment()->v7m.exception;

@@ -1,6 +1,7 @@
 #ifndef RINGSIDE_FIRMWARE_H
 #define RINGSIDE_FIRMWARE_H
 
+#include "exec/hwaddr.h"
 #include "exec/memop.h"
 #include "libqemu_firmware.h"
 #include "runtime/runtime.h"
@@ -29,6 +30,7 @@ LibqemuProgress rs_progress(void);
 void rs_count_exception(void);
 
 /* exceptions.c */
+extern bool rs_in_exception; /* Being entered or left. */
 void rs_registers(LibqemuRegisters* registers);
 size_t rs_ready_interrupts(uint16_t numbers[LIBQEMU_MAX_EXCEPTIONS]);
 bool rs_interrupts_masked(void);
@@ -62,6 +64,9 @@ void rs_retranslate(uint32_t address);
 void rs_before_checkpoint(void);
 void rs_after_restore(bool same_checkpoint);
 
+/* frames.c: null if these bytes cannot be found quickly. */
+uint8_t* rs_find_memory(hwaddr address, size_t size);
+
 /* cpu.c */
 bool rs_peek(uint32_t address, void* data, size_t size);
 
@@ -71,6 +76,7 @@ bool rs_read_peripheral(const MemoryRegion* region, uint64_t offset,
 bool rs_write_peripheral(const MemoryRegion* region, uint64_t offset,
                          uint64_t value, MemOp op);
 bool rs_systick_interrupts(void);
+extern bool rs_generic;
 
 /* serial.c */
 bool rs_serial_send(uint8_t byte);

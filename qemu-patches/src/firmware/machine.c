@@ -43,6 +43,7 @@ static const MemoryRegionOps peripheral_ops = {
     .valid.unaligned = true,
 };
 
+bool rs_generic;
 static const SysTickState* systick;
 
 static bool find_register(const MemoryRegion* region, uint64_t offset, MemOp op,
@@ -157,6 +158,7 @@ static Clock* make_clock(MachineState* machine, const char* name,
 }
 
 static void init_machine(MachineState* machine) {
+  rs_generic = true;
   const char* name = rs_setup->core;
   bool baseline = g_str_has_prefix(name, "cortex-m0");
   g_autofree char* cpu_type = g_strconcat(name, ARM_CPU_TYPE_SUFFIX, NULL);

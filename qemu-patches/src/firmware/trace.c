@@ -10,7 +10,6 @@
 
 #include "cpu.h"
 #include "exec/helper-head.h.inc"
-#include "exec/memory.h"
 #include "exec/translation-block.h"
 #include "firmware/firmware.h"
 #include "tcg/helper-info.h"
@@ -22,7 +21,6 @@ DECLARE_REAL(tcg_gen_qemu_ld_i64_chk);
 DECLARE_REAL(tcg_gen_qemu_st_i64_chk);
 DECLARE_REAL(tcg_gen_atomic_cmpxchg_i32_chk);
 DECLARE_REAL(tcg_gen_setcond_i32);
-DECLARE_REAL(address_space_stl_le);
 
 /* The carry flag, in QEMU's translator. */
 extern TCGv_i32 cpu_CF;
@@ -168,14 +166,4 @@ void WRAP(tcg_gen_atomic_cmpxchg_i32_chk)(TCGv_i32 old, TCGTemp* address,
   rs_emit(&stores[op & MO_SIZE], address, tcgv_i32_temp(value));
   REAL(tcg_gen_atomic_cmpxchg_i32_chk)
   (old, address, expected, value, mmu, op, type);
-}
-
-/* How an exception pushes its frame. */
-void WRAP(address_space_stl_le)(AddressSpace* space, hwaddr address,
-                                uint32_t value, MemTxAttrs attributes,
-                                MemTxResult* result) {
-  if (first_cpu) {
-    rs_tell_watcher(address, 4, value);
-  }
-  REAL(address_space_stl_le)(space, address, value, attributes, result);
 }

@@ -1,0 +1,107 @@
+/*
+ * Short cuts for the words of exception frames. QEMU finds each through the MPU
+ * and the memory map, which is most of the cost of an interrupt.
+ */
+#include "qemu/osdep.h"
+
+#include "cpu.h"
+#include "exec/memory.h"
+#include "exec/ram_addr.h"
+#include "firmware/firmware.h"
+#include "internals.h"
+
+DECLARE_REAL(get_phys_addr);
+DECLARE_REAL(address_space_ldl);
+DECLARE_REAL(address_space_stl_le);
+
+/* Of the generic machine, whose memory map never changes. */
+typedef struct Page {
+  hwaddr address;
+  uint8_t* host; /* Null if it is not memory. */
+  ram_addr_t ram;
+  bool writable;
+  bool known;
+} Page;
+
+enum { PAGE_SIZE_HERE = 1024 };
+
+static RS_KEPT Page pages[61];
+
+static const Page* page_at(hwaddr address) {
+  hwaddr start = address & -(hwaddr)PAGE_SIZE_HERE;
+  Page* page = &pages[start / PAGE_SIZE_HERE % ARRAY_SIZE(pages)];
+  if (page->known && page->address == start) {
+    return page;
+  }
+  *page = (Page){.address = start, .known = true};
+  RCU_READ_LOCK_GUARD();
+  hwaddr offset;
+  hwaddr length = PAGE_SIZE_HERE;
+  MemoryRegion* region =
+      address_space_translate(cpu_get_address_space(first_cpu, 0), start,
+                              &offset, &length, false, MEMTXATTRS_UNSPECIFIED);
+  if ((memory_region_is_ram(region) || memory_region_is_romd(region)) &&
+      length == PAGE_SIZE_HERE) {
+    page->host = (uint8_t*)memory_region_get_ram_ptr(region) + offset;
+    page->ram = memory_region_get_ram_addr(region) + offset;
+    page->writable = memory_region_is_ram(region);
+  }
+  return page;
+}
+
+uint8_t* rs_find_memory(hwaddr address, size_t size) {
+  size_t offset = address % PAGE_SIZE_HERE;
+  if (!rs_generic || !current_cpu || offset + size > PAGE_SIZE_HERE) {
+    return NULL;
+  }
+  uint8_t* host = page_at(address)->host;
+  return host ? host + offset : NULL;
+}
+
+static bool holds_code(ram_addr_t address) {
+  size_t number = address >> TARGET_PAGE_BITS;
+  return !test_bit((long)(number % DIRTY_MEMORY_BLOCK_SIZE),
+                   ram_list.dirty_memory[DIRTY_MEMORY_CODE]
+                       ->blocks[number / DIRTY_MEMORY_BLOCK_SIZE]);
+}
+
+/* With no MPU and no security, a frame is where it says. False is success. */
+bool WRAP(get_phys_addr)(CPUARMState* env, vaddr address, MMUAccessType access,
+                         MemOp op, ARMMMUIdx mmu, GetPhysAddrResult* result,
+                         ARMMMUFaultInfo* fault) {
+  if (rs_in_exception && access != MMU_INST_FETCH &&
+      !arm_feature(env, ARM_FEATURE_M_SECURITY) &&
+      env->v7m.mpu_ctrl[M_REG_NS] == 0) {
+    result->f.phys_addr = address;
+    result->f.attrs.space = ARMSS_NonSecure;
+    result->f.attrs.user = regime_is_user(env, mmu);
+    return false;
+  }
+  return REAL(get_phys_addr)(env, address, access, op, mmu, result, fault);
+}
+
+uint32_t WRAP(address_space_ldl)(AddressSpace* space, hwaddr address,
+                                 MemTxAttrs attributes, MemTxResult* result) {
+  const uint8_t* host = result ? rs_find_memory(address, 4) : NULL;
+  if (!host) {
+    return REAL(address_space_ldl)(space, address, attributes, result);
+  }
+  *result = MEMTX_OK;
+  return ldl_le_p(host);
+}
+
+void WRAP(address_space_stl_le)(AddressSpace* space, hwaddr address,
+                                uint32_t value, MemTxAttrs attributes,
+                                MemTxResult* result) {
+  if (first_cpu) {
+    rs_tell_watcher(address, 4, value);
+  }
+  uint8_t* host = result ? rs_find_memory(address, 4) : NULL;
+  if (host && page_at(address)->writable &&
+      !holds_code(page_at(address)->ram)) {
+    stl_le_p(host, value);
+    *result = MEMTX_OK;
+  } else {
+    REAL(address_space_stl_le)(space, address, value, attributes, result);
+  }
+}

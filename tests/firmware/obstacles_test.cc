@@ -1,0 +1,124 @@
+#include "tests/system/ringside.h"
+
+namespace ringside::system_test {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::UnorderedElementsAre;
+
+const std::string kGoal = "failure point reached in __assert_func < goal < main";
+
+std::string program(const std::string& name) {
+  return kBuild / "firmware" / ("obstacle_" + name + ".elf");
+}
+
+class Obstacles : public SystemTest {
+ protected:
+  /// afl-fuzz schedules by time, so a search goes on in rounds.
+  Json search(const std::string& name, std::size_t findings) {
+    constexpr unsigned kMostRounds = 10;
+    Json found;
+    for (unsigned round = 1; round <= kMostRounds && found.size() < findings;
+         ++round) {
+      const Json result =
+          fuzz({program(name)}, path("campaign"), 4000 * round, round);
+      EXPECT_GE(result.at("stability"), 99);
+      found = result.at("findings");
+    }
+    for (const Json& finding : found) {
+      EXPECT_TRUE(finding.at("reproduced")) << finding;
+    }
+    return found;
+  }
+
+  Json run(const std::string& name, const std::string& script) {
+    return run_one({program(name), write("input", script)});
+  }
+};
+
+class Obstacle : public Obstacles,
+                 public testing::WithParamInterface<std::string> {};
+
+TEST_P(Obstacle, IsOvercomeFromAnEmptyCorpus) {
+  EXPECT_THAT(each(search(GetParam(), 1), "title"), ElementsAre(kGoal));
+}
+
+INSTANTIATE_TEST_SUITE_P(, Obstacle,
+                         testing::Values("long_input", "registers", "numbers",
+                                         "strings", "dictionary", "dma",
+                                         "delays", "start_up"),
+                         [](const auto& test) { return test.param; });
+
+TEST_F(Obstacles, AnEarlyInterruptIsDoubtedAndRankedLast) {
+  const Json found = search("interrupts", 2);
+  ASSERT_EQ(found.size(), 2);
+  EXPECT_EQ(found[0].at("title"), kGoal);
+  EXPECT_EQ(found[0].at("doubt"), "");
+  EXPECT_THAT(found[1].at("doubt").get<std::string>(),
+              HasSubstr("IRQ 1 used a null pointer"));
+  EXPECT_THAT(succeed({"findings", path("campaign")}).out,
+              HasSubstr("perhaps the emulator's fault"));
+}
+
+TEST_F(Obstacles, MissingMemoryIsDoubtedAndThenAdded) {
+  const Json found = search("missing_memory", 2);
+  ASSERT_EQ(found.size(), 2);
+  EXPECT_EQ(found[0].at("title"), kGoal);
+  EXPECT_THAT(found[1].at("doubt").get<std::string>(),
+              HasSubstr("0x7ffe7a10"));
+}
+
+TEST_F(Obstacles, OneOverflowIsOneFinding) {
+  search("overflow", 1);
+  const Json found = fuzz({path("campaign")}, path("campaign"), 20'000);
+  EXPECT_THAT(each(found.at("findings"), "title"),
+              ElementsAre("memory corrupted by a write in read_name"));
+
+  const std::string overflow =
+      "0x40004400 then=0x20\n0x40004404 00 14 00*20 03\n";
+  EXPECT_THAT(
+      run("overflow", "ringside firmware 2\n" + overflow).at("title").get<std::string>(),
+      HasSubstr("in show_third"));
+  EXPECT_THAT(
+      run("overflow", "ringside firmware 2\nchecked\n" + overflow).at("details"),
+      Contains(HasSubstr("access to unmapped memory in show_third")));
+}
+
+TEST_F(Obstacles, HeapErrorsAreFoundThoughNoneFaults) {
+  EXPECT_THAT(each(search("heap", 3), "title"),
+              UnorderedElementsAre("heap buffer overflow in write_past",
+                                   "use after free in peek",
+                                   "double free in free < release"));
+}
+
+TEST_F(Obstacles, OnlyVersionTwoSkipsDelays) {
+  const std::string typed = "0x40004400 20\n0x40004404 \"x\"\n";
+  EXPECT_EQ(run("delays", "ringside firmware 2\n" + typed).at("title"), kGoal);
+  EXPECT_EQ(run("delays", "ringside firmware 1\n" + typed).at("title"),
+            "endless loop in main");
+}
+
+TEST_F(Obstacles, AStuckCampaignNamesTheFunctionAndTheRegister) {
+  const Path image = kBuild / "firmware" / "feature_boot_poll.elf";
+  EXPECT_THAT(fuzz({image}, path("campaign"), 80'000).at("note").get<std::string>(),
+              testing::ContainsRegex("stuck: .* in main, reading 0x40004404"));
+}
+
+/// Written by the first release, with the hashes that it gave.
+TEST_F(Obstacles, OldInputsReplayAsTheyDid) {
+  const Path kept = kSource / "tests/firmware/version-1";
+  const Json expected = Json::parse(read(kept / "expected.json"));
+  ASSERT_GE(expected.size(), 3);
+  for (const auto& [name, before] : expected.items()) {
+    const Json now = run_one({kBuild / "firmware" / (name + ".elf"),
+                              kept / (name + ".txt")});
+    for (const auto& [key, value] : before.items()) {
+      EXPECT_EQ(now.at(key), value) << name << ' ' << key;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace ringside::system_test
