@@ -1,5 +1,5 @@
-// Says which sequences of blocks a campaign's corpus runs, each in its order and
-// within one input. For bench/p2im.
+// Says which sequences of blocks a campaign's corpus runs, each in its order
+// and within one input. For bench/p2im.
 
 #include <fmt/core.h>
 #include <unistd.h>

@@ -1,4 +1,5 @@
-// A counted loop and a wait for ticks, each far longer than the limits of a run.
+// A counted loop and a wait for ticks, each far longer than the limits of a
+// run.
 
 #include "obstacles/obstacle.h"
 

@@ -15,7 +15,9 @@ __attribute__((noipa)) void* malloc(size_t size) {
 __attribute__((noipa)) void free(void* block) { *(uint8_t*)block = 0; }
 
 static NOINLINE void write_past(volatile uint8_t* block) { block[SIZE] = 1; }
-static NOINLINE void peek(const volatile uint8_t* block) { print_hex(*block, 2); }
+static NOINLINE void peek(const volatile uint8_t* block) {
+  print_hex(*block, 2);
+}
 static NOINLINE void release(void* block) { free(block); }
 
 int main(void) {

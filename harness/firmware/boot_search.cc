@@ -85,7 +85,8 @@ class Attempt {
       std::transform(folded.begin(), folded.end(), map_.begin() + at,
                      folded.begin(), std::bit_or());
     }
-    const std::size_t edges = part - std::count(folded.begin(), folded.end(), 0);
+    const std::size_t edges =
+        part - std::count(folded.begin(), folded.end(), 0);
     if (edges > edges_) {
       edges_ = edges;
       fruitful_reads_ = reads_.size();

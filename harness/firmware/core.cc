@@ -218,7 +218,8 @@ bool Core::may_execute(std::uint32_t address) const {
 
 bool Core::branches_to_itself(std::uint32_t address) const {
   constexpr std::uint16_t kInstruction = 0xe7fe;
-  return static_cast<std::uint16_t>(word_at(address).value_or(0)) == kInstruction;
+  return static_cast<std::uint16_t>(word_at(address).value_or(0)) ==
+         kInstruction;
 }
 
 bool Core::is_ram(std::uint32_t address) const {

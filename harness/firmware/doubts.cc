@@ -6,8 +6,8 @@ namespace ringside::firmware {
 namespace {
 
 constexpr std::uint32_t kFirstInterrupt = 16;
-/// How far from a constant address its fields lie.
-constexpr std::uint32_t kFieldReach = 0x400;
+/// How far from a constant address a load can reach.
+constexpr std::uint32_t kFieldReach = 0x1000;
 
 /// Where the firmware went: the address of a bad access, or else of the code.
 std::uint32_t bad_address(const LibqemuRegisters& registers) {
@@ -54,7 +54,7 @@ std::optional<std::uint32_t> missing_memory(Core& core, Ending ending) {
     return std::nullopt;
   }
   // A round address fits in an instruction, and so is no constant in the image.
-  return address % 0x10'0000 < kFieldReach ||
+  return address % 0x10'0000 < kNullReach ||
                  holds_constant_near(core.image(), address)
              ? std::optional(address)
              : std::nullopt;

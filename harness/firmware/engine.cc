@@ -136,6 +136,13 @@ std::optional<Ending> Engine::wait(const Plan& plan, bool asleep) {
   const bool ready =
       interrupts_.find_ready(asleep || !core_.qemu().interrupts_masked());
   if (!ready && core_.qemu().next_timer() < 0) {
+    // A loop that is always given the same answer waits for another.
+    if (const Feed::Counts& counts = core_.feed().counts();
+        !asleep && counts.free_reads >
+                       std::exchange(watch_.free_reads, counts.free_reads)) {
+      core_.feed().run_dry(counts.last_free);
+      return Ending::kInputUsed;
+    }
     // A loop may still be counting in memory, so only time can tell.
     return asleep ? std::optional(Ending::kEndlessSleep)
            : plan.patience == Patience::kBrief
@@ -167,8 +174,9 @@ std::optional<Ending> Engine::tend_generic(const Plan& plan, LibqemuEvent event,
   }
   if (skips_delays()) {
     if (waiting && core_.branches_to_itself(watch_.now.last_block) &&
-        ++watch_.parked >
-            (plan.until_quiet ? kQuietlyParked : plan.patience == Patience::kFull ? kFullyParked : kParked)) {
+        ++watch_.parked > (plan.until_quiet                   ? kQuietlyParked
+                           : plan.patience == Patience::kFull ? kFullyParked
+                                                              : kParked)) {
       return plan.patience == Patience::kBrief ? Ending::kAbandoned
                                                : Ending::kEndlessLoop;
     }
@@ -227,9 +235,10 @@ std::optional<Ending> Engine::check_limits(const Plan& plan) {
   if (plan.patience == Patience::kBrief) {
     return Ending::kAbandoned;
   }
-  const std::uint64_t overtime =
-      plan.patience != Patience::kFull ? (skips_delays() ? 1 : kHastyOvertime)
-      : skips_delays() ? kSkippingOvertime : kFullOvertime;
+  const std::uint64_t overtime = plan.patience != Patience::kFull
+                                     ? (skips_delays() ? 1 : kHastyOvertime)
+                                 : skips_delays() ? kSkippingOvertime
+                                                  : kFullOvertime;
   if (still_blocks / overtime >= plan.blocks ||
       still_wakeups / overtime >= wakeups) {
     return Ending::kEndlessLoop;

@@ -79,6 +79,7 @@ class Engine {
     std::uint64_t fed_wakeups = 0;
     /// How often since then it was found in a branch to itself.
     std::uint64_t parked = 0;
+    std::uint32_t free_reads = 0;  ///< At the last wait.
 
     std::size_t sent = 0;
     std::size_t heard = 0;

@@ -172,7 +172,8 @@ proxy::ByteView Feed::take_from(std::uint16_t index, unsigned size) {
 bool Feed::move_site(const Want& want) {
   for (std::size_t i = 0; i < cursors_.size(); ++i) {
     if (Stream& stream = input_.streams[i]; stream.address == want.address &&
-        !is_optional(stream) && cursors_[i].width == 0) {
+                                            !is_optional(stream) &&
+                                            cursors_[i].width == 0) {
       stream.site = want.site;
       index_streams();
       counts_.exact = false;
@@ -241,10 +242,12 @@ std::optional<std::uint32_t> Feed::read_bytes(const Want& want,
     }
     if (ended != nullptr) {
       counts_.exact &= own != kNone;
+      counts_.last_free = want;
       ended = ++counts_.free_reads <= kMostFreeReads ? ended : nullptr;
       return std::nullopt;
     }
-    if (!(own == kNone && sites_moved && move_site(want)) && !ask_supplier(own, want)) {
+    if (!(own == kNone && sites_moved && move_site(want)) &&
+        !ask_supplier(own, want)) {
       return std::nullopt;
     }
   }

@@ -43,6 +43,7 @@ class Feed {
     std::uint64_t reads = 0;
     /// Answered at no cost since the last that took bytes.
     std::uint32_t free_reads = 0;
+    Want last_free;
     /// What the input could not answer.
     std::optional<Want> dry;
     /// Whether the cursors tell all that the run so far depends on.

@@ -55,7 +55,8 @@ class FirmwareTarget final : public target::Target,
   [[nodiscard]] const firmware_config::Firmware& firmware() const {
     return firmware_;
   }
-  /// Runs the generic machine from reset to the snapshot, with a map of its own.
+  /// Runs the generic machine from reset to the snapshot, with a map of its
+  /// own.
   void replay_boot();
   /// Starts `input` from the current state, and runs nothing.
   void begin(proxy::ByteView input);

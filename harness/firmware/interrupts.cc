@@ -53,7 +53,7 @@ bool Interrupts::find_ready(bool look) {
     // The default handler spins, so that firmware never expects the interrupt.
     const std::uint32_t handler = core_.word_at(table + 4 * number).value_or(0);
     return handler % 2 == 0 || !core_.word_at(handler - 1) ||
- core_.branches_to_itself(handler - 1) ||
+           core_.branches_to_itself(handler - 1) ||
            contains(rules.never, number) ||
            (!rules.only.empty() && !contains(rules.only, number));
   });

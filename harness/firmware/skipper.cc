@@ -128,13 +128,16 @@ bool Skipper::stop_watching() {
     return true;
   }
   if (state_.wanted == 0) {
-    state_.misses = state_.skipped && !state_.guessed ? 0 : std::min(state_.misses + 1, kMostMisses);
+    state_.misses = state_.skipped && !state_.guessed
+                        ? 0
+                        : std::min(state_.misses + 1, kMostMisses);
   }
   state_.gap =
       state_.skipped ? kFirstGap : std::min(2 * state_.gap, kLongestGap);
   state_.next_look =
-      core_.qemu().progress().blocks +
-      (state_.skipped && was == Watching::kLoop ? kGapAfterSkip : kFirstGap << state_.misses);
+      core_.qemu().progress().blocks + (state_.skipped && was == Watching::kLoop
+                                            ? kGapAfterSkip
+                                            : kFirstGap << state_.misses);
   state_.waits = 0;
   return state_.skipped;
 }

@@ -133,7 +133,8 @@ void Breeder::mutate_setting(Streams& child, Random& random) const {
   Stream& stream = child.streams[index];
   const Feedback::Use& use = parent_.uses[index];
   const std::size_t width = parent_.width(index);
-  if (stream.site == Stream::kAdded || use.role == Role::kModified) {
+  if (stream.site == Stream::kAdded ||
+      (use.role == Role::kModified && !random.one_in(8))) {
     return;
   }
   if (stream.then == Stream::Then::kEnd) {

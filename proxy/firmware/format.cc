@@ -31,7 +31,8 @@ std::optional<Streams> script_in(ByteView file) {
 std::size_t shortest_run(const Stream& stream, Effort effort) {
   return effort == Effort::kTrim
              ? std::max<std::size_t>(stream.bytes.size() / 16, 4)
-         : stream.site == 0 || stream.width == 1 ? 1 : 4;
+         : stream.site == 0 || stream.width == 1 ? 1
+                                                 : 4;
 }
 
 bool erase_events(Bytes& bytes, std::size_t& index) {

@@ -1,1 +1,17 @@
-system_sources += files('firmware_test.cc')
+test(
+  'firmware',
+  executable(
+    'firmware_tests',
+    'firmware_test.cc',
+    'obstacles_test.cc',
+    '../system/ringside.cc',
+    cpp_args: test_paths,
+    dependencies: gtest + harness,
+    override_options: test_options,
+  ),
+  suite: 'system',
+  protocol: 'gtest',
+  depends: [ringside, mutator, firmware_images],
+  is_parallel: false,
+  timeout: 1800,
+)

@@ -30,6 +30,20 @@ Streams random_streams(Random& random) {
     streams.at(random.one_in(4) ? Stream::kAny + random.below(2)
                                 : random.next()) = random_bytes(random, 100);
   }
+  if (random.one_in(2)) {
+    streams.version = kVersion;
+    streams.from_reset = random.one_in(2);
+    streams.checked = random.one_in(2);
+    streams.stop_after = random.below(3);
+    streams.at(Stream::kSchedule) = random_bytes(random, 20);
+    for (std::uint64_t n = random.below(4); n > 0; --n) {
+      Stream& stream = streams.stream(random.next(), random.below(6));
+      stream.bytes = random.one_in(2) ? random_bytes(random, 40) : Bytes();
+      stream.width = random.below(5);
+      stream.then = static_cast<Stream::Then>(random.below(3));
+      stream.value = stream.then != Stream::Then::kEnd ? random.next() : 0;
+    }
+  }
   return streams;
 }
 
@@ -76,6 +90,7 @@ TEST(FirmwareInput, NamesTheLineOfAMistake) {
   for (const auto& [line, cause] :
        std::initializer_list<std::pair<std::string, std::string>>{
            {"uart 00", "register's address"},
+           {"4@8 00", "needs the header 'ringside firmware 2'"},
            {"any 0", "hex digits"},
            {"any \"a", "closing quote"},
            {R"(any "\q")", "expected \\n"},
@@ -101,6 +116,36 @@ TEST(Peripherals, AnswerEachRegisterFromItsOwnStreamAndThenFromAny) {
   EXPECT_EQ(peripherals.read(4, 1), 9);
   EXPECT_EQ(peripherals.read(8, 1), std::nullopt);
   EXPECT_EQ(peripherals.dry(), 8);
+}
+
+TEST(Peripherals, AnswerEachSiteFromItsOwnStreamAndThenAsItSays) {
+  const firmware_config::Config config;
+  std::uint32_t pc = 0x10;
+  Peripherals peripherals(config, [&] { return pc; });
+  peripherals.set_input(parse_script(
+      "ringside firmware 2\n4@0x10 width=1 then=9 07\n4@0x20 written=3\n"));
+  EXPECT_EQ(peripherals.read(4, 4), 7);
+  EXPECT_EQ(peripherals.read(4, 4), 9);
+  pc = 0x20;
+  EXPECT_EQ(peripherals.read(4, 4), 3);
+  peripherals.write(4, 5);
+  EXPECT_EQ(peripherals.read(4, 4), 5);
+  pc = 0x30;
+  EXPECT_EQ(peripherals.read(4, 4), std::nullopt);
+}
+
+TEST(Peripherals, GiveAMovedSiteTheRegistersNextUnreadStream) {
+  const firmware_config::Config config;
+  std::uint32_t pc = 0x50;
+  Peripherals peripherals(config, [&] { return pc; });
+  peripherals.feed.sites_moved = true;
+  peripherals.set_input(
+      parse_script("ringside firmware 2\n4@0x10 0102\n4@0x20 03\n"));
+  EXPECT_EQ(peripherals.read(4, 1), 1);
+  pc = 0x60;
+  EXPECT_EQ(peripherals.read(4, 1), 3);
+  pc = 0x50;
+  EXPECT_EQ(peripherals.read(4, 1), 2);
 }
 
 TEST(Peripherals, FollowRulesAndTrustWhatIsNotUntrusted) {

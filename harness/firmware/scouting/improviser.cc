@@ -23,6 +23,7 @@ constexpr std::size_t kMostWords = 1024;
 std::vector<Bytes> words_in(const image::Image& image) {
   constexpr std::size_t kShortest = 3;
   constexpr std::size_t kLongest = 16;
+  const auto is_letter = [](int c) { return std::isalpha(c) != 0; };
   std::set<Bytes> words;
   for (const image::Segment& segment : image.segments) {
     Bytes word;
@@ -32,11 +33,13 @@ std::vector<Bytes> words_in(const image::Image& image) {
         continue;
       }
       // Code looks like text at times, but seldom like letters alone.
-      const auto letters = std::count_if(
-          word.begin(), word.end(), [](int c) { return std::isalpha(c) != 0; });
+      const auto letters = std::count_if(word.begin(), word.end(), is_letter);
       if (byte == 0 && word.size() >= kShortest && word.size() <= kLongest &&
           letters + 2 >= std::ssize(word) && letters > 1) {
         words.insert(word);
+        // What lies before a string may happen to be printable.
+        words.emplace(std::find_if(word.begin(), word.end(), is_letter),
+                      word.end());
       }
       word.clear();
     }
@@ -146,7 +149,10 @@ void Improviser::add_event(Stream& schedule) {
   const ByteView added = proxy::bytes_of(event);
   bytes.insert(bytes.end(), added.begin(), added.end());
   // Skipped ticks cost about as much as a few that are run.
-  budget_ -= event.what == Event::kSysTick ? 4 : 1 + std::min(event.times(), 128U) * (16 + event.blocks()) / 128;
+  budget_ -=
+      event.what == Event::kSysTick
+          ? 4
+          : 1 + std::min(event.times(), 128U) * (16 + event.blocks()) / 128;
 }
 
 void Improviser::add_status(Stream& stream, unsigned width,

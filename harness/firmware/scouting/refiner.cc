@@ -127,7 +127,8 @@ std::optional<Streams> Refiner::refine(Streams input, const News& news) {
     spent += player_.engine.watch().blocks();
     ++trials;
     if (better && better->input.stop_after <= best->input.stop_after) {
-      trials -= better->input.stop_after < best->input.stop_after / 8 * 7 ? 2 : 0;
+      trials -=
+          better->input.stop_after < best->input.stop_after / 8 * 7 ? 2 : 0;
       best = std::move(better);
     }
   };

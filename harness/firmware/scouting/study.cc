@@ -34,8 +34,9 @@ struct Effects {
 
 class Trial final : private Tracer {
  public:
+  /// With no `value`, the register reads as it was last written.
   Trial(Core& core, const Feed::Want& want, const Habits& known,
-        std::uint32_t value, std::uint32_t others)
+        std::optional<std::uint32_t> value, std::uint32_t others)
       : core_(core),
         want_(want),
         known_(known),
@@ -62,10 +63,12 @@ class Trial final : private Tracer {
  private:
   std::uint32_t answer(std::uint32_t address) {
     const std::uint32_t site = core_.qemu().reading_instruction();
+    const std::uint32_t value = value_.value_or(
+        core_.peripherals().state.recent.at(want_.address).value_or(0));
     if (address == want_.address && site == want_.site) {
       effects_.spins |= reads_ == 1 && !acted_ && blocks_ <= kLongestPoll;
       read_on_ |= reads_++ != 0;
-      return value_;
+      return value;
     }
     read_on_ |= reads_ != 0;
     const auto habit = known_.find(Stream::key_of(address, site));
@@ -73,7 +76,7 @@ class Trial final : private Tracer {
               habit != known_.end() && habit->second.role == Role::kData;
     return habit != known_.end() && habit->second.exits != 0
                ? habit->second.values.front()
-           : address == want_.address ? value_
+           : address == want_.address ? value
                                       : others_;
   }
 
@@ -105,7 +108,7 @@ class Trial final : private Tracer {
   Core& core_;
   const Feed::Want& want_;
   const Habits& known_;
-  std::uint32_t value_;
+  std::optional<std::uint32_t> value_;
   std::uint32_t others_;
   Effects effects_;
   std::uint64_t blocks_ = 0;
@@ -183,11 +186,9 @@ Habit study(Core& core, Engine& engine, const Feed::Want& want,
       find_constants(plain, flipped, constants);
     }
   }
-  const std::size_t plain_ways = ways.size();
-  if (const auto written = origin.core.peripherals.recent.at(want.address)) {
-    attempt(*written & all, 0);
-  }
-  const bool reads_back = ways.size() != plain_ways;
+  engine.restore(origin);
+  const bool reads_back =
+      !ways.contains(Trial(core, want, known, std::nullopt, 0).run().path);
   for (const std::uint32_t constant : constants) {
     attempt(constant & all, 0);
   }
