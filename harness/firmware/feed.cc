@@ -113,7 +113,10 @@ std::span<const target::Stream> Feed::prefix_streams() {
   std::size_t size = sizeof shape;
   for (const Stream& stream : input_.streams) {
     size += kSettingsSize + stream.bytes.size();
-    shape += is_optional(stream) ? mix(std::rotl(mix(stream.key()), 29)) : 0;
+    shape +=
+        is_optional(stream) || find(stream.address, Stream::kOthers) != nullptr
+            ? mix(std::rotl(mix(stream.key()), 29))
+            : 0;
   }
   prefix_bytes_.resize(size);
   prefix_streams_.clear();
@@ -221,7 +224,11 @@ proxy::ByteView Feed::take(const Want& want, bool is_data) {
 std::optional<std::uint32_t> Feed::read_bytes(const Want& want,
                                               const Stream*& ended) {
   for (;;) {
-    const std::uint16_t own = index_of(want.address, want.site);
+    std::uint16_t own = index_of(want.address, want.site);
+    if (own == kNone && sites_moved && move_site(want)) {
+      continue;
+    }
+    own = own != kNone ? own : index_of(want.address, Stream::kOthers);
     const std::uint16_t indices[] = {
         has_register_streams_ ? index_of(want.address, 0) : kNone,
         has_register_streams_ ? index_of(Stream::kAny, 0) : kNone, own};
@@ -246,8 +253,7 @@ std::optional<std::uint32_t> Feed::read_bytes(const Want& want,
       ended = ++counts_.free_reads <= kMostFreeReads ? ended : nullptr;
       return std::nullopt;
     }
-    if (!(own == kNone && sites_moved && move_site(want)) &&
-        !ask_supplier(own, want)) {
+    if (!ask_supplier(own, want)) {
       return std::nullopt;
     }
   }

@@ -91,7 +91,8 @@ constexpr Name kAddressNames[] = {{"interrupts", Stream::kInterrupts},
                                   {"any", Stream::kAny},
                                   {"schedule", Stream::kSchedule}};
 constexpr Name kSiteNames[] = {{"dma", Stream::kDma},
-                               {"added", Stream::kAdded}};
+                               {"added", Stream::kAdded},
+                               {"others", Stream::kOthers}};
 
 std::optional<std::uint32_t> number_of(std::string_view word,
                                        std::span<const Name> names = {}) {

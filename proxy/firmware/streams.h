@@ -23,6 +23,8 @@ struct Stream {
   static constexpr std::uint32_t kDma = 1;
   static constexpr std::uint32_t kAdded = 3;
   static constexpr std::uint32_t kAddedSize = 0x1000;
+  /// Answers the instructions that have no stream of their own.
+  static constexpr std::uint32_t kOthers = 5;
 
   /// What answers once the bytes are used up.
   enum class Then : std::uint8_t {

@@ -108,6 +108,11 @@ Stream Improviser::start_stream(const Feed::Want& want, const Habit& habit) {
     settle(Stream::Then::kWritten, 0);
   } else if (habit.role == Role::kData && habit.mask <= 0xffff) {
     stream.width = habit.mask <= 0x1ff ? 1 : 2;
+    // One message is often read in several places, and must stay in one piece.
+    if (stream.width == 1 && (habit.mask & 0x7f) == 0x7f) {
+      stream.site = Stream::kOthers;
+      habits_.try_emplace(stream.key(), habit);
+    }
   } else if (habit.role == Role::kModified) {
     settle(Stream::Then::kWritten, 0);
   } else if (habit.role == Role::kIgnored) {
