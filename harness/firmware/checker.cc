@@ -18,7 +18,8 @@ Checker::Violation corruption(const Checker::Taint& taint) {
   return {"memory corrupted by a write", taint.word.by,
           fmt::format("it changed the {} at {:#010x} from {:#010x} to {:#010x}",
                       taint.word.holds_return ? "return address" : "pointer",
-                      taint.address, taint.word.was, taint.value)};
+                      taint.address, taint.word.was, taint.value),
+          taint.word.holds_return ? taint.word.pushed_by : 0};
 }
 
 }  // namespace
@@ -142,6 +143,7 @@ void Checker::storing(std::uint32_t address, unsigned size,
   Word& word = state.words[address & ~3U];
   if (registers[13] - address - 1 < kLongestPush) {
     word = {.was = value,
+            .pushed_by = state.block,
             .holds_return = size == 4 && value == registers[14] &&
                             value % 2 != 0 && core_.may_execute(value)};
     return;

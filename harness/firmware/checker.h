@@ -26,6 +26,8 @@ class Checker final : private Tracer {
     std::string what;
     Writer by;
     std::string detail;
+    /// A block of the function whose return address it was, or 0.
+    std::uint32_t victim = 0;
   };
 
   /// What is known of a word of RAM that the run has written.
@@ -33,6 +35,7 @@ class Checker final : private Tracer {
     /// The pointer that it held before `by` wrote over it.
     std::uint32_t was = 0;
     Writer by;
+    std::uint32_t pushed_by = 0;
     bool holds_return = false;
     bool overwritten = false;
     bool in_parts = false;

@@ -221,11 +221,14 @@ void Diagnosis::blame(const Checker::Violation& violation,
   const bool shared = violation.what == "double free" ||
                       name.starts_with("mem") || name.starts_with("str") ||
                       name.starts_with("__aeabi_mem");
-  if (shared) {
-    const Backtrace caller = unwinder().frames_at(violation.by.link - 3);
+  const std::uint32_t outer = shared ? violation.by.link - 3 : violation.victim;
+  std::size_t functions = 1;
+  if (const Backtrace caller = unwinder().frames_at(outer);
+      outer != 0 && caller.back().function != name) {
     frames.insert(frames.end(), caller.begin(), caller.end());
+    functions = 2;
   }
-  execution.title = make_title(violation.what, frames, shared ? 2 : 1);
+  execution.title = make_title(violation.what, frames, functions);
 }
 
 target::Execution Diagnosis::explain(Ending ending) {

@@ -11,6 +11,7 @@ namespace {
 using Errand = Feedback::Errand;
 
 constexpr unsigned kChildrenAtOnce = 64;
+constexpr std::uint64_t kCostlyBlocks = 4000;
 
 Bytes mutate_blindly(ByteView input, Random& random) {
   Streams streams = decode(input);
@@ -29,7 +30,10 @@ Bytes Mutator::send(const Streams& input, Errand errand, Random& random) {
   }
   feedback_->input_hash = Feedback::hash_of(bytes);
   feedback_->errand = errand;
-  feedback_->budget = 4 + random.below(4U << random.below(8));
+  // Where getting to the end of an input is costly, more is made of being
+  // there.
+  const bool far = feedback_->blocks > kCostlyBlocks || random.one_in(4);
+  feedback_->budget = 4 + random.below(4U << random.below(far ? 8 : 5));
   feedback_->seed = random.next();
   feedback_->found_count = 0;
   feedback_->uses.clear();

@@ -275,7 +275,7 @@ INSTANTIATE_TEST_SUITE_P(
         Planted{"serial_parser",
                 200'000,
                 {"endless loop in set_rate",
-                 "memory corrupted by a write in set_name",
+                 "memory corrupted by a write in copy_padded < set_name",
                  "access to unmapped memory in read_log < run_command"}},
         Planted{
             "sensor_node",
