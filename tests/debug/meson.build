@@ -1,0 +1,43 @@
+debug_subject = executable(
+  'debug_subject',
+  'subject.cc',
+  dependencies: dependency('threads'),
+  override_options: test_options,
+)
+
+debug_test_sources = files(
+  'cases_test.cc',
+  'debugger.cc',
+  'device_test.cc',
+  'firmware_test.cc',
+  'program_test.cc',
+  'session_test.cc',
+  'terminal_test.cc',
+  'words_test.cc',
+)
+
+test(
+  'debug',
+  executable(
+    'debug_tests',
+    debug_test_sources,
+    objects: system_tests.extract_objects('ringside.cc'),
+    cpp_args: test_paths,
+    dependencies: gtest + debugger,
+    override_options: as_one_file,
+  ),
+  suite: 'system',
+  protocol: 'gtest',
+  depends: [ringside, debug_subject],
+  is_parallel: false,
+  timeout: 900,
+)
+
+# Never built, as in harness/debug.
+static_library(
+  'debug_tests_by_file',
+  debug_test_sources,
+  cpp_args: test_paths,
+  dependencies: gtest + debugger,
+  build_by_default: false,
+)
