@@ -31,3 +31,10 @@ executable(
   dependencies: harness,
   build_by_default: false,
 )
+
+executable(
+  'debug_probe',
+  'debug_probe.cc',
+  dependencies: debugger,
+  build_by_default: false,
+)

@@ -87,6 +87,8 @@ harness = declare_dependency(
   dependencies: harness_dependencies,
 )
 
+subdir('debug')
+
 # Nothing here is on a hot path, and it compiles in half the time unoptimised.
 commands = static_library(
   'commands',
@@ -94,6 +96,7 @@ commands = static_library(
   'cli/command_line.cc',
   'cli/common.cc',
   'cli/cov.cc',
+  'cli/debug.cc',
   'cli/doctor.cc',
   'cli/export.cc',
   'cli/findings.cc',
@@ -108,6 +111,6 @@ commands = static_library(
   'cli/show.cc',
   'cli/targets.cc',
   recording_commands,
-  dependencies: [harness, dependency('CLI11')],
+  dependencies: [debugger, harness, dependency('CLI11')],
   override_options: ['optimization=0'],
 )

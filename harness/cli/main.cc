@@ -2,6 +2,7 @@
 
 #include "harness/cli/command_line.h"
 #include "harness/cli/common.h"
+#include "harness/cli/debug.h"
 #include "harness/cli/recording.h"
 #include "harness/support/interrupt.h"
 #include "proxy/error.h"
@@ -148,6 +149,7 @@ void add_commands(CommandLine& line) {
   add_input_commands(line);
   add_campaign_commands(line);
   add_recording_commands(line);
+  add_debug(line);
   line.add_json(line.add("doctor", "Check this machine and the build", doctor));
   add_hosting_commands(line);
 }

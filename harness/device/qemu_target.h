@@ -25,6 +25,11 @@ class QemuTarget : public target::Target {
     return machine_.library().qemu_version;
   }
 
+  /// For a debugger.
+  qemu::Machine& machine() { return machine_; }
+  qemu::Diagnosis& diagnosis() { return diagnosis_; }
+  snapshot::Memory& memory() { return *memory_; }
+
  protected:
   /// Boots QEMU. `coverage` has globs of the files whose edges go in the map.
   /// If it is empty, they are the folders of the devices that -device makes.

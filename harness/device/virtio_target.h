@@ -36,6 +36,7 @@ class VirtioTarget final : public QemuTarget,
   std::optional<proxy::Bytes> record_qtest(proxy::ByteView input) override;
   target::Checkpoints* checkpoints() override { return this; }
   target::Prefixes* prefixes() override { return this; }
+  proxy::virtio::Driver& driver() { return driver_; }
 
  private:
   /// How far a run has come.

@@ -43,6 +43,7 @@ class PciTarget final : public device::QemuTarget,
 
   /// Carries out one step from the current state, and lets the machine settle.
   void apply(const proxy::pci::Step& step) { apply(step, bus_, nullptr); }
+  [[nodiscard]] const proxy::pci::Layout& layout() const { return layout_; }
 
  private:
   using Reads = std::vector<proxy::pci::Answerer::Read>;

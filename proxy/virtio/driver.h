@@ -66,6 +66,8 @@ class Driver {
     return state_.rings[queue].outstanding();
   }
 
+  Transport& transport() { return transport_; }
+  [[nodiscard]] const Device& device() const { return device_; }
   [[nodiscard]] const State& state() const { return state_; }
   void set_state(const State& state) { state_ = state; }
   /// Null for none.

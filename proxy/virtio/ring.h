@@ -49,6 +49,10 @@ class Ring {
   explicit Ring(const Setup& setup) : setup_(setup) {}
 
   [[nodiscard]] const Setup& setup() const { return setup_; }
+  [[nodiscard]] std::uint32_t next_descriptor() const {
+    return next_descriptor_;
+  }
+  [[nodiscard]] std::uint32_t next_used() const { return next_used_; }
 
   /// Takes back what was made available or used in this ring's memory.
   void clear(Bus& bus) const;

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include "device/coverage.h"
+#include "device/observe.h"
 #include "exec/memory.h"
 #include "hw/virtio/virtio.h"
 #include "monitor/qdev.h"
@@ -79,8 +80,10 @@ MemTxResult WRAP(memory_region_dispatch_read)(MemoryRegion* region,
                                               hwaddr offset, uint64_t* value,
                                               MemOp op, MemTxAttrs attributes) {
   rs_charge(MMIO_WORK);
-  return REAL(memory_region_dispatch_read)(region, offset, value, op,
-                                           attributes);
+  MemTxResult result =
+      REAL(memory_region_dispatch_read)(region, offset, value, op, attributes);
+  rs_see_mmio(region, offset, *value, op, false);
+  return result;
 }
 
 MemTxResult WRAP(memory_region_dispatch_write)(MemoryRegion* region,
@@ -88,6 +91,7 @@ MemTxResult WRAP(memory_region_dispatch_write)(MemoryRegion* region,
                                                MemOp op,
                                                MemTxAttrs attributes) {
   rs_charge(MMIO_WORK);
+  rs_see_mmio(region, offset, value, op, true);
   return REAL(memory_region_dispatch_write)(region, offset, value, op,
                                             attributes);
 }

@@ -5,6 +5,7 @@
 #include "qemu/osdep.h"
 
 #include "device/dma.h"
+#include "device/observe.h"
 #include "exec/address-spaces.h"
 #include "exec/memory.h"
 #include "hw/boards.h"
@@ -51,12 +52,14 @@ MemTxResult WRAP(address_space_rw)(AddressSpace* space, hwaddr address,
     ++*(address == last_end ? &rs_meter->streamed : &rs_meter->jumps);
     last_end = address + size;
   }
+  rs_see_dma(address, size, writes);
   notice(space, address, size, writes);
   return REAL(address_space_rw)(space, address, attributes, data, size, writes);
 }
 
 void WRAP(cpu_physical_memory_rw)(hwaddr address, void* data, hwaddr size,
                                   bool writes) {
+  rs_see_dma(address, size, writes);
   notice(&address_space_memory, address, size, writes);
   REAL(cpu_physical_memory_rw)(address, data, size, writes);
 }
@@ -65,6 +68,7 @@ void WRAP(cpu_physical_memory_rw)(hwaddr address, void* data, hwaddr size,
 
 void* WRAP(address_space_map)(AddressSpace* space, hwaddr address, hwaddr* size,
                               bool writes, MemTxAttrs attributes) {
+  rs_see_dma(address, *size, writes);
   notice(space, address, *size, false);
   return REAL(address_space_map)(space, address, size, writes, attributes);
 }

@@ -118,6 +118,8 @@ static void return_to_caller(const uint32_t* r0) {
   }
 }
 
+extern const LibqemuDebugger rs_debugger;
+
 const LibqemuFirmware rs_firmware = {
     .configure = configure,
     .load = load,
@@ -142,6 +144,7 @@ const LibqemuFirmware rs_firmware = {
     .progress = rs_progress,
     .trace = rs_trace,
     .live = live,
+    .debugger = &rs_debugger,
     .before_checkpoint = rs_before_checkpoint,
     .after_restore = rs_after_restore,
     .retranslate = rs_retranslate,
