@@ -39,7 +39,7 @@ std::vector<std::string> plain_arguments(const virtio::Device& device) {
     if (const std::size_t at = argument.find(kDisk); at != std::string::npos) {
       argument.replace(at, kDisk.size(), "null-co,read-zeroes=on");
     } else if (argument.starts_with(kChardev)) {
-      argument.replace(0, kChardev.size(), "null");
+      argument.replace(0, kChardev.size(), "ringbuf");
     } else if (argument.starts_with("ringside-net")) {
       arguments[i - 1] = "-netdev";
       argument = "hubport,id=net,hubid=0";
