@@ -93,7 +93,7 @@ std::string format_step(Step step, const Device& device) {
   std::string text(name_of(step));
   FieldWriter writer(text, shape(0));
   visit_fields(step, writer);
-  if (request != nullptr) {
+  if (request != nullptr && request->kind != Request::Kind::kClock) {
     text += "  # " + request->name;
   }
   auto* chain = std::get_if<Chain>(&step);
