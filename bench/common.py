@@ -51,11 +51,11 @@ def afl_rate(job: Path, seconds: float) -> float:
     return int(read_fuzzer_stats(job)["execs_done"]) / seconds
 
 
-def _family(pid: int) -> Iterator[int]:
+def family(pid: int) -> Iterator[int]:
     yield pid
     for children in Path(f"/proc/{pid}/task").glob("*/children"):
         for child in children.read_text().split():
-            yield from _family(int(child))
+            yield from family(int(child))
 
 
 def _resident_mib(pid: int) -> float:
@@ -94,7 +94,7 @@ def run_campaign(
                 process.terminate()
                 process.wait()
             try:
-                memory.append(sum(map(_resident_mib, _family(process.pid))))
+                memory.append(sum(map(_resident_mib, family(process.pid))))
             except OSError:
                 continue  # One of them ended just then.
     if process.returncode not in (0, 1):

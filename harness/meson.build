@@ -17,12 +17,14 @@ subdir('recording')
 subdir('report')
 subdir('sandbox')
 subdir('pci')
+subdir('vhost')
 subdir('prefix')
 subdir('process')
 subdir('libvirt')
 
 harness_dependencies = [
   dependency('libdw'),
+  dependency('libelf'),
   dependency('threads'),
   execution,
   firmware_config,
@@ -49,7 +51,9 @@ harness = declare_dependency(
     'catalog/kinds.cc',
     'catalog/open.cc',
     'cli/duration.cc',
+    'coverage/afl_edges.cc',
     'coverage/blocks.cc',
+    'coverage/lines.cc',
     'coverage/llvm_profile.cc',
     'device/chain_log.cc',
     'device/device_file.cc',
@@ -61,6 +65,7 @@ harness = declare_dependency(
     'device/virtio_target.cc',
     'findings/finding.cc',
     'findings/minimize.cc',
+    'findings/remote.cc',
     'findings/triage.cc',
     firmware_sources,
     'qemu/diagnosis.cc',
@@ -74,6 +79,7 @@ harness = declare_dependency(
     'symbols/symbolizer.cc',
     'target/blueprint.cc',
     'target/options.cc',
+    vhost_sources,
     'worker/afl_executor.cc',
     'worker/afl_server.cc',
     'worker/host.cc',

@@ -5,6 +5,7 @@
 #include "proxy/process/format.h"
 #include "proxy/qtest/format.h"
 #include "proxy/recording/format.h"
+#include "proxy/vhost/format.h"
 #include "proxy/virtio/format.h"
 
 namespace ringside::proxy {
@@ -31,7 +32,7 @@ std::unique_ptr<InputFormat> make_format(std::string_view name) {
   if (name == recording::kFormatName) {
     return std::make_unique<recording::Format>();
   }
-  return nullptr;
+  return vhost::make_format(name);
 }
 
 }  // namespace ringside::proxy

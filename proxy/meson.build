@@ -16,6 +16,7 @@ subdir('process')
 subdir('qtest')
 subdir('pci')
 subdir('recording')
+subdir('vhost')
 
 subdir('devices')
 subdir('virtio')
@@ -36,6 +37,7 @@ inputs = declare_dependency(
     'firmware/values.cc',
     'formats.cc',
     'hex_dump.cc',
+    vhost_input_sources,
     virtio_sources,
     dependencies: [pci_inputs, qtest, scenarios, yaml],
   ),

@@ -165,7 +165,8 @@ Status run(const Blueprint& given, const Settings& settings,
   History history(folder);
   Status status;
   for (unsigned tick = 0;
-       !support::interrupted() && !found() && !all_finished() &&
+       !support::interrupted() && !found() && !triage.target_ended() &&
+       !all_finished() &&
        (!settings.time || Clock::now() - start < *settings.time);
        ++tick) {
     if (tick % 10 == 9) {

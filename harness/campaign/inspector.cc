@@ -38,6 +38,7 @@ Inspector::Inspector(const Folder& folder, findings::Triage& triage,
       triage_(triage),
       model_(folder.model()),
       sanitize_corpus_(sanitize_corpus) {
+  triage_.rest();
   std::ifstream record(folder_.path() / kDoneFile);
   for (std::string line; std::getline(record, line);) {
     done_hashes_.insert(line);

@@ -6,6 +6,7 @@
 #include "harness/pci/kind.h"
 #include "harness/recording/recorded_blueprint.h"
 #include "harness/process/process_blueprint.h"
+#include "harness/vhost/kind.h"
 
 namespace ringside::catalog {
 
@@ -16,6 +17,7 @@ const std::vector<target::Kind>& kinds() {
       pci::kind(),
       recording::kind(),
       process::kind(),
+      vhost::kind(),
       // Last, since any file may be a raw image.
       firmware::kind(),
   };

@@ -1,11 +1,10 @@
 #include "harness/coverage/blocks.h"
 
-#include <fmt/core.h>
-
 #include <fstream>
 #include <map>
 #include <set>
 
+#include "harness/coverage/lines.h"
 #include "harness/symbols/symbolizer.h"
 
 namespace ringside::coverage {
@@ -19,20 +18,6 @@ using Lines = std::map<std::string, std::map<unsigned, bool>>;
 std::uint64_t bytes_run(const Ran& ran, std::uint64_t start,
                         std::uint64_t end) {
   return 2 * std::distance(ran.lower_bound(start), ran.lower_bound(end));
-}
-
-void add_lines(const Lines& lines, Summary& summary) {
-  for (const auto& [file, numbers] : lines) {
-    report::Ratio covered{0, numbers.size()};
-    summary.lcov += fmt::format("SF:{}\n", file.substr(0, file.find('\n')));
-    for (const auto& [number, hit] : numbers) {
-      covered.hit += hit ? 1 : 0;
-      summary.lcov += fmt::format("DA:{},{}\n", number, hit ? 1 : 0);
-    }
-    summary.lcov += fmt::format("LF:{}\nLH:{}\nend_of_record\n", covered.total,
-                                covered.hit);
-    summary.files.push_back({file, covered});
-  }
 }
 
 }  // namespace
@@ -85,7 +70,9 @@ Summary read_blocks(const support::Path& file, const image::Image& image) {
       }
     }
   }
-  add_lines(lines, summary);
+  for (const auto& [name, numbers] : lines) {
+    add_file(name, numbers, summary);
+  }
   return summary;
 }
 

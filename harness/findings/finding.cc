@@ -35,11 +35,34 @@ std::string lines_of(const std::vector<std::string>& lines) {
   return proxy::printable(text);
 }
 
+/// A line on who can cause it, or none.
+std::string reach_of(const Finding& finding) {
+  return finding.needs.empty() ? ""
+         : finding.needs != "guest"
+             ? "It needs a faulty front end.\n"
+             : fmt::format("It needs only a guest{}.\n",
+                           !finding.through_qemu ? ""
+                           : *finding.through_qemu
+                               ? ", as confirmed through QEMU"
+                               : ", but did not happen through QEMU");
+}
+
+nlohmann::json with_reach(const Finding& finding, nlohmann::json json) {
+  if (!finding.needs.empty()) {
+    json["needs"] = finding.needs;
+  }
+  if (finding.through_qemu) {
+    json["through_qemu"] = *finding.through_qemu;
+  }
+  return json;
+}
+
 std::string report_text(const Finding& finding, const std::string& steps) {
   std::string text = explain(finding.execution);
   if (!finding.reproduced) {
     text += "\nThis did not happen again in a fresh process.\n";
   }
+  text += finding.needs.empty() ? "" : "\n" + reach_of(finding);
   text += "\nMinimal input:\n" + proxy::printable(steps) + "\nVersions:\n";
   for (const auto& [name, version] : finding.versions) {
     text += fmt::format("  {} {}\n", name, version);
@@ -57,9 +80,17 @@ bool is_finding_folder(const support::Path& folder) {
 Finding load(const support::Path& folder) {
   return support::read_versioned(
       folder / kRecord, kFormat, [&](const nlohmann::json& json) {
-        return Finding{
-            folder,          json.at("execution"), json.at("reproduced"),
-            json.at("hits"), json.at("seconds"),   json.at("versions")};
+        Finding finding{folder,
+                        json.at("execution"),
+                        json.at("reproduced"),
+                        json.at("hits"),
+                        json.at("seconds"),
+                        json.at("versions"),
+                        json.value("needs", "")};
+        if (json.contains("through_qemu")) {
+          finding.through_qemu = json.at("through_qemu").get<bool>();
+        }
+        return finding;
       });
 }
 
@@ -86,14 +117,16 @@ void rank(std::vector<Finding>& findings) {
 }
 
 void update(const Finding& finding) {
-  support::write_file(finding.folder / kRecord,
-                      support::json_text({{"format", kFormat},
-                                          {"execution", finding.execution},
-                                          {"reproduced", finding.reproduced},
-                                          {"hits", finding.hits},
-                                          {"seconds", finding.seconds},
-                                          {"versions", finding.versions}},
-                                         2));
+  support::write_file(
+      finding.folder / kRecord,
+      support::json_text(
+          with_reach(finding, {{"format", kFormat},
+                               {"execution", finding.execution},
+                               {"reproduced", finding.reproduced},
+                               {"hits", finding.hits},
+                               {"seconds", finding.seconds},
+                               {"versions", finding.versions}}),
+          2));
 }
 
 void create(Finding& finding, const support::Path& parent,
@@ -124,22 +157,24 @@ void create(Finding& finding, const support::Path& parent,
 }
 
 nlohmann::json summarize(const Finding& finding) {
-  return {{"kind", name_of(finding.execution.verdict)},
-          {"title", finding.execution.title},
-          {"input", absolute(finding.minimal_input()).string()},
-          {"folder", absolute(finding.folder).string()},
-          {"reproduced", finding.reproduced},
-          {"doubt", finding.execution.doubt},
-          {"hits", finding.hits},
-          {"seconds", finding.seconds}};
+  return with_reach(finding,
+                    {{"kind", name_of(finding.execution.verdict)},
+                     {"title", finding.execution.title},
+                     {"input", absolute(finding.minimal_input()).string()},
+                     {"folder", absolute(finding.folder).string()},
+                     {"reproduced", finding.reproduced},
+                     {"doubt", finding.execution.doubt},
+                     {"hits", finding.hits},
+                     {"seconds", finding.seconds}});
 }
 
 std::string describe(const Finding& finding) {
   const std::string& doubt = finding.execution.doubt;
   return proxy::printable(fmt::format(
-      "{}: {}{}\n{}  {}\n", name_of(finding.execution.verdict),
+      "{}: {}{}\n{}{}  {}\n", name_of(finding.execution.verdict),
       finding.execution.title, finding.reproduced ? "" : " (did not reproduce)",
       doubt.empty() ? "" : "  perhaps the emulator's fault: " + doubt + '\n',
+      finding.needs.empty() ? "" : "  " + reach_of(finding),
       finding.folder.string()));
 }
 

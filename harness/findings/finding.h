@@ -2,6 +2,7 @@
 
 #include <map>
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,10 @@ struct Finding {
   /// How far into the campaign it was first seen.
   double seconds = 0;
   std::map<std::string, std::string> versions;
+  /// Only for a backend: "guest" or "front end".
+  std::string needs;
+  /// Whether a guest of QEMU causes it too. Nothing if that was not tried.
+  std::optional<bool> through_qemu;
 
   [[nodiscard]] support::Path minimal_input() const {
     return folder / "minimal.input";

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <map>
 #include <memory>
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "harness/findings/finding.h"
+#include "harness/findings/remote.h"
 #include "harness/worker/worker.h"
 
 namespace ringside::findings {
@@ -28,6 +30,11 @@ class Triage {
   void confirm(const target::Input& input, target::Verdict seen,
                double seconds);
 
+  /// Lets others have a remote target. Call it before a pause in the work.
+  void rest();
+  /// Whether a finding has been the end of a remote target.
+  [[nodiscard]] bool target_ended() const { return target_ended_; }
+
   [[nodiscard]] std::vector<Finding> findings() const;
   [[nodiscard]] const proxy::InputFormat& format() const {
     return worker_.blueprint().format();
@@ -38,13 +45,21 @@ class Triage {
   Finding* count_hit(const std::string& title);
   void add(worker::Worker& worker, const target::Input& input,
            const target::Execution& execution, double seconds);
+  void confirm_remote(const target::Input& input, const Sighting& sighting,
+                      double seconds);
+  void note_reach(Finding& finding, const target::Input& input);
+  void keep_unreproduced(const target::Input& input,
+                         const target::Execution& seen, double seconds);
   void store(Finding finding, const target::Blueprint& blueprint,
              const target::Input& original, const target::Input& minimal);
 
   worker::Worker worker_;
+  /// Null unless the target is one.
+  const Remote* remote_;
   std::unique_ptr<worker::Worker> sanitized_;
   support::Path folder_;
   std::map<std::string, std::string> versions_;
+  std::atomic<bool> target_ended_ = false;
   mutable std::mutex mutex_;
   std::vector<Finding> findings_;
 };

@@ -96,6 +96,10 @@ void apply_landlock(int abi, const Grants& grants) {
   for (const Fd& path : grants.writable) {
     grant(ruleset, path, attributes.handled_access_fs & ~kMakeDevice);
   }
+  for (const Fd& path : grants.socket_folders) {
+    grant(ruleset, path,
+          LANDLOCK_ACCESS_FS_MAKE_SOCK | LANDLOCK_ACCESS_FS_REMOVE_FILE);
+  }
   for (const Fd& path : grants.readable) {
     grant(ruleset, path, kRead);
   }

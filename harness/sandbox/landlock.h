@@ -21,6 +21,7 @@ int landlock_abi();
 struct Grants {
   std::vector<support::Fd> writable;
   std::vector<support::Fd> readable;
+  std::vector<support::Fd> socket_folders;
   bool read_anything = true;
 };
 

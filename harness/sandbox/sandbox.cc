@@ -55,6 +55,7 @@ void add_if_present(std::vector<Fd>& grants, const char* path) {
 Grants open_grants(const Policy& policy) {
   Grants grants{.read_anything = !policy.readable};
   add_required(grants.writable, policy.writable);
+  add_required(grants.socket_folders, policy.socket_folders);
   add_if_present(grants.writable, "/dev/null");
   if (policy.readable) {
     add_required(grants.readable, *policy.readable);

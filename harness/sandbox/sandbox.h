@@ -21,6 +21,8 @@ enum class Role {
   /// Its calls that make or name a socket go to its tracer, which must answer
   /// them itself. Without one they fail.
   kTraced,
+  /// May make Unix sockets and listen on them, but connect to none.
+  kServer,
 };
 
 struct Policy {
@@ -33,6 +35,8 @@ struct Policy {
   /// be read. Otherwise anything can that the user may read.
   std::optional<std::vector<support::Path>> readable;
   Role role = Role::kAlone;
+  /// Where it may make sockets and remove files. Each must exist.
+  std::vector<support::Path> socket_folders;
 };
 
 /// What this machine can enforce.

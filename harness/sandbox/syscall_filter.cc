@@ -140,8 +140,12 @@ void deny_listed_calls(Filter& filter) {
 /// A child inherits its tracer's filter, and a denial there would outrank the
 /// child's own wish to have a call traced.
 void deny_by_role(Filter& filter, Role role) {
-  for (const int call : kSocketCalls) {
-    role == Role::kAlone ? filter.deny(call) : filter.trace(call);
+  if (role == Role::kServer) {
+    filter.deny_if(SCMP_SYS(socket), differs(0, AF_UNIX));
+  } else {
+    for (const int call : kSocketCalls) {
+      role == Role::kAlone ? filter.deny(call) : filter.trace(call);
+    }
   }
   if (role != Role::kTracer) {
     for (const int call : kTracingCalls) {

@@ -65,7 +65,7 @@ int work(const target::Blueprint& blueprint, const ServeOptions& options,
          const sandbox::Policy& policy, Forkserver& server,
          Counters& counters) {
   const support::Fd log = open_input_log();
-  sandbox::enter(policy);
+  contain(blueprint, policy);
   // Never destroyed: the process ends with it.
   static target::Target* const target =
       blueprint.start(options.model).release();

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "harness/findings/remote.h"
 #include "harness/sandbox/sandbox.h"
 #include "harness/support/installation.h"
 #include "harness/target/blueprint.h"
@@ -26,6 +27,14 @@ inline sandbox::Policy policy_for(const target::Blueprint& blueprint,
     policy.writable.push_back(scratch);
   }
   return policy;
+}
+
+/// A remote target runs none of its code here, and contains its own programs.
+inline void contain(const target::Blueprint& blueprint,
+                    const sandbox::Policy& policy) {
+  if (dynamic_cast<const findings::Remote*>(&blueprint) == nullptr) {
+    sandbox::enter(policy);
+  }
 }
 
 /// Gives a target's programs a folder of their own inside `scratch`.

@@ -43,7 +43,7 @@ void host(const target::Blueprint& blueprint, const std::string& model,
     if (blueprint.traces()) {
       offer_temporary_folder(scratch);
     }
-    sandbox::enter(policy_for(blueprint, scratch));
+    contain(blueprint, policy_for(blueprint, scratch));
     target = blueprint.start(model).release();
     proxy::Bytes map(target->map_size());
     target->set_map(map);

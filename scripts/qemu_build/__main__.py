@@ -7,7 +7,7 @@ import re
 import sys
 from pathlib import Path
 
-from . import base, debian, devices, flavours, peer, source
+from . import base, debian, devices, flavours, peer, source, storage_daemon
 from .edits import Edits, NeedsOwnBuild
 from .overlay import Overlay, our_flags
 from .support import (
@@ -61,7 +61,8 @@ def _choose_base(tree: source.Source) -> tuple[base.Base, Edits]:
 
 def _build(origin: Path | None, names: list[str], new_devices: list[str],
            into: Path) -> None:
-    wanted = [flavours.parse(name) for name in names if name != peer.NAME]
+    programs = (peer.NAME, storage_daemon.NAME)
+    wanted = [flavours.parse(name) for name in names if name not in programs]
     tree = source.prepare(origin or debian.qemu_tarball())
     qemu, edits = _choose_base(tree)
     # Ringside reads this too, to know which devices the user vouches for.
@@ -83,6 +84,8 @@ def _build(origin: Path | None, names: list[str], new_devices: list[str],
     if added:
         write_if_changed(record, " ".join(added))
     _write_compile_commands(qemu, into)
+    if storage_daemon.NAME in names:
+        storage_daemon.build(qemu, into)
     if peer.NAME in names:
         peer.build(tree, into)
 

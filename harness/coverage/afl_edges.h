@@ -1,0 +1,26 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <vector>
+
+#include "harness/coverage/summary.h"
+#include "harness/support/files.h"
+
+// The edges of a running program that afl-clang-fast built. Each has a guard: a
+// word that holds its place in the map, and that only its own code reads.
+
+namespace ringside::coverage {
+
+/// The size of the map that the program and its libraries need. 0 if its memory
+/// cannot be read.
+std::size_t count_afl_edges(pid_t process);
+
+/// Writes each edge's address, and whether `reached` has its place.
+void write_afl_edges(pid_t process, const std::vector<bool>& reached,
+                     const support::Path& file);
+
+/// By that file. Its branches are edges, and its lines those that start one.
+Summary read_afl_edges(const support::Path& file);
+
+}  // namespace ringside::coverage

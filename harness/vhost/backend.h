@@ -1,0 +1,66 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "harness/vhost/program.h"
+#include "harness/vhost/settings.h"
+#include "harness/vhost/threads.h"
+#include "harness/vhost/turn.h"
+
+namespace ringside::vhost {
+
+/// The process behind the socket, which we start or the user has.
+class Backend {
+ public:
+  /// One that we start counts its edges in the segment `coverage_shm`.
+  Backend(Settings settings, int coverage_shm);
+
+  [[nodiscard]] bool spawned() const { return !settings_.spawn.empty(); }
+  [[nodiscard]] const std::string& socket() const { return settings_.socket; }
+  [[nodiscard]] bool started() const { return started_; }
+
+  /// Starts it if that is ours to do, and makes the first connection. Needs the
+  /// turn. Throws HarnessError if that fails.
+  support::Fd start();
+  /// A further connection. None if it has died or no longer listens.
+  support::Fd connect();
+  /// Ends one that we started.
+  void stop();
+
+  /// Call it during every wait.
+  bool alive();
+
+  Turn& turn() { return turn_; }
+  Threads& threads() { return threads_; }
+  process::Unwinder& unwinder() { return unwinder_; }
+  /// Null unless we started it.
+  Program* program() { return program_.get(); }
+
+  /// `what` it did, with the end of its log.
+  [[noreturn]] void fail(const std::string& what);
+
+ private:
+  support::Fd try_to_connect();
+  support::Fd connect_within(std::chrono::seconds patience);
+  void clear_socket();
+  void spawn();
+  void run_setup();
+
+  std::unique_ptr<support::TemporaryFolder> private_folder_;
+  Settings settings_;
+  int coverage_shm_;
+  Turn turn_;
+  std::optional<sandbox::Policy> policy_;
+  process::Unwinder unwinder_;
+  std::unique_ptr<Program> program_;
+  Threads threads_;
+  bool started_ = false;
+  bool ever_connected_ = false;
+  int connect_error_ = 0;
+};
+
+/// The last few lines of a log, indented, each after a line break.
+std::string tail_of(std::string_view log);
+
+}  // namespace ringside::vhost

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "harness/support/files.h"
+
+namespace ringside::vhost {
+
+/// Room for the edges of any backend. Only what it uses is ever touched.
+inline constexpr std::size_t kSegmentSize = std::size_t{8} << 20;
+
+/// The segment in which a backend built with afl-clang-fast counts edges.
+class EdgeMap {
+ public:
+  /// Makes one unless `segment` is given. Throws UserError for a bad one.
+  explicit EdgeMap(std::optional<int> segment);
+  EdgeMap(const EdgeMap&) = delete;
+  EdgeMap& operator=(const EdgeMap&) = delete;
+  ~EdgeMap();
+
+  [[nodiscard]] int segment() const { return segment_; }
+
+  /// Finds how many counters the backend has, once it has done some work.
+  void measure(pid_t process);
+  /// 0 for a backend with no instrumentation.
+  [[nodiscard]] std::size_t size() const { return weights_.size(); }
+
+  void clear();
+  /// What has been reached since `clear` has nothing to do with inputs.
+  void ignore_reached() { limit_reached(0); }
+  /// The same, but only its counts have not.
+  void blur_reached() { limit_reached(1); }
+  void blur_all();
+
+  /// Adds what has been reached since `clear` to `map`, which may be smaller.
+  void collect(std::span<std::uint8_t> map);
+
+  /// For coverage::read_afl_edges: where each edge is, and whether it was ever
+  /// collected.
+  void write(pid_t process, const support::Path& file) const;
+
+ private:
+  void limit_reached(std::uint8_t limit);
+
+  int segment_ = -1;
+  std::span<std::uint8_t> counters_;
+  /// The most that each counter is taken to say.
+  std::vector<std::uint8_t> weights_;
+  std::vector<bool> reached_;
+};
+
+}  // namespace ringside::vhost

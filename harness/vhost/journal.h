@@ -1,0 +1,48 @@
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "proxy/bus.h"
+#include "proxy/vhost/protocol.h"
+
+namespace ringside::vhost {
+
+/// What a front end did, in order, for a program that does it again.
+struct Journal {
+  /// Drops any earlier connection.
+  struct Connect {};
+  /// Its fds are guest RAM, or events from this one on.
+  struct Send {
+    proxy::vhost::Message message;
+    unsigned first_event = 0;
+  };
+  struct AwaitReply {
+    proxy::vhost::Request request;
+  };
+  /// For the first request on a split ring, by the address of its used index.
+  struct AwaitUsed {
+    proxy::GuestAddress index;
+  };
+  struct Signal {
+    unsigned event = 0;
+  };
+  struct Write {
+    proxy::GuestAddress address;
+    proxy::Bytes data;
+  };
+  struct ClearMemory {};
+  /// Lets the backend work on what it was given.
+  struct Settle {};
+  /// A byte that the backend has no right to change.
+  struct Expect {
+    proxy::GuestAddress address;
+    std::uint8_t value = 0;
+  };
+
+  std::vector<std::variant<Connect, Send, AwaitReply, AwaitUsed, Signal, Write,
+                           ClearMemory, Settle, Expect>>
+      actions;
+};
+
+}  // namespace ringside::vhost

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/process/backtrace.h"
+#include "harness/sandbox/sandbox.h"
+#include "harness/support/fd.h"
+
+namespace ringside::vhost {
+
+/// A contained program that runs beside this process. It is traced, so that its
+/// stack can be read when it crashes, and so that all of it dies with us.
+class Program {
+ public:
+  struct Launch {
+    std::vector<std::string> arguments;
+    std::map<std::string, std::string> environment;
+    /// Its fds, by number, from ours. Otherwise its output goes to the log, and
+    /// its input never ends.
+    std::map<int, int> fds;
+    /// Empty for ours.
+    support::Path folder;
+    sandbox::Policy policy;
+  };
+
+  /// The first signal of a kind that a fault raises.
+  struct Fault {
+    int signal = 0;
+    std::uintptr_t address = 0;
+    target::Backtrace backtrace;
+  };
+
+  Program(const Launch& launch, process::Unwinder& unwinder);
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  ~Program();
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+
+  /// Lets stopped threads go on, so call it during every wait. Gives the wait
+  /// status once the program has ended.
+  std::optional<int> attend();
+  /// For one of its threads whose stop has been waited for.
+  void resume(pid_t thread, int status);
+
+  [[nodiscard]] const std::optional<Fault>& fault() const { return fault_; }
+  /// The last 64 KiB of its output since `forget`.
+  [[nodiscard]] std::string log() const;
+  void forget();
+
+ private:
+  process::Unwinder& unwinder_;
+  support::Fd log_;
+  support::Fd input_;
+  pid_t pid_ = 0;
+  std::optional<int> status_;
+  std::optional<Fault> fault_;
+};
+
+/// Stops a thread for a moment. `owner` is null for a process that we did not
+/// start. Empty if the thread cannot be traced.
+target::Backtrace read_stack(pid_t thread, Program* owner,
+                             process::Unwinder& unwinder);
+
+}  // namespace ringside::vhost

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <chrono>
+
+#include "harness/support/fd.h"
+#include "harness/support/files.h"
+
+namespace ringside::vhost {
+
+/// A socket, and the disk behind it, serve one backend and one front end. So a
+/// campaign's fuzzers and its triage take turns, by locks that end with their
+/// holder.
+class Turn {
+ public:
+  explicit Turn(const support::Path& socket);
+
+  /// False if another still has it after `patience`.
+  bool take(std::chrono::seconds patience);
+  void give_up();
+
+  /// Whether another is waiting, and this one has had a fair time.
+  bool is_over();
+
+ private:
+  support::Fd file_;
+  bool held_ = false;
+  std::chrono::steady_clock::time_point next_look_;
+};
+
+}  // namespace ringside::vhost

@@ -1,0 +1,77 @@
+#include "harness/vhost/vhost_blueprint.h"
+
+#include <fmt/core.h>
+
+#include "harness/campaign/folder.h"
+#include "harness/coverage/afl_edges.h"
+#include "harness/support/installation.h"
+#include "harness/vhost/qemu_route.h"
+#include "harness/vhost/verdict.h"
+#include "harness/vhost/vhost_target.h"
+#include "proxy/vhost/format.h"
+
+namespace ringside::vhost {
+
+VhostBlueprint::VhostBlueprint(target::Options options, Settings settings)
+    : Blueprint(
+          std::move(options),
+          proxy::vhost::format_name(
+              settings.type, settings.queues.value_or(settings.type.queues),
+              settings.control)),
+      settings_(std::move(settings)) {
+  if (settings_.spawn.empty()) {
+    notes_.push_back(fmt::format(
+        "inputs overwrite the disk, or whatever else the backend at {} serves",
+        settings_.socket));
+  }
+  if (settings_.via_qemu && !exists(qemu_program())) {
+    support::ensure_flavour(kQemuFlavour);
+  }
+}
+
+std::unique_ptr<target::Target> VhostBlueprint::start(
+    const std::string& /*model*/) const {
+  return std::make_unique<VhostTarget>(
+      settings_, campaign::Folder::holds_campaign(options().target)
+                     ? options().target
+                     : "");
+}
+
+void VhostBlueprint::save(const support::Path& folder) const {
+  support::write_file(folder / "target.yml", format_target_file(settings_));
+}
+
+coverage::Summary VhostBlueprint::read_coverage(
+    const support::Path& file) const {
+  return coverage::read_afl_edges(file);
+}
+
+std::vector<target::Input> VhostBlueprint::start_inputs() const {
+  std::vector<target::Input> inputs;
+  for (const support::Path& file :
+       support::files_in(support::source_folder() / "corpus" /
+                         fmt::format("virtio-{}", settings_.type.name))) {
+    inputs.push_back(load_input(file));
+  }
+  return inputs;
+}
+
+bool VhostBlueprint::is_ended_by(const target::Execution& execution) const {
+  return settings_.spawn.empty() && !is_stray_write(execution);
+}
+
+bool VhostBlueprint::needs_only_a_guest(const target::Input& input) const {
+  return settings_.via_qemu || !has_messages(proxy::vhost::decode(input.bytes));
+}
+
+std::optional<target::Options> VhostBlueprint::through_qemu() const {
+  if (settings_.type.qemu.empty()) {
+    return std::nullopt;
+  }
+  target::Options other = options();
+  other.settings["--via-qemu"];
+  other.settings.erase("--control");
+  return other;
+}
+
+}  // namespace ringside::vhost

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "harness/device/chain_log.h"
+#include "harness/target/target.h"
+#include "harness/vhost/session.h"
+
+namespace ringside::vhost {
+
+/// A vhost-user backend. Nothing puts its process back, so the same input can
+/// fare otherwise after others: those are its history.
+class VhostTarget final : public target::Target {
+ public:
+  /// `run` leaves a findings::Sighting of each new fault in the `campaign`
+  /// folder, unless that is empty.
+  VhostTarget(const Settings& settings, support::Path campaign);
+
+  [[nodiscard]] std::size_t map_size() const override { return map_size_; }
+  void set_map(std::span<std::uint8_t> map) override { map_ = map; }
+  /// Each run ends with the reset, since some faults show only then.
+  void reset() override {}
+  target::Outcome run(proxy::ByteView input,
+                      target::Patience patience) override;
+  target::Execution explain(proxy::ByteView input,
+                            target::Patience patience) override;
+  [[nodiscard]] bool did_work() const override { return did_work_; }
+  void write_coverage(const support::Path& file) override;
+  [[nodiscard]] std::string qemu_version() const override { return ""; }
+  [[nodiscard]] std::string note() const override;
+
+  /// As `explain`, from a new connection, and with all that it did.
+  target::Execution record(proxy::ByteView input, Journal& journal);
+
+ private:
+  /// Only a patient one is explained in full.
+  target::Execution play(const proxy::vhost::Episodes& episodes,
+                         bool patiently);
+  target::Execution play_episode(const proxy::vhost::Episode& episode,
+                                 bool patiently);
+  void play_steps(const proxy::vhost::Episode& episode, bool patiently,
+                  device::ChainLog* log, target::Execution& execution);
+  void check_memory(const proxy::vhost::Episode& episode,
+                    target::Execution& execution);
+  void collect_replies(const target::Execution& execution);
+  void mark(std::string_view feature);
+  void remember(proxy::ByteView input);
+  void note_finding(proxy::ByteView input, const target::Execution& execution);
+
+  Session session_;
+  bool via_qemu_;
+  support::Path campaign_;
+  std::size_t map_size_;
+  std::span<std::uint8_t> map_;
+  Journal* journal_ = nullptr;
+  bool did_work_ = false;
+  /// Whether the backend has had any input since it started.
+  bool used_ = false;
+  /// Once a history is in play, each input gets a backend that has none.
+  bool always_fresh_ = false;
+  std::deque<proxy::Bytes> history_;
+  std::size_t history_size_ = 0;
+  std::map<std::string, unsigned> sightings_;
+};
+
+}  // namespace ringside::vhost

@@ -1,0 +1,7 @@
+vhost_input_sources = files(
+  'binary.cc',
+  'device_types.cc',
+  'format.cc',
+  'mutator.cc',
+  'script.cc',
+)

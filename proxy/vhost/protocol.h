@@ -1,0 +1,176 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "proxy/bus.h"
+#include "proxy/bytes.h"
+
+// The vhost-user protocol, from QEMU's docs/interop/vhost-user.rst.
+
+namespace ringside::proxy::vhost {
+
+/// "Front-end message types".
+enum class Request : std::uint32_t {
+  kGetFeatures = 1,
+  kSetFeatures = 2,
+  kSetOwner = 3,
+  kResetOwner = 4,
+  kSetMemTable = 5,
+  kSetLogBase = 6,
+  kSetLogFd = 7,
+  kSetVringNum = 8,
+  kSetVringAddr = 9,
+  kSetVringBase = 10,
+  kGetVringBase = 11,
+  kSetVringKick = 12,
+  kSetVringCall = 13,
+  kSetVringErr = 14,
+  kGetProtocolFeatures = 15,
+  kSetProtocolFeatures = 16,
+  kGetQueueNum = 17,
+  kSetVringEnable = 18,
+  kGetConfig = 24,
+  kSetConfig = 25,
+  kGetInflightFd = 31,
+  kSetInflightFd = 32,
+  kResetDevice = 34,
+  kAddMemReg = 37,
+  kRemMemReg = 38,
+  kSetStatus = 39,
+};
+
+/// What a request's fds are.
+enum class Fds : std::uint8_t { kEvents, kMemory };
+
+struct RequestType {
+  Request request;
+  std::string_view name;
+  Fds fds = Fds::kEvents;
+};
+
+inline constexpr RequestType kRequestTypes[] = {
+    {Request::kGetFeatures, "get-features"},
+    {Request::kSetFeatures, "set-features"},
+    {Request::kSetOwner, "set-owner"},
+    {Request::kResetOwner, "reset-owner"},
+    {Request::kSetMemTable, "set-mem-table", Fds::kMemory},
+    {Request::kSetLogBase, "set-log-base", Fds::kMemory},
+    {Request::kSetLogFd, "set-log-fd"},
+    {Request::kSetVringNum, "set-vring-num"},
+    {Request::kSetVringAddr, "set-vring-addr"},
+    {Request::kSetVringBase, "set-vring-base"},
+    {Request::kGetVringBase, "get-vring-base"},
+    {Request::kSetVringKick, "set-vring-kick"},
+    {Request::kSetVringCall, "set-vring-call"},
+    {Request::kSetVringErr, "set-vring-err"},
+    {Request::kGetProtocolFeatures, "get-protocol-features"},
+    {Request::kSetProtocolFeatures, "set-protocol-features"},
+    {Request::kGetQueueNum, "get-queue-num"},
+    {Request::kSetVringEnable, "set-vring-enable"},
+    {Request::kGetConfig, "get-config"},
+    {Request::kSetConfig, "set-config"},
+    {Request::kGetInflightFd, "get-inflight-fd"},
+    {Request::kSetInflightFd, "set-inflight-fd", Fds::kMemory},
+    {Request::kResetDevice, "reset-device"},
+    {Request::kAddMemReg, "add-mem-reg", Fds::kMemory},
+    {Request::kRemMemReg, "rem-mem-reg", Fds::kMemory},
+    {Request::kSetStatus, "set-status"},
+};
+
+/// One that the table lacks has no name.
+constexpr RequestType type_of(Request request) {
+  for (const RequestType& type : kRequestTypes) {
+    if (type.request == request) {
+      return type;
+    }
+  }
+  return {request};
+}
+
+/// "Header".
+struct Header {
+  Request request;
+  std::uint32_t flags;
+  std::uint32_t size;
+};
+inline constexpr std::uint32_t kProtocolVersion = 1;
+inline constexpr std::uint32_t kVersionMask = 3;
+inline constexpr std::uint32_t kIsReply = 4;
+
+/// "A vring state description".
+struct RingState {
+  std::uint32_t index;
+  std::uint32_t number;
+};
+
+/// "A vring address description". These are the front end's addresses.
+struct RingAddresses {
+  std::uint32_t index;
+  std::uint32_t flags;
+  std::uint64_t descriptors;
+  std::uint64_t used;
+  std::uint64_t available;
+  std::uint64_t log;
+};
+
+/// "Memory region description".
+struct Region {
+  std::uint64_t guest;
+  std::uint64_t size;
+  std::uint64_t front_end;
+  std::uint64_t offset;
+};
+
+/// "Multiple memory regions description", with as many as we send.
+struct MemoryTable {
+  std::uint64_t count;
+  Region regions[2];
+};
+
+/// "Virtio device config space", before its bytes.
+struct ConfigHeader {
+  std::uint32_t offset;
+  std::uint32_t size;
+  std::uint32_t flags;
+};
+
+inline constexpr std::uint64_t kFeatureProtocol = std::uint64_t{1} << 30;
+inline constexpr std::uint64_t kProtocolMultiqueue = 1;
+inline constexpr std::uint64_t kProtocolConfig = 1 << 9;
+
+/// Where the front end says that it has guest RAM. A backend only subtracts
+/// this, so it is the same in every run, and inputs can hold it.
+constexpr std::uint64_t front_end_address(GuestAddress address) {
+  return 0x7f00'0000'0000 + value_of(address);
+}
+
+/// Two regions of one file, parted at 1 MiB as on a PC, so that a buffer can
+/// run over the end of a mapping.
+constexpr MemoryTable memory_table(std::uint64_t ram_size) {
+  constexpr std::uint64_t kLow = 1 << 20;
+  return {
+      2,
+      {{0, kLow, front_end_address({}), 0},
+       {kLow, ram_size - kLow, front_end_address(GuestAddress{kLow}), kLow}}};
+}
+
+/// A control message.
+struct Message {
+  static constexpr std::size_t kLargestPayload = 1024;
+  static constexpr unsigned kMostFds = 8;
+
+  Request request = Request::kGetFeatures;
+  Bytes payload;
+  std::uint8_t fds = 0;
+
+  bool operator==(const Message&) const = default;
+};
+
+template <typename Payload>
+Message make_message(Request request, const Payload& payload,
+                     std::uint8_t fds = 0) {
+  return {request, to_bytes(bytes_of(payload)), fds};
+}
+
+}  // namespace ringside::proxy::vhost

@@ -1,0 +1,62 @@
+# The test backend, plain, with AFL++'s edges, and with AddressSanitizer too.
+# Its rings are in a shared library, as SPDK's can be.
+afl_cc = find_program('afl-clang-fast')
+backend_flags = ['-D_GNU_SOURCE', '-g', '-O1', '-Wall', '-Werror', '-I@SOURCE_ROOT@']
+vhost_backends = []
+foreach name, compiler : {
+  'backend': [afl_cc],
+  'backend-plain': ['clang-16'],
+  'backend-sanitized': ['clang-16', '-fsanitize=address'],
+}
+  rings = custom_target(
+    input: 'backend_rings.c',
+    output: 'lib' + name + '.so',
+    depend_files: 'backend.h',
+    command: compiler + backend_flags + [
+      '-fPIC', '-shared', '-Wl,-soname,lib' + name + '.so',
+      '@INPUT@', '-o', '@OUTPUT@',
+    ],
+    env: {'AFL_QUIET': '1', 'AFL_DONT_OPTIMIZE': '1'},
+  )
+  vhost_backends += custom_target(
+    input: ['backend.c', rings],
+    output: name,
+    depend_files: 'backend.h',
+    command: compiler + backend_flags + [
+      '-Wl,-rpath,$ORIGIN', '@INPUT@', '-o', '@OUTPUT@',
+    ],
+    env: {'AFL_QUIET': '1', 'AFL_DONT_OPTIMIZE': '1'},
+  )
+endforeach
+alias_target('vhost-backends', vhost_backends)
+
+test(
+  'vhost-inputs',
+  executable(
+    'vhost_inputs_tests',
+    'inputs_test.cc',
+    dependencies: gtest + harness,
+    override_options: test_options,
+  ),
+  suite: 'unit',
+  protocol: 'gtest',
+  timeout: 300,
+)
+
+test(
+  'vhost',
+  executable(
+    'vhost_tests',
+    'campaign_test.cc',
+    'run_test.cc',
+    objects: system_tests.extract_objects('ringside.cc'),
+    cpp_args: test_paths,
+    dependencies: gtest + harness,
+    override_options: test_options,
+  ),
+  suite: 'system',
+  protocol: 'gtest',
+  depends: [ringside, mutator, vhost_backends],
+  is_parallel: false,
+  timeout: 1800,
+)
