@@ -165,7 +165,7 @@ Summary read_afl_edges(const support::Path& file) {
         place_of(modules.try_emplace(path, path).first->second, address);
     const std::string in_qemu = qemu::path_in_source(place.file);
     Source& source = sources[!in_qemu.empty()      ? in_qemu
-                             : !place.file.empty() ? place.file
+                             : !place.file.empty() ? support::Path(place.file).lexically_normal().string()
                                                    : path];
     count(source.edges, hit);
     count(source.functions[place.function], hit);

@@ -23,10 +23,10 @@ using Clock = std::chrono::steady_clock;
 using proxy::HarnessError;
 using support::Fd;
 
-constexpr auto kStartLimit = 40s;
+constexpr auto kStartLimit = 90s;
 /// For a backend that has listened before. Its supervisor may restart it.
 constexpr auto kReturnLimit = 5s;
-/// --setup is tried again until the backend has had this long to get ready.
+/// --setup is tried again until the backend has been silent for this long.
 constexpr auto kSetupRetries = 10s;
 constexpr std::size_t kLinesShown = 8;
 
@@ -96,15 +96,17 @@ bool Backend::alive() {
   return program_ ? !program_->attend() : !threads_.gone();
 }
 
-Fd Backend::try_to_connect() {
-  Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+Fd connect_to(const std::string& path) {
+  Fd end(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   sockaddr_un address{AF_UNIX};
-  settings_.socket.copy(address.sun_path, sizeof address.sun_path - 1);
-  if (::connect(socket.get(), reinterpret_cast<sockaddr*>(&address),
-                sizeof address) != 0) {
-    connect_error_ = errno;
-    return {};
-  }
+  path.copy(address.sun_path, sizeof address.sun_path - 1);
+  const auto* name = reinterpret_cast<const sockaddr*>(&address);
+  return connect(end.get(), name, sizeof address) == 0 ? std::move(end) : Fd();
+}
+
+Fd Backend::try_to_connect() {
+  Fd socket = connect_to(settings_.socket);
+  connect_error_ = errno;
   return socket;
 }
 
@@ -159,7 +161,8 @@ void Backend::spawn() {
 
 void Backend::run_setup() {
   const Clock::time_point start = Clock::now();
-  while (alive()) {
+  Clock::time_point last_words = start;
+  for (std::string log; alive();) {
     const Fd output(memfd_create("setup", MFD_CLOEXEC));
     support::Child setup(
         {.arguments = {"/bin/sh", "-c", "cd \"$0\" || exit\n" + settings_.setup,
@@ -173,7 +176,11 @@ void Backend::run_setup() {
     if (status == 0 || !alive()) {
       return;
     }
-    if (Clock::now() > start + kSetupRetries) {
+    if (const std::string now = program_->log(); now != log) {
+      log = now;
+      last_words = Clock::now();
+    }
+    if (Clock::now() > std::min(last_words + kSetupRetries, start + kStartLimit)) {
       lseek(output.get(), 0, SEEK_SET);
       fail(fmt::format(
           "--setup {}{}\nwhile the backend ran",
@@ -181,7 +188,7 @@ void Backend::run_setup() {
           tail_of(proxy::as_text(support::read_to_end(
               output.get(), "--setup's output", proxy::kMaxInputFileSize)))));
     }
-    for (const auto pause = Clock::now() + 100ms;
+    for (const auto pause = Clock::now() + 300ms;
          Clock::now() < pause && alive();) {
       std::this_thread::sleep_for(1ms);
     }

@@ -60,6 +60,9 @@ class Backend {
   int connect_error_ = 0;
 };
 
+/// Does not block. None, with errno set, if nobody listens there.
+support::Fd connect_to(const std::string& path);
+
 /// The last few lines of a log, indented, each after a line break.
 std::string tail_of(std::string_view log);
 

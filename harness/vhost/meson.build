@@ -17,6 +17,7 @@ vhost_sources = [
     'policy.cc',
     'program.cc',
     'qemu_route.cc',
+    'relay.cc',
     'session.cc',
     'settings.cc',
     'threads.cc',

@@ -23,19 +23,19 @@ namespace layout = proxy::virtio::layout;
 
 constexpr int kSocketFd = 3;
 constexpr int kMemoryFd = 4;
+constexpr const char* kRelaySocket = "relay";
 constexpr auto kStartLimit = 30s;
 
 std::vector<std::string> qemu_arguments(const proxy::vhost::DeviceType& type,
-                                        unsigned queues) {
+                                        unsigned queues, const std::string& socket) {
   const std::string line =
       fmt::format(
           "-display none -nodefaults -no-user-config -L {0} -m {1}M "
           "-machine q35,accel=qtest,memory-backend=ram "
           "-object memory-backend-file,id=ram,size={1}M,share=on,"
           "mem-path=/proc/self/fd/{2} "
-          "-chardev socket,id=backend,fd={3} -qtest stdio -qtest-log none ",
-          device::kFirmwareFolder, layout::kRamSize >> 20, kMemoryFd,
-          kSocketFd) +
+          "-chardev socket,id=backend,{3} -qtest stdio -qtest-log none ",
+          device::kFirmwareFolder, layout::kRamSize >> 20, kMemoryFd, socket) +
       fmt::format(fmt::runtime(type.qemu), queues, queues - 2);
   std::vector<std::string> arguments = {qemu_program()};
   for (const std::string_view word : proxy::split_words(line)) {
@@ -67,14 +67,18 @@ QemuRoute::QemuRoute(support::Fd socket, Backend& backend, Watch& watch,
   qtest_.emplace(support::Fd(ends[0]), watch_);
   {
     const support::Fd theirs(ends[1]);
-    qemu_ = std::make_unique<Program>(
-        Program::Launch{.arguments = qemu_arguments(type, queues),
-                        .fds = {{0, theirs.get()},
-                                {1, theirs.get()},
-                                {kSocketFd, socket_.get()},
-                                {kMemoryFd, memory_.fd()}},
-                        .policy = {.readable = {{qemu_program()}}}},
-        backend_.unwinder());
+    Program::Launch launch{
+        .arguments = qemu_arguments(type, queues, fmt::format("fd={}", kSocketFd)),
+        .fds = {{0, theirs.get()}, {1, theirs.get()}, {kSocketFd, socket_.get()}, {kMemoryFd, memory_.fd()}},
+        .policy = {.readable = {{qemu_program()}}}};
+    if (type.qemu.starts_with("-netdev")) {
+      launch.arguments = qemu_arguments(type, queues, fmt::format("path={},server=on", kRelaySocket));
+      launch.folder = folder_.emplace().path();
+      launch.fds.erase(kSocketFd);
+      launch.policy.role = sandbox::Role::kServer;
+      launch.policy.socket_folders = {launch.folder};
+    }
+    qemu_ = std::make_unique<Program>(launch, backend_.unwinder());
   }
   threads_ = Threads(qemu_->pid());
   await_start();
@@ -91,6 +95,11 @@ void QemuRoute::await_start() {
   pollfd answered{qtest_->fd(), POLLIN, 0};
   while (poll(&answered, 1, 1) != 1 && !qemu_->attend() &&
          watch_.check_alive() && std::chrono::steady_clock::now() < deadline) {
+    if (folder_ && !relay_) {
+      if (support::Fd end = connect_to(folder_->path() / kRelaySocket)) {
+        relay_.emplace(std::move(end), socket_.get());
+      }
+    }
   }
   if (watch_.check_alive() && answered.revents != POLLIN) {
     throw proxy::HarnessError(

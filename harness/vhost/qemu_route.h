@@ -4,6 +4,7 @@
 
 #include "harness/vhost/connection.h"
 #include "harness/vhost/guest_memory.h"
+#include "harness/vhost/relay.h"
 #include "harness/vhost/route.h"
 
 namespace ringside::vhost {
@@ -45,6 +46,9 @@ class QemuRoute final : public Route, private proxy::Bus {
   Backend& backend_;
   Watch& watch_;
   GuestMemory& memory_;
+  /// Both only for a front end that needs a relay.
+  std::optional<support::TemporaryFolder> folder_;
+  std::optional<Relay> relay_;
   std::unique_ptr<Program> qemu_;
   Threads threads_;
   std::optional<Stream> qtest_;

@@ -17,6 +17,7 @@ class VhostBlueprint final : public target::Blueprint, public findings::Remote {
     return name_of(settings_.type);
   }
   [[nodiscard]] std::string architecture() const override { return ""; }
+  [[nodiscard]] bool traces() const override { return true; }
   [[nodiscard]] std::unique_ptr<target::Target> start(
       const std::string& model) const override;
   void save(const support::Path& folder) const override;

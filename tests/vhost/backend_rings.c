@@ -177,7 +177,7 @@ static OWN_FRAME bool walk_chain(const volatile Descriptor* table,
   return false;
 }
 
-static void serve_split(Ring* ring, const volatile Descriptor* table) {
+static void serve_split(Ring* ring, volatile Descriptor* table) {
   const volatile Word* available =
       translate(ring->available, 4 + 2 * ring->size, false);
   volatile Word* used = translate(ring->used, 4 + 8 * ring->size, false);
