@@ -4,8 +4,8 @@
 #include "harness/firmware/kind.h"
 #include "harness/libvirt/kind.h"
 #include "harness/pci/kind.h"
-#include "harness/recording/recorded_blueprint.h"
 #include "harness/process/process_blueprint.h"
+#include "harness/recording/recorded_blueprint.h"
 #include "harness/vhost/kind.h"
 
 namespace ringside::catalog {

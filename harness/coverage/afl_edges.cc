@@ -164,9 +164,11 @@ Summary read_afl_edges(const support::Path& file) {
     const target::Frame place =
         place_of(modules.try_emplace(path, path).first->second, address);
     const std::string in_qemu = qemu::path_in_source(place.file);
-    Source& source = sources[!in_qemu.empty()      ? in_qemu
-                             : !place.file.empty() ? support::Path(place.file).lexically_normal().string()
-                                                   : path];
+    Source& source =
+        sources[!in_qemu.empty() ? in_qemu
+                : !place.file.empty()
+                    ? support::Path(place.file).lexically_normal().string()
+                    : path];
     count(source.edges, hit);
     count(source.functions[place.function], hit);
     if (place.line != 0) {

@@ -180,7 +180,8 @@ void Backend::run_setup() {
       log = now;
       last_words = Clock::now();
     }
-    if (Clock::now() > std::min(last_words + kSetupRetries, start + kStartLimit)) {
+    if (Clock::now() >
+        std::min(last_words + kSetupRetries, start + kStartLimit)) {
       lseek(output.get(), 0, SEEK_SET);
       fail(fmt::format(
           "--setup {}{}\nwhile the backend ran",

@@ -25,7 +25,8 @@ using Range = GuestMemory::Range;
 constexpr std::uint64_t kPage = 4096;
 /// Each allocated page is compared and cleared after every input, and each that
 /// is freed costs both processes a fault when it is next used.
-constexpr std::size_t kMostPagesKept = 40;
+constexpr std::size_t kMostPagesKept = 24;
+constexpr std::uint64_t kBufferPagesKept = 6;
 constexpr std::uint64_t kLargestTable = 1024 * kDescriptorSize;
 
 support::Fd make_file() {
@@ -189,10 +190,31 @@ void GuestMemory::set_rings(const std::vector<virtio::Ring>& rings) {
 }
 
 void GuestMemory::find_new_pages() {
-  constexpr std::uint64_t kBlock = 512;
-  struct stat status {};
-  if (fstat(fd(), &status) == 0 &&
-      status.st_blocks * kBlock == pages_.size() * kPage) {
+  const auto all_known = [&] {
+    constexpr std::uint64_t kBlock = 512;
+    struct stat status {};
+    return fstat(fd(), &status) == 0 &&
+           status.st_blocks * kBlock == pages_.size() * kPage;
+  };
+  if (all_known()) {
+    return;
+  }
+  // Searching the file takes as long as a whole input, so guess first.
+  for (const auto* ranges :
+       {&writable_, &readable_, &used_rings_, &indirect_tables_}) {
+    for (const auto& [start, size] : *ranges) {
+      if (size > kMostPagesKept * kPage || start >= kRamSize) {
+        continue;
+      }
+      for (std::uint64_t at = start & -kPage;
+           at < std::min(start + size, kRamSize); at += kPage) {
+        // Reading allocates it.
+        [[maybe_unused]] const volatile std::uint8_t byte = shared_.bytes()[at];
+        note_page(at / kPage);
+      }
+    }
+  }
+  if (all_known()) {
     return;
   }
   for (off_t at = 0; (at = lseek(fd(), at, SEEK_DATA)) >= 0;) {
@@ -241,13 +263,41 @@ std::optional<GuestMemory::StrayWrite> GuestMemory::find_stray_write() {
   return std::nullopt;
 }
 
+void GuestMemory::free_rare_pages() {
+  std::vector<std::uint64_t> kept;
+  for (const virtio::Ring::Setup& ring : rings_) {
+    kept.push_back(value_of(ring.descriptors) / kPage);
+    kept.push_back(value_of(ring.used) / kPage);
+  }
+  for (std::uint64_t page = 0; page < kBufferPagesKept; ++page) {
+    kept.push_back(value_of(virtio::layout::kBuffers) / kPage + page);
+  }
+  std::erase_if(kept, [&](std::uint64_t page) {
+    return page >= allocated_.size() || !allocated_[page];
+  });
+  std::sort(kept.begin(), kept.end());
+  pages_.clear();
+  std::fill(allocated_.begin(), allocated_.end(), false);
+  kept.push_back(allocated_.size());
+  std::uint64_t from = 0;
+  for (const std::uint64_t page : kept) {
+    if (page > from) {
+      const std::uint64_t size = (page - from) * kPage;
+      fallocate(fd(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, from * kPage,
+                size);
+      madvise(&copy_.bytes()[from * kPage], size, MADV_DONTNEED);
+    }
+    if (page < allocated_.size()) {
+      note_page(page);
+    }
+    from = page + 1;
+  }
+}
+
 void GuestMemory::clear() {
   find_new_pages();
-  if (pages_.size() > kMostPagesKept) {
-    fallocate(fd(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, kRamSize);
-    madvise(copy_.bytes().data(), kRamSize, MADV_DONTNEED);
-    std::fill(allocated_.begin(), allocated_.end(), false);
-    pages_.clear();
+  if (pages_.size() > kMostPagesKept + 2 * rings_.size()) {
+    free_rare_pages();
   }
   for (const std::uint64_t page : pages_) {
     std::memset(&shared_.bytes()[page * kPage], 0, kPage);

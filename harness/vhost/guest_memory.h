@@ -64,6 +64,7 @@ class GuestMemory final : public proxy::Bus {
   void note_page(std::uint64_t page);
   /// Those that the backend has touched have been allocated since last time.
   void find_new_pages();
+  void free_rare_pages();
   void note_descriptors(Range table, Range part);
   [[nodiscard]] bool is_ambiguous() const;
 

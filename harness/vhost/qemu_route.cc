@@ -27,7 +27,8 @@ constexpr const char* kRelaySocket = "relay";
 constexpr auto kStartLimit = 30s;
 
 std::vector<std::string> qemu_arguments(const proxy::vhost::DeviceType& type,
-                                        unsigned queues, const std::string& socket) {
+                                        unsigned queues,
+                                        const std::string& socket) {
   const std::string line =
       fmt::format(
           "-display none -nodefaults -no-user-config -L {0} -m {1}M "
@@ -67,12 +68,16 @@ QemuRoute::QemuRoute(support::Fd socket, Backend& backend, Watch& watch,
   qtest_.emplace(support::Fd(ends[0]), watch_);
   {
     const support::Fd theirs(ends[1]);
-    Program::Launch launch{
-        .arguments = qemu_arguments(type, queues, fmt::format("fd={}", kSocketFd)),
-        .fds = {{0, theirs.get()}, {1, theirs.get()}, {kSocketFd, socket_.get()}, {kMemoryFd, memory_.fd()}},
-        .policy = {.readable = {{qemu_program()}}}};
+    Program::Launch launch{.arguments = qemu_arguments(
+                               type, queues, fmt::format("fd={}", kSocketFd)),
+                           .fds = {{0, theirs.get()},
+                                   {1, theirs.get()},
+                                   {kSocketFd, socket_.get()},
+                                   {kMemoryFd, memory_.fd()}},
+                           .policy = {.readable = {{qemu_program()}}}};
     if (type.qemu.starts_with("-netdev")) {
-      launch.arguments = qemu_arguments(type, queues, fmt::format("path={},server=on", kRelaySocket));
+      launch.arguments = qemu_arguments(
+          type, queues, fmt::format("path={},server=on", kRelaySocket));
       launch.folder = folder_.emplace().path();
       launch.fds.erase(kSocketFd);
       launch.policy.role = sandbox::Role::kServer;

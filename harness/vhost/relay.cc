@@ -20,7 +20,8 @@ bool pass_message(int from, int to) {
     wire::Header header;
     std::uint8_t payload[4096];
   } message;
-  alignas(cmsghdr) char control[CMSG_SPACE(wire::Message::kMostFds * sizeof(int))];
+  alignas(
+      cmsghdr) char control[CMSG_SPACE(wire::Message::kMostFds * sizeof(int))];
   iovec part{&message, sizeof message.header};
   msghdr parts{nullptr, 0, &part, 1, control, sizeof control};
   if (recvmsg(from, &parts, MSG_WAITALL | MSG_CMSG_CLOEXEC) !=
@@ -29,7 +30,8 @@ bool pass_message(int from, int to) {
   }
   std::vector<support::Fd> fds;
   if (const cmsghdr* rights = CMSG_FIRSTHDR(&parts)) {
-    for (std::size_t at = 0; CMSG_LEN(at) < rights->cmsg_len; at += sizeof(int)) {
+    for (std::size_t at = 0; CMSG_LEN(at) < rights->cmsg_len;
+         at += sizeof(int)) {
       fds.emplace_back(static_cast<int>(
           proxy::load_le({CMSG_DATA(rights) + at, sizeof(int)})));
     }

@@ -207,7 +207,7 @@ void Session::play(const proxy::vhost::Step& step, bool patiently) {
 void Session::let_rest() {
   Threads& threads = backend_.threads();
   if (!watch_.polls() && !threads.asleep()) {
-    watch_.linger([&] { return threads.asleep(); }, 1ms);
+    watch_.linger([&] { return threads.asleep(); }, 20ms);
   }
 }
 

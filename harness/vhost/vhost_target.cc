@@ -136,7 +136,10 @@ Execution VhostTarget::play_episode(const wire::Episode& episode,
   if (!watch.fault()) {
     check_memory(episode, execution);
   }
-  session_.start_rings(wire::has_messages(episode));
+  // A backend may count a request that it never answered against the next
+  // input. Only where a connection is cheap is that worth a new one.
+  session_.start_rings(wire::has_messages(episode) ||
+                       (unanswered && !via_qemu_ && !watch.polls()));
   if (patiently || (unanswered && !dropped)) {
     session_.probe();
   }

@@ -79,12 +79,15 @@ Bytes Format::mutate(ByteView input, ByteView other, Random& random) const {
 }
 
 std::size_t Format::cost(ByteView input) const {
-  // An execution takes about as long as eight of a device in this process. A
-  // message also costs a new connection.
-  constexpr std::size_t kAnyInput = 8;
-  return kAnyInput * (is_plain(input)
-                          ? std::max<std::size_t>(guest_.cost(input) / 2, 1)
-                          : 3);
+  // Squared, since what a slow input reaches a quick one mostly does too.
+  constexpr std::size_t kAnyInput = 16;
+  std::size_t total = kAnyInput;
+  for (const Episode& episode : decode(input)) {
+    for (const Step& step : episode) {
+      total += cost_of(step);
+    }
+  }
+  return total * total / kAnyInput / 4;
 }
 
 std::optional<Bytes> Format::simpler(ByteView input, std::size_t index,

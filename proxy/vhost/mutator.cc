@@ -4,6 +4,7 @@
 
 #include "proxy/virtio/layout.h"
 #include "proxy/virtio/mutator.h"
+#include "proxy/virtio/wire.h"
 
 namespace ringside::proxy::vhost {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 namespace layout = virtio::layout;
 
 constexpr std::size_t kMostMessagesGrown = 12;
+constexpr std::size_t kCostGrown = 24;
 
 /// As a front end in good order would send it.
 Message usual_message(const virtio::Device& device, Random& random) {
@@ -139,6 +141,42 @@ bool reaches_backend(const virtio::Step& step) {
          !std::holds_alternative<virtio::Host>(step);
 }
 
+std::size_t guest_cost(const virtio::Step& step) {
+  constexpr std::size_t kRestart = 14;
+  constexpr std::size_t kPage = 4096;
+  // Any bytes in an available index offer thousands of chains.
+  constexpr std::size_t kAnyIndex = 2000;
+  const auto* memory = std::get_if<virtio::Memory>(&step);
+  const auto* queue = std::get_if<virtio::Queue>(&step);
+  if ((memory != nullptr &&
+       memory->at.base == virtio::Address::Base::kAvailable &&
+       memory->at.offset < virtio::kRingEntries) ||
+      (queue != nullptr && queue->available)) {
+    return kAnyIndex;
+  }
+  const auto* chain = std::get_if<virtio::Chain>(&step);
+  if (chain == nullptr) {
+    return std::holds_alternative<virtio::Negotiate>(step) ||
+                   std::holds_alternative<virtio::Queue>(step) ||
+                   std::holds_alternative<virtio::Status>(step)
+               ? kRestart
+               : 2;
+  }
+  std::size_t each = 3;
+  for (const virtio::Buffer& buffer : chain->buffers) {
+    each += buffer.length < layout::kRamSize ? buffer.length / kPage : 0;
+  }
+  return each * (1 + chain->repeat.value_or(0)) + chain->jump.value_or(0);
+}
+
+std::size_t total_cost(const virtio::Steps& steps) {
+  std::size_t total = 0;
+  for (const virtio::Step& step : steps) {
+    total += guest_cost(step);
+  }
+  return total;
+}
+
 void mutate_guest(virtio::Steps& steps, ByteView other,
                   const virtio::Device& device, Random& random) {
   if (steps.empty() || !random.one_in(8)) {
@@ -156,6 +194,12 @@ void mutate_guest(virtio::Steps& steps, ByteView other,
 
 }  // namespace
 
+std::size_t cost_of(const Step& step) {
+  constexpr std::size_t kMessage = 8;
+  const auto* guest = std::get_if<virtio::Step>(&step);
+  return guest != nullptr ? guest_cost(*guest) : kMessage;
+}
+
 void mutate(Episode& episode, ByteView other, const virtio::Device& device,
             bool control, Random& random) {
   virtio::Steps steps;
@@ -172,7 +216,17 @@ void mutate(Episode& episode, ByteView other, const virtio::Device& device,
       mutate_messages(messages, steps.size(), device, random);
     } while (random.one_in(3));
   } else {
+    // Most mutants that would take far longer than their parent are not worth
+    // the dozens of others that they displace.
+    const virtio::Steps parent = steps;
+    const std::size_t limit =
+        std::min(total_cost(parent), 4 * kCostGrown) + kCostGrown;
     mutate_guest(steps, other, device, random);
+    while (total_cost(steps) > limit &&
+           !random.one_in(total_cost(steps) / kCostGrown * 4)) {
+      steps = parent;
+      mutate_guest(steps, other, device, random);
+    }
   }
   episode.clear();
   for (std::size_t i = 0; i <= steps.size(); ++i) {
