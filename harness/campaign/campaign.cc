@@ -51,7 +51,8 @@ std::string model_of(const std::vector<Input>& seeds) {
 
 /// afl-fuzz cannot use a seed that fails, so that becomes a finding at once.
 void plant_seeds(const Folder& folder, const Blueprint& blueprint,
-                 const std::vector<Input>& seeds, findings::Triage& triage) {
+                 const std::vector<Input>& seeds, bool chosen,
+                 findings::Triage& triage) {
   // A resumed afl-fuzz ignores its seeds, but takes inputs from other fuzzers.
   const bool resumed = exists(folder.job(0) / "queue");
   const support::Path into =
@@ -71,7 +72,10 @@ void plant_seeds(const Folder& folder, const Blueprint& blueprint,
     }
   }
   if (!resumed) {
-    plant(blueprint.adopt({blueprint.format().empty_input()}, model));
+    // afl-fuzz favours what is short, and would neglect the user's long seeds.
+    if (!chosen || support::files_in(into).empty()) {
+      plant(blueprint.adopt({blueprint.format().empty_input()}, model));
+    }
     for (const Input& learned : blueprint.learned_inputs(model)) {
       plant(learned);
     }
@@ -141,7 +145,7 @@ Status run(const Blueprint& given, const Settings& settings,
   findings::Triage triage(*blueprint, sanitized.get(), folder.findings(),
                           versions);
   const std::size_t known = triage.findings().size();
-  plant_seeds(folder, *blueprint, seeds, triage);
+  plant_seeds(folder, *blueprint, seeds, settings.seeds.has_value(), triage);
 
   const Clock::time_point start = Clock::now();
   std::list<AflJob> jobs;

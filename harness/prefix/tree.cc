@@ -177,9 +177,9 @@ void Tree::at_step() {
                                  key_ + to.stream * 2 + (to.saw_end ? 1 : 0));
       });
   position_.swap(next_position_);
-  if (key_ == before) {
-    return;
-  }
+  // Of several steps with no input between them, the last is worth most.
+  const bool moved = key_ != before;
+  key_ += moved ? 0 : 1;
   if (visit_ != nullptr) {
     follow(key_);
   }
@@ -188,7 +188,7 @@ void Tree::at_step() {
     *visit_ = {key_};
   }
   const Clock::duration since = Clock::now() - left_current_;
-  last_step_ = current_->depth + since;
+  last_step_ = moved ? current_->depth + since : last_step_;
   // Two partings, so that one run that was held up cannot decide it.
   if (settings_.eager
           ? visit_->partings > kEagerPartings

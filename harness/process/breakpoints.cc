@@ -37,8 +37,8 @@ void Breakpoints::write_through(const Module& module, std::size_t from,
                                 std::size_t size) {
   // It fails only if the process has gone.
   if (memory_) {
-    std::ignore = pwrite(memory_.get(), &text_.bytes()[module.home + from], size,
-                         static_cast<off_t>(module.address + from));
+    std::ignore = pwrite(memory_.get(), &text_.bytes()[module.home + from],
+                         size, static_cast<off_t>(module.address + from));
   }
 }
 

@@ -2,6 +2,7 @@
 // points that AFL++ 4.04c has. RINGSIDE_FORMAT names the format.
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
@@ -39,12 +40,10 @@ struct Plugin {
   unsigned mutations = 0;
 
   /// Chooses where the next mutations leave off sharing a prefix. Mostly late,
-  /// where one costs least: this gives the input's parts more equal time.
+  /// where one costs least: one cut in nine is in the first half.
   void cut() {
     const double share = (1 + random.below(1024)) / 1024.0;
-    keep = advice != nullptr && advice->cuts_pay
-               ? 1 - share * share * share * share
-               : 0;
+    keep = advice != nullptr && advice->cuts_pay ? 1 - std::pow(share, 6) : 0;
   }
 
   /// Seeds given straight to afl-fuzz may be in any accepted form.
