@@ -184,12 +184,13 @@ void Tree::at_step() {
     follow(key_);
   }
   visit_ = &visits_[key_ % kVisits];
-  if (visit_->key != key_) {
-    *visit_ = {key_};
+  // The least that it has taken, since a run can be held up or start cold.
+  const Clock::duration taken = Clock::now() - left_current_;
+  if (visit_->key != key_ || visit_->from != current_->key) {
+    *visit_ = {key_, current_->key, taken};
   }
-  const Clock::duration since = Clock::now() - left_current_;
-  last_step_ = moved ? current_->depth + since : last_step_;
-  // Two partings, so that one run that was held up cannot decide it.
+  const Clock::duration since = visit_->least = std::min(visit_->least, taken);
+  last_step_ = moved ? current_->depth + taken : last_step_;
   if (settings_.eager
           ? visit_->partings > kEagerPartings
           : visit_->partings > 1 && since * kLeastSavingShare > cost_ &&

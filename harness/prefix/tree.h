@@ -73,7 +73,9 @@ class Tree final : private target::Prefixes::Listener {
   /// A step that some input got to.
   struct Visit {
     std::uint64_t key;
-    std::uint64_t next;  ///< The key of the step that followed it last time.
+    std::uint64_t from;     ///< The key of the checkpoint before it.
+    Clock::duration least;  ///< The time from there.
+    std::uint64_t next;     ///< The key of the step that followed it last time.
     std::uint32_t partings;
   };
 

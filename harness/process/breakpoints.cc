@@ -27,9 +27,14 @@ bool is_covered(const Region& region) {
 }  // namespace
 
 Breakpoints::Breakpoints(const support::Fd& file, int their_fd)
-    : their_fd_(their_fd),
-      text_(support::Mapping::file(fmt::format("/proc/self/fd/{}", file.get()),
-                                   kMostText)) {}
+    : their_fd_(their_fd), text_(support::Mapping::anonymous(kMostText)) {
+  // Not Mapping::file, which would allocate all of it.
+  if (ftruncate(file.get(), kMostText) != 0 ||
+      mmap(text_.bytes().data(), kMostText, PROT_READ | PROT_WRITE,
+           MAP_SHARED | MAP_FIXED, file.get(), 0) == MAP_FAILED) {
+    throw proxy::HarnessError::from_errno("making a file for breakpoints");
+  }
+}
 
 Breakpoints::Breakpoints() : text_(support::Mapping::anonymous(kMostText)) {}
 
