@@ -267,9 +267,12 @@ void Core::restore(const Saved& saved) {
   const bool same = saved.memory == memory_->base();
   memory_->restore(saved.memory);
   qemu_.after_restore(same);
-  peripherals_.state = saved.peripherals;
-  feed().seek(saved.position);
-  serial_output = saved.serial_output;
+  if (config_.board) {
+    serial_output = saved.serial_output;
+  } else {
+    peripherals_.state = saved.peripherals;
+    feed().seek(saved.position);
+  }
 }
 
 }  // namespace ringside::firmware

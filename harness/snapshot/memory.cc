@@ -58,6 +58,25 @@ void copy_bytes(void* to, const void* from, std::size_t size) {
   asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
 }
 
+[[gnu::target("avx2"), clang::no_builtin]] void copy_vectors(
+    std::uint8_t* to, const std::uint8_t* from) {
+  using Vector [[gnu::vector_size(32), gnu::may_alias]] = std::uint8_t;
+  for (std::size_t i = 0; i < kPageSize; i += sizeof(Vector)) {
+    *reinterpret_cast<Vector*>(to + i) =
+        *reinterpret_cast<const Vector*>(from + i);
+  }
+}
+
+/// On AMD's Zen, vectors take a quarter less time for pages that are not in the
+/// nearest caches.
+void copy_page(std::uint8_t* to, const std::uint8_t* from) {
+  if (__builtin_cpu_supports("avx2")) {
+    copy_vectors(to, from);
+  } else {
+    copy_bytes(to, from, kPageSize);
+  }
+}
+
 bool same_page(const std::uint8_t* a, const std::uint8_t* b) {
   std::uint64_t difference = 0;
   for (std::size_t i = 0; i < kPageSize; i += sizeof difference) {
@@ -196,7 +215,7 @@ void Memory::restore(const Checkpoint& checkpoint) {
   }
   ++restores_;
   std::erase_if(hot_, [this](const HotPage& hot) {
-    copy_bytes(hot.address, bytes_of(hot.page->saved), kPageSize);
+    copy_page(hot.address, bytes_of(hot.page->saved));
     hot.page->hot = hot.page->due != restores_;
     if (!hot.page->hot) {
       expired_.push_back(hot.address);

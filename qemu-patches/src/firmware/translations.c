@@ -34,6 +34,8 @@ typedef struct CodePage {
 
 static RS_KEPT GArray* code_pages;
 static RS_KEPT bool permissions_changed;
+/* Since the last restore. */
+static RS_KEPT bool translated;
 
 static CodePage* page_for(ram_addr_t address) {
   if (!code_pages) {
@@ -59,6 +61,7 @@ static void note_code(ram_addr_t start, size_t size) {
 
 TranslationBlock* WRAP(tb_gen_code)(CPUState* cpu, vaddr pc, uint64_t cs_base,
                                     uint32_t flags, int cflags) {
+  translated = true;
   rs_heap_use_libc(true);
   TranslationBlock* block = REAL(tb_gen_code)(cpu, pc, cs_base, flags, cflags);
   ram_addr_t start = tb_page_addr0(block);
@@ -148,10 +151,13 @@ void rs_after_restore(bool same_checkpoint) {
     REAL(tcg_flush_jmp_cache)(first_cpu);
     permissions_changed = false;
   }
+  /* Otherwise all code is from the bytes that are back, as it was last time. */
+  bool may_differ = translated || !same_checkpoint;
+  translated = false;
   DirtyMemoryBlocks* dirty = ram_list.dirty_memory[DIRTY_MEMORY_CODE];
   for (unsigned i = 0; code_pages && i < code_pages->len; i++) {
     CodePage* page = &g_array_index(code_pages, CodePage, i);
-    if (rs_setup->was_restored(rs_setup->context, page->host) &&
+    if (may_differ && rs_setup->was_restored(rs_setup->context, page->host) &&
         !still_matches(page)) {
       tb_invalidate_phys_range(page->address,
                                page->address + TARGET_PAGE_SIZE - 1);
