@@ -17,6 +17,8 @@ using proxy::pci::Action;
 using proxy::pci::Step;
 using target::Patience;
 
+constexpr std::size_t kReadCounters = 512;
+
 PciTarget::PciTarget(const std::string& flavour,
                      const std::vector<std::string>& arguments,
                      const std::vector<std::string>& coverage)
@@ -27,6 +29,8 @@ PciTarget::PciTarget(const std::string& flavour,
   if (coverage.empty()) {
     check_instrumented();
   }
+  survey_map_.resize(PciTarget::map_size());
+  PciTarget::set_map(survey_map_);
   machine_.library().device->watch_dma(
       [](void* self, std::uint64_t offset, std::uint8_t* bytes,
          std::size_t size, bool only_writes) {
@@ -39,6 +43,10 @@ PciTarget::PciTarget(const std::string& flavour,
   if (feedback_ != nullptr && feedback_->layout.count == 0) {
     survey_registers();
   }
+}
+
+std::size_t PciTarget::map_size() const {
+  return QemuTarget::map_size() + kReadCounters;
 }
 
 void PciTarget::set_map(std::span<std::uint8_t> map) {
@@ -66,8 +74,6 @@ void PciTarget::check_instrumented() const {
 }
 
 void PciTarget::survey_registers() {
-  survey_map_.resize(map_size());
-  set_map(survey_map_);
   const auto probe = [&](proxy::pci::Register at) {
     std::fill(survey_map_.begin(), survey_map_.end(), 0);
     machine_.begin_run(Patience::kBrief);
@@ -87,8 +93,16 @@ void PciTarget::on_dma(std::uint64_t address, std::span<std::uint8_t> ram,
   // Elsewhere, an export could not write the answer where the device sees it.
   if (qtest::is_ram(proxy::GuestAddress{address},
                     std::min(ram.size(), proxy::pci::kMaxDataSize),
-                    ram_size_)) {
-    answerer_.on_dma(address, ram, only_writes);
+                    ram_size_) &&
+      answerer_.on_dma(address, ram, only_writes)) {
+    // A pointer that has come to aim at fresh RAM runs no new edge until the
+    // read has the right answer too, so it gets a counter of its own. The depth
+    // of the stack tells the callers of a shared helper apart.
+    const auto depth =
+        reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) % 4096;
+    const std::size_t size =
+        ram.size() % 4 == 0 && ram.size() <= 64 ? ram.size() : 0;
+    map_.last(kReadCounters)[(depth / 16 * 17 + size / 4) % kReadCounters] = 1;
   }
 }
 

@@ -17,6 +17,7 @@ class PciTarget final : public device::QemuTarget,
             const std::vector<std::string>& arguments,
             const std::vector<std::string>& coverage);
 
+  [[nodiscard]] std::size_t map_size() const override;
   void set_map(std::span<std::uint8_t> map) override;
   void reset() override { restore(start_); }
   target::Outcome run(proxy::ByteView input,

@@ -49,15 +49,14 @@ std::optional<std::size_t> Answerer::take_answer(std::size_t size) {
   return std::nullopt;
 }
 
-void Answerer::on_dma(std::uint64_t address, std::span<std::uint8_t> ram,
+bool Answerer::on_dma(std::uint64_t address, std::span<std::uint8_t> ram,
                       bool only_writes) {
-  if ((reads_ == nullptr && taken_.count() == answers_.size()) ||
-      touched_.size() > kMostRanges) {
-    return;
+  if (touched_.size() > kMostRanges) {
+    return false;
   }
   const std::uint64_t fresh = touch({address, address + ram.size()});
   if (only_writes || fresh == 0) {
-    return;
+    return false;
   }
   const auto answer = take_answer(ram.size());
   const auto filled = ram.first(answer ? std::min(fresh, kMaxDataSize) : 0);
@@ -70,6 +69,7 @@ void Answerer::on_dma(std::uint64_t address, std::span<std::uint8_t> ram,
   if (reads_ != nullptr && (answer || reads_->size() < kMostRanges)) {
     reads_->push_back({address, ram.size(), answer, to_bytes(filled)});
   }
+  return true;
 }
 
 }  // namespace ringside::proxy::pci

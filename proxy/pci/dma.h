@@ -24,8 +24,9 @@ class Answerer {
   /// `answers` must outlive the step. Reads are kept if `reads` is not null.
   void begin_step(std::span<const Answer> answers, std::vector<Read>* reads);
 
-  /// The device is about to use `ram`, which lies at `address`.
-  void on_dma(std::uint64_t address, std::span<std::uint8_t> ram,
+  /// The device is about to use `ram`, which lies at `address`. Returns whether
+  /// it is a read that the input could answer.
+  bool on_dma(std::uint64_t address, std::span<std::uint8_t> ram,
               bool only_writes);
 
  private:

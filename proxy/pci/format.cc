@@ -76,9 +76,12 @@ Bytes Format::mutate_after(double keep, ByteView input, ByteView other,
 
 std::size_t Format::cost(ByteView input) const {
   // With no grammar the corpus grows fast, and so each entry's turn is short.
-  constexpr std::size_t kLeast = 8;
-  constexpr std::size_t kStepsAUnit = 8;
-  return kLeast + decode(input).size() / kStepsAUnit;
+  // One with DMA in it has far more to vary.
+  const Steps steps = decode(input);
+  return std::any_of(steps.begin(), steps.end(),
+                     [](const Step& step) { return !step.answers.empty(); })
+             ? 4
+             : 16;
 }
 
 std::optional<Bytes> Format::simpler(ByteView input, std::size_t index,

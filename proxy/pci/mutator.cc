@@ -40,6 +40,13 @@ class Edit {
     }
     std::vector<Answer>& answers = steps_[index].answers;
     if (read->answer < 0 || read->answer >= std::ssize(answers)) {
+      // Answers go in order, so earlier reads of this length need theirs.
+      for (const Feedback::Read& earlier : std::span(reads.data(), read)) {
+        if (earlier.step == read->step && earlier.answer < 0 &&
+            earlier.size == read->size && read->size <= kLongestDescriptor) {
+          answers.push_back({false, Bytes(read->size)});
+        }
+      }
       answers.push_back(answer_for(read->size));
     } else if (random_.one_in(8)) {
       answers[read->answer] = answer_for(read->size);
@@ -73,6 +80,18 @@ class Edit {
     }
     const Feedback::Read* a = &random_.pick(reads);
     const Feedback::Read* b = &random_.pick(reads);
+    if (random_.one_in(3)) {
+      // The lengths that are rare tell of the deepest work.
+      const auto like = [&](const Feedback::Read* one) {
+        return std::count_if(reads.begin(), reads.end(), [&](auto& read) {
+          return read.size == one->size;
+        });
+      };
+      for (int rivals = 0; rivals < 8; ++rivals, b = &random_.pick(reads)) {
+        a = like(b) < like(a) ? b : a;
+      }
+      return a;
+    }
     return (a->answer < 0) != (b->answer < 0) && !random_.one_in(3)
                ? (a->answer < 0 ? b : a)
                : std::max(a, b);

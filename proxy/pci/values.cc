@@ -156,7 +156,6 @@ Step Values::step(Random& random) const {
 }
 
 Answer Values::answer(std::size_t size, Random& random) const {
-  constexpr std::size_t kLongestDescriptor = 128;
   Answer made{size > kLongestDescriptor || (size % 4 != 0 && random.one_in(2))};
   made.data.resize(made.any ? 8U << random.below(5) : size);
   const std::uint64_t odds = 1 + random.below(4);

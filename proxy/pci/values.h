@@ -5,6 +5,9 @@
 
 namespace ringside::proxy::pci {
 
+/// A longer read gets a short pattern, repeated.
+inline constexpr std::size_t kLongestDescriptor = 128;
+
 /// Makes up the parts of steps, from what is known of the device.
 class Values {
  public:
