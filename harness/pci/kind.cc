@@ -34,9 +34,11 @@ std::vector<target::BuiltIn> built_ins() {
   return all;
 }
 
-std::unique_ptr<Blueprint> open(const Options& options, DeviceFile file) {
+std::unique_ptr<Blueprint> open(const Options& options, DeviceFile file,
+                                bool in_folder = false) {
+  // A campaign's folder has its own, with these in them.
   if (const auto given = options.settings.find(kFlag);
-      given != options.settings.end()) {
+      given != options.settings.end() && !in_folder) {
     for (const std::string& text : given->second) {
       const auto words = proxy::qtest::split_arguments(text);
       file.qemu.insert(file.qemu.end(), words.begin(), words.end());
@@ -62,7 +64,8 @@ std::unique_ptr<Blueprint> open_name(const Options& options) {
 std::unique_ptr<Blueprint> open_file(const Options& options,
                                      const target::TargetFile& file) {
   return file.text && device::is_device_file(*file.text, kName)
-             ? open(options, device::parse_device_file(*file.text))
+             ? open(options, device::parse_device_file(*file.text),
+                    file.path != options.target)
              : nullptr;
 }
 

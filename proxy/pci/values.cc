@@ -76,8 +76,10 @@ std::uint64_t Values::number(unsigned size, Random& random) const {
       return 1 + small();
     case 4:
       return bit();
-    case 5:
-      return bit() | bit() | random.below(4);
+    case 5: {
+      const std::uint64_t first = bit();
+      return first | bit() | random.below(4);
+    }
     case 6:
     case 7:
       return cut(pointer(random), size);

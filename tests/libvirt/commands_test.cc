@@ -89,8 +89,9 @@ TEST_F(Libvirt, ABadUriOrNameIsOneClearLine) {
   expect_error(ringside({"targets", "libvirt:test:///default"}), 2,
                "expected libvirt:URI/DOMAIN");
   expect_error(
-      ringside({"targets", "libvirt:test://" + path("none/x").string()}), 2,
-      "connecting to");
+      ringside({"targets",
+                "libvirt:test://" + write("a.xml", "<a/>").string() + "/x"}),
+      2, "connecting to");
 }
 
 }  // namespace

@@ -17,8 +17,8 @@ class OwnQemu : public SystemTest {
       fs::copy_file(kBuild / name, build_ / name);
     }
     fs::create_symlink("ringside", build_ / "ringside-sanitized");
-    fs::copy(fs::canonical(kBuild / "qemu/source"), tree_,
-             fs::copy_options::recursive | fs::copy_options::create_symlinks);
+    execute({"cp", "--recursive", "--symbolic-link",
+             fs::canonical(kBuild / "qemu/source"), tree_});
   }
   ~OwnQemu() override { fs::remove_all(home_); }
 

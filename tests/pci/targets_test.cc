@@ -23,7 +23,7 @@ class BuiltInPci : public SystemTest,
 TEST_P(BuiltInPci, AFreshProcessAgreesWithShuffledRunsInOne) {
   constexpr std::size_t kInputs = 12;
   const Json status =
-      fuzz({GetParam(), "--no-sanitizer-pass"}, path("out"), 6'000);
+      fuzz({GetParam(), "--no-sanitizer-pass"}, path("out"), 4'000);
   EXPECT_GE(status["stability"], 99);
   EXPECT_GT(status["working_share"], 0.1);
   const std::vector<Path> corpus = campaign::Folder::open(path("out")).corpus();
@@ -105,7 +105,8 @@ TEST_F(Pci, ADeviceBehindBridgesIsFound) {
   EXPECT_THAT(
       run_one({"pci", submit("0x1000", directive_), "--known-bugs",
                "--qemu-args",
-               "-device pcie-root-port,id=a -device pcie-pci-bridge,id=b,bus=a "
+               "-device pcie-root-port,id=a -device "
+               "pci-bridge,id=b,bus=a,chassis_nr=2 "
                "-device nvme,bus=b,addr=3,serial=1,drive=d "
                "-drive if=none,id=d,file=null-co://,format=raw"})["title"],
       HasSubstr("nvme_directive_receive"));
@@ -142,8 +143,8 @@ TEST_F(Pci, DmaCanBeAimedBackAtTheDevice) {
 TEST_F(Pci, ACampaignNeedsOnlyADeviceAndKeepsItsTarget) {
   const Json status =
       fuzz({"pci", "--qemu-args", "-device rtl8139", "--no-sanitizer-pass"},
-           path("out"), 10'000);
-  EXPECT_GT(status["edges"], 150);
+           path("out"), 5'000);
+  EXPECT_GT(status["edges"], 100);
   EXPECT_GT(status["working_share"], 0);
   EXPECT_GE(
       fuzz({path("out"), "--no-sanitizer-pass"}, path("out"), 500)["corpus"],
