@@ -152,6 +152,7 @@ std::optional<Bytes> Guide::mutate(ByteView input, Random& random) {
     return std::nullopt;
   }
   Bytes mutant = input_;
+  bool changed = false;
   for (unsigned attempt = 0; attempt < kAttempts; ++attempt) {
     const Lead& lead = choose_lead(random);
     // A neighbour passes a test for less or greater.
@@ -162,10 +163,14 @@ std::optional<Bytes> Guide::mutate(ByteView input, Random& random) {
         (random.one_in(6)
              ? replace_bits(mutant, lead.seen, wanted, random)
              : replace_bytes(mutant, lead.size, lead.seen, wanted, random))) {
-      return mutant;
+      changed = true;
+      // A compiler joins the tests of `a && b`, and one alone runs no new edge.
+      if (random.one_in(2)) {
+        break;
+      }
     }
   }
-  return std::nullopt;
+  return changed ? std::optional(std::move(mutant)) : std::nullopt;
 }
 
 std::optional<std::uint64_t> Guide::constant(Random& random) const {
