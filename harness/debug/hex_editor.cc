@@ -224,8 +224,10 @@ class Editor {
       case '\n':
         return go(cursor_);
       case 'g':
-        return go(address_in(
+        go(address_in(
             client_.ask("print " + ask_user("go to: ")).data.at("value")));
+        top_ = view_.row_of(cursor_);
+        return;
       case 's':
         return command("step");
       case 'r':

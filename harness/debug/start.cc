@@ -55,6 +55,9 @@ std::unique_ptr<Debuggee> start_debuggee(const target::Blueprint& blueprint,
     return std::make_unique<ProgramDebuggee>(program->program(), writable,
                                              input.bytes);
   }
+  // Each checkpoint takes fresh memory, and the other tracker scans all of the
+  // machine after any page fault.
+  setenv("RINGSIDE_TRACKING", "mprotect", 0);
   auto target = blueprint.start(input.model);
   if (auto firmware = take_as<firmware::FirmwareTarget>(target)) {
     return std::make_unique<FedFirmware>(std::move(firmware), input.bytes);

@@ -37,7 +37,7 @@ class Terminal : public SystemTest {
   /// The screen, with its escape sequences, once `text` is on it.
   std::string await(const std::string& text) {
     std::string screen;
-    for (int tries = 0; tries < 1200 && !HasFailure(); ++tries) {
+    for (int tries = 0; tries < 600 && !HasFailure(); ++tries) {
       screen = tmux({"capture-pane", "-p"}).out;
       if (screen.find(text) != screen.npos) {
         return tmux({"capture-pane", "-p", "-e"}).out;
