@@ -35,6 +35,7 @@ system_sources = []
 subdir('device')
 subdir('firmware')
 subdir('pci')
+subdir('recording')
 subdir('system')
 subdir('process')
 subdir('debug')
