@@ -94,10 +94,13 @@ std::int32_t Inputs::read(std::uint8_t sensor) {
     if (reading == nullptr || reading->channel != sensor) {
       continue;
     }
-    for (std::size_t before = at + 1; before-- > 0;) {
-      window_[before].overdue = true;
-      if (window_[before].event.as<Reading>() != nullptr) {
-        take(window_.begin() + before);
+    take(window_.begin() + at);
+    // Rows of other sensors may still be read, unless they hold up an interrupt.
+    for (bool blocking = false; at-- > 0;) {
+      if (window_[at].event.as<Interrupt>() != nullptr) {
+        window_[at].overdue = blocking = true;
+      } else if (blocking) {
+        take(window_.begin() + at);
       }
     }
     break;

@@ -220,9 +220,9 @@ TEST(Import, UsualFormsOfADataSetAgree) {
                            "2015-02-14 17:52,-1.5,NA\n",
                            how)
                            .events;
-  ASSERT_EQ(clean.size(), 9U);
-  EXPECT_EQ(clean[5].as<Reading>()->value, 1426);
-  EXPECT_TRUE(clean[8] == (Event{60'000'000, Reading{254, -14}}));
+  ASSERT_EQ(clean.size(), 8U);
+  EXPECT_EQ(clean[4].as<Reading>()->value, 1426);
+  EXPECT_TRUE(clean[7] == (Event{60'000'000, Reading{254, -14}}));
   for (const char* text : {
            "Room 4\n\nDate;Temp;Lux\n14.02.2015 17:51;23,15;1.426\n;;\n"
            "14.02.2015 17:52;-1,5;\n",

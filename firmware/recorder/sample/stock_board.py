@@ -1,4 +1,4 @@
-#!/usr/bin/python3
+#!/usr/bin/python3 -B
 """Stands in for a real device: runs the sample on stock qemu-system-arm.
 
 The board runs in real time at a million instructions a second. This script is
