@@ -160,13 +160,18 @@ static void dump(const RecorderRegion* region) {
 
 static uint32_t emit(uint32_t kind, uint32_t id, uint32_t value, uint32_t more);
 
+/// A label in `record`, for a debugger's breakpoint.
+extern const char recorder_after_event[];
+
 /// How the emulator finds its way about an image that has no symbols.
 static const struct {
   char magic[8];
   uint32_t version;
   uint32_t (*emit)(uint32_t, uint32_t, uint32_t, uint32_t);
   volatile uint32_t* steps;
-} kLandmark = {"RsRecord", VERSION, emit, &recorder_steps};
+  const char* after_event;
+} kLandmark = {"RsRecord", VERSION, emit, &recorder_steps,
+               recorder_after_event};
 
 OPAQUE static uint32_t emit(uint32_t kind, uint32_t id, uint32_t value,
                             uint32_t more) {
@@ -206,6 +211,8 @@ OPAQUE static uint32_t record(uint32_t kind, uint32_t id, uint32_t value,
     state.reader = 0;
   }
   value = emit(kind, id, value, more);
+  __asm__ volatile(".global recorder_after_event\n recorder_after_event:" ::
+                       : "memory");
   unlock(mask);
   return value;
 }

@@ -95,7 +95,8 @@ std::int32_t Inputs::read(std::uint8_t sensor) {
       continue;
     }
     take(window_.begin() + at);
-    // Rows of other sensors may still be read, unless they hold up an interrupt.
+    // Rows of other sensors may still be read, unless they hold up an
+    // interrupt.
     for (bool blocking = false; at-- > 0;) {
       if (window_[at].event.as<Interrupt>() != nullptr) {
         window_[at].overdue = blocking = true;

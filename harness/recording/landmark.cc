@@ -22,7 +22,8 @@ Landmark find_landmark(const image::Image& image) {
     proxy::ByteReader words(rest);
     words.take(kMagic.size() + 4);
     return {static_cast<std::uint32_t>(words.integer(4)) & ~1U,
-            static_cast<std::uint32_t>(words.integer(4))};
+            static_cast<std::uint32_t>(words.integer(4)),
+            static_cast<std::uint32_t>(words.integer(4)) & ~1U};
   }
   throw UserError(
       "the image has no recorder in it; docs/recorder.md shows how to add one");

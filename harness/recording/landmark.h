@@ -11,6 +11,8 @@ struct Landmark {
   std::uint32_t emit = 0;
   /// The counter of recorder_progress.
   std::uint32_t steps = 0;
+  /// The instruction that runs once after each event.
+  std::uint32_t after_event = 0;
 };
 
 /// Throws UserError if the image has no recorder, or a newer one.

@@ -172,6 +172,13 @@ coverage::Summary RecordedBlueprint::read_coverage(const Path& file) const {
   return coverage::read_blocks(file, firmware_.image);
 }
 
+Source RecordedBlueprint::events_with(proxy::ByteView input) const {
+  return [first = recording_.events(), then = source_of(decode(input))] {
+    const auto event = first();
+    return event ? event : then();
+  };
+}
+
 std::vector<Input> RecordedBlueprint::start_inputs() const {
   std::vector<Input> inputs;
   for (const std::size_t length : kSeedLengths) {

@@ -36,6 +36,12 @@ class RecordedBlueprint final : public target::Blueprint {
     return firmware_.image.elf_files;
   }
 
+  [[nodiscard]] const firmware_config::Firmware& firmware() const {
+    return firmware_;
+  }
+  /// The recording's events, and then the input's.
+  [[nodiscard]] Source events_with(proxy::ByteView input) const;
+
   /// Stretches of the recording.
   [[nodiscard]] std::vector<target::Input> start_inputs() const override;
   /// Leaves out the recording, where a scenario begins with it.

@@ -27,12 +27,15 @@ RecordedTarget::RecordedTarget(const firmware_config::Firmware& firmware,
                     name_of(end.verdict), end.title));
   }
   reset();
+  if (known_ != nullptr) {
+    known_->count = 0;  // An earlier worker may have filled it.
+  }
 }
 
 target::Outcome RecordedTarget::run(proxy::ByteView input, Patience patience) {
   replay_.play(start_, source_of(decode(input)), patience,
                [&] { replay_.finish(); });
-  publish_blocks();
+  publish_blocks(input);
   const Ending ending = *replay_.state().ending;
   if (ending == Ending::kEmulatorFault) {
     return replay_.core().machine().outcome_of_fault();
@@ -71,16 +74,22 @@ target::Execution RecordedTarget::explain(proxy::ByteView input,
   return execution;
 }
 
-void RecordedTarget::publish_blocks() {
+void RecordedTarget::publish_blocks(proxy::ByteView input) {
   const auto& blocks = replay_.core().blocks;
   if (known_ == nullptr || blocks.size() == published_.size()) {
     return;
   }
+  // What starts only where an interrupt came is no discovery.
+  for (const Event& event : decode(input)) {
+    if (const auto* interrupt = event.as<Interrupt>();
+        interrupt != nullptr && blocks.contains(interrupt->place.pc)) {
+      published_.insert(interrupt->place.pc);
+    }
+  }
   for (const auto& [address, size] : blocks) {
-    if (const std::size_t at = published_.size();
-        published_.insert(address).second && at < KnownBlocks::kMost) {
-      known_->blocks[at] = {address, size};
-      known_->count = at + 1;
+    if (published_.insert(address).second &&
+        known_->count < KnownBlocks::kMost) {
+      known_->blocks[known_->count++] = {address, size};
     }
   }
 }

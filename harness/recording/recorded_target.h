@@ -19,9 +19,7 @@ class RecordedTarget final : public target::Target {
   [[nodiscard]] std::size_t map_size() const override {
     return replay_.core().map_size();
   }
-  void set_map(std::span<std::uint8_t> map) override {
-    replay_.core().machine().set_map(map);
-  }
+  void set_map(std::span<std::uint8_t> map) override { replay_.set_map(map); }
   void reset() override { replay_.restore(start_); }
   target::Outcome run(proxy::ByteView input,
                       target::Patience patience) override;
@@ -36,7 +34,7 @@ class RecordedTarget final : public target::Target {
   }
 
  private:
-  void publish_blocks();
+  void publish_blocks(proxy::ByteView input);
 
   Replay replay_;
   Replay::Saved start_;

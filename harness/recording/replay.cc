@@ -19,6 +19,8 @@ constexpr std::int32_t kBlocksAStop = 64;
 constexpr std::int32_t kLastSteps = 64;
 /// Running on takes it that no block makes more steps of progress than this.
 constexpr std::int32_t kMostStepsABlock = 4;
+/// The rest of a block that was split, and the one after it.
+constexpr std::uint64_t kSplitBlocks = 2;
 /// Reads that are answered with 0, before it looks like a loop that polls.
 constexpr std::uint32_t kQuietReads = 16;
 
@@ -65,8 +67,7 @@ Replay::Replay(const firmware_config::Firmware& firmware,
       core_(flavour, firmware.image, config_),
       diagnosis_(core_, engine_, firmware),
       witness_(core_, firmware.image),
-      map_(core_.map_size()) {
-  core_.machine().set_map(map_);
+      unread_map_(core_.map_size()) {
   core_.peripherals().set_improviser(
       [this](std::uint32_t /*address*/, unsigned /*size*/) {
         return improvise();
@@ -157,13 +158,28 @@ std::uint64_t Replay::aim() {
       }
     }
   }
-  arm({stop, state_.flight ? state_.flight->delivery.wanted.place.pc : 0});
+  state_.stops = {stop,
+                  state_.flight ? state_.flight->delivery.wanted.place.pc : 0};
   return std::min(slice, kLongestSlice);
+}
+
+/// A stop splits a block, which would pass for new code. Returns `slice`, or as
+/// much of it as stays with one map.
+std::uint64_t Replay::choose_map(std::uint64_t slice) {
+  const std::uint64_t now = core_.qemu().progress().blocks;
+  if (state_.stops != decltype(state_.stops){}) {
+    state_.quiet_until = ~0ULL;
+  } else if (state_.quiet_until == ~0ULL) {
+    state_.quiet_until = now + kSplitBlocks;
+  }
+  const bool quiet = now < state_.quiet_until;
+  core_.machine().set_map(quiet ? unread_map_ : map_);
+  return quiet ? std::min(slice, state_.quiet_until - now) : slice;
 }
 
 void Replay::raise(bool at_its_place) {
   const Inputs::Entry entry = *state_.inputs.front();
-  if (std::exchange(state_.passed_over, false) && !at_its_place) {
+  if (std::exchange(state_.passed_over, false) && !at_its_place && strict) {
     throw RegistersDiffer{entry.index};
   }
   land();
@@ -360,9 +376,16 @@ bool Replay::step() {
   if (state_.ending) {
     return false;
   }
-  const std::uint64_t slice = aim();
-  const std::uint64_t before = core_.qemu().progress().blocks;
+  const auto halted_in = std::exchange(state_.halted_in, std::nullopt);
+  const std::uint64_t slice = halted_in ? 1 : choose_map(aim());
+  const std::uint64_t before =
+      halted_in.value_or(core_.qemu().progress().blocks);
+  arm(state_.stops);
   const LibqemuEvent event = core_.run(slice);
+  if (event == LIBQEMU_HALTED) {
+    state_.halted_in = before;
+    return false;
+  }
   state_.waited += core_.qemu().progress().blocks - before;
   if (core_.machine().fault()) {
     end(Ending::kEmulatorFault);
@@ -396,12 +419,13 @@ void Replay::finish() {
   }
 }
 
-void Replay::play(const Saved& start, Source source, Patience patience,
-                  const std::function<void()>& drive) {
+Source Replay::play(const Saved& start, Source source, Patience patience,
+                    const std::function<void()>& drive) {
   for (;; restore(start)) {
     set_source(source, patience);
     try {
-      return drive();
+      drive();
+      return source;
     } catch (const RegistersDiffer& differ) {
       source = without_registers(source, differ.index);
     }
@@ -413,8 +437,10 @@ void Replay::use_up_inputs() {
   }
 }
 
-target::Execution Replay::explain(Ending ending) {
+target::Execution Replay::explain() {
+  const Ending ending = *state_.ending;
   arm({});
+  core_.machine().set_map(unread_map_);
   if (is_crash(ending) || is_hang(ending)) {
     return diagnosis_.explain(ending);
   }

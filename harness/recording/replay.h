@@ -53,6 +53,12 @@ class Replay {
     std::optional<std::uint64_t> due_block;
     bool passed_over = false;
     std::optional<Flight> flight;
+    /// The stops for the next interrupt and for the last one, or 0.
+    std::array<std::uint32_t, 2> stops{};
+    /// Coverage is not counted before this block.
+    std::uint64_t quiet_until = 0;
+    /// The first block of a slice that a debugger has halted.
+    std::optional<std::uint64_t> halted_in;
     std::optional<firmware::Ending> ending;
   };
 
@@ -67,6 +73,8 @@ class Replay {
   /// Goes on from the current state with these events.
   void set_source(Source source, target::Patience patience);
 
+  void set_map(std::span<std::uint8_t> map) { map_ = map; }
+
   /// Runs a little further. False once it has ended, or if a debugger has
   /// halted it. Throws UserError and RegistersDiffer.
   bool step();
@@ -76,12 +84,13 @@ class Replay {
 
   /// Sets the source and calls `drive`. Where the registers turn out to differ,
   /// it does both again from `start`, which is the current state.
-  void play(const Saved& start, Source source, target::Patience patience,
-            const std::function<void()>& drive);
+  /// Returns the source that it ended up with.
+  Source play(const Saved& start, Source source, target::Patience patience,
+              const std::function<void()>& drive);
 
   [[nodiscard]] const State& state() const { return state_; }
   /// After the end: all but the output.
-  target::Execution explain() { return explain(*state_.ending); }
+  target::Execution explain();
   firmware::Core& core() { return core_; }
   [[nodiscard]] const firmware::Core& core() const { return core_; }
 
@@ -91,9 +100,10 @@ class Replay {
   /// If set, they get what the device would send, and each interrupt's fate.
   std::function<void(Event)> on_event;
   std::function<void(const Delivery&)> on_delivery;
+  /// Whether RegistersDiffer is thrown.
+  bool strict = true;
 
  private:
-  target::Execution explain(firmware::Ending ending);
   void end(firmware::Ending ending);
   std::uint32_t improvise();
   [[nodiscard]] std::uint32_t all_progress() const;
@@ -104,6 +114,7 @@ class Replay {
   /// Raises it, or gets ready for its place. Returns how many blocks to run.
   std::uint64_t aim();
   void arm(std::array<std::uint32_t, 2> addresses);
+  std::uint64_t choose_map(std::uint64_t slice);
   void raise(bool at_its_place);
   void land();
 
@@ -121,7 +132,8 @@ class Replay {
   firmware::Engine engine_{core_};
   firmware::Diagnosis diagnosis_;
   Witness witness_;
-  proxy::Bytes map_;
+  proxy::Bytes unread_map_;
+  std::span<std::uint8_t> map_ = unread_map_;
   State state_;
   Saved at_reset_;
   target::Patience patience_ = target::Patience::kFull;

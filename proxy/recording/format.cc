@@ -88,6 +88,8 @@ Bytes Format::read(ByteView file) const {
   Bytes input;
   if (has_header(file, kMagic, kVersion)) {
     input = to_bytes(file);
+  } else if (file.empty()) {
+    input = empty_input();
   } else if (const auto text = decode_text(file)) {
     input = encode(parse_scenario(*text).events);
   } else {
@@ -112,8 +114,9 @@ Bytes Format::mutate(ByteView input, ByteView other, Random& random) const {
 }
 
 std::size_t Format::cost(ByteView input) const {
-  constexpr std::size_t kCheapSize = 1024;
-  return 1 + input.size() / kCheapSize;
+  constexpr std::size_t kLeastCost = 3;
+  constexpr std::size_t kCheapSize = 256;
+  return kLeastCost + input.size() / kCheapSize;
 }
 
 std::optional<Bytes> Format::simpler(ByteView input, std::size_t index,

@@ -123,9 +123,8 @@ class Mutator {
       const std::size_t among =
           random_.one_in(2) ? known : std::min(known, kNewBlocks);
       const auto block = blocks_->blocks[known - 1 - random_.below(among)];
-      // Inside a block is seldom tried, as each such place looks like new code.
       const std::uint32_t offset =
-          random_.one_in(64) ? random_.below(block.size) & ~1U : 0;
+          random_.one_in(2) ? random_.below(block.size) & ~1U : 0;
       return {.pc = block.address + offset};
     }
     if (random_.one_in(4)) {
@@ -173,8 +172,10 @@ class Mutator {
   }
 
   void add_interrupt() {
+    // A trimmed input ends where it does what it was kept for.
+    const std::size_t at = random_.one_in(2) ? steps_.size() : boundary(steps_);
     if (const auto exception = any_exception()) {
-      insert(boundary(steps_), {{0, Interrupt{*exception, new_place()}}});
+      insert(at, {{0, Interrupt{*exception, new_place()}}});
     }
   }
 
