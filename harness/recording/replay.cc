@@ -118,10 +118,13 @@ const Interrupt* Replay::next_interrupt() {
   return next != nullptr ? next->event.as<Interrupt>() : nullptr;
 }
 
-void Replay::arm(std::array<std::uint32_t, 2> addresses) {
+void Replay::arm(Stops addresses) {
+  if (addresses == armed_) {
+    return;
+  }
   for (const std::uint32_t old : std::exchange(armed_, addresses)) {
-    if (old != 0 && old != landmark_.emit && old != addresses[0] &&
-        old != addresses[1]) {
+    if (old != 0 && old != landmark_.emit &&
+        std::count(addresses.begin(), addresses.end(), old) == 0) {
       core_.watch(old, false);
     }
   }
@@ -159,7 +162,8 @@ std::uint64_t Replay::aim() {
     }
   }
   state_.stops = {stop,
-                  state_.flight ? state_.flight->delivery.wanted.place.pc : 0};
+                  state_.flight ? state_.flight->delivery.wanted.place.pc : 0,
+                  state_.split_at};
   return std::min(slice, kLongestSlice);
 }
 
@@ -167,7 +171,7 @@ std::uint64_t Replay::aim() {
 /// much of it as stays with one map.
 std::uint64_t Replay::choose_map(std::uint64_t slice) {
   const std::uint64_t now = core_.qemu().progress().blocks;
-  if (state_.stops != decltype(state_.stops){}) {
+  if (state_.stops != Stops()) {
     state_.quiet_until = ~0ULL;
   } else if (state_.quiet_until == ~0ULL) {
     state_.quiet_until = now + kSplitBlocks;
@@ -184,8 +188,12 @@ void Replay::raise(bool at_its_place) {
   }
   land();
   const Interrupt& interrupt = *entry.event.as<Interrupt>();
-  state_.flight = {{entry.event.microseconds, interrupt},
-                   core_.registers().r[13]};
+  const LibqemuRegisters registers = core_.registers();
+  state_.flight = {{entry.event.microseconds, interrupt}, registers.r[13]};
+  if (state_.split_at == 0 &&
+      core_.qemu().progress().blocks < state_.quiet_until) {
+    state_.split_at = registers.r[15];
+  }
   state_.due_block.reset();
   state_.inputs.pop();
   core_.qemu().raise(interrupt.exception);
@@ -225,6 +233,7 @@ void Replay::at_stop() {
   if (!core_.may_execute(pc)) {
     return end(Ending::kNotExecutable);
   }
+  state_.split_at = state_.split_at != pc ? state_.split_at : 0;
   if (const Interrupt* next = next_interrupt();
       next != nullptr && next->place.pc == pc &&
       next->place.progress.value_or(progress()) == progress()) {
@@ -340,6 +349,7 @@ void Replay::end_run(Ending ending) {
 
 void Replay::wake() {
   land();
+  state_.split_at = 0;
   while (state_.started && !state_.inputs.run_is_over()) {
     if (next_interrupt() != nullptr) {
       return raise(false);

@@ -36,6 +36,9 @@ class Replay {
     std::optional<std::uint32_t> resumed_at;
   };
 
+  /// For the next interrupt, the last one and a split block; 0 for none.
+  using Stops = std::array<std::uint32_t, 3>;
+
   struct State {
     Inputs inputs;
     bool started = false;
@@ -53,8 +56,9 @@ class Replay {
     std::optional<std::uint64_t> due_block;
     bool passed_over = false;
     std::optional<Flight> flight;
-    /// The stops for the next interrupt and for the last one, or 0.
-    std::array<std::uint32_t, 2> stops{};
+    Stops stops{};
+    /// Where an interrupt may have split a block, until the code goes on.
+    std::uint32_t split_at = 0;
     /// Coverage is not counted before this block.
     std::uint64_t quiet_until = 0;
     /// The first block of a slice that a debugger has halted.
@@ -113,7 +117,7 @@ class Replay {
   const Interrupt* next_interrupt();
   /// Raises it, or gets ready for its place. Returns how many blocks to run.
   std::uint64_t aim();
-  void arm(std::array<std::uint32_t, 2> addresses);
+  void arm(Stops addresses);
   std::uint64_t choose_map(std::uint64_t slice);
   void raise(bool at_its_place);
   void land();
@@ -137,7 +141,7 @@ class Replay {
   State state_;
   Saved at_reset_;
   target::Patience patience_ = target::Patience::kFull;
-  std::array<std::uint32_t, 2> armed_{};
+  Stops armed_{};
 };
 
 }  // namespace ringside::recording

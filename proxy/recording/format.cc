@@ -114,9 +114,13 @@ Bytes Format::mutate(ByteView input, ByteView other, Random& random) const {
 }
 
 std::size_t Format::cost(ByteView input) const {
-  constexpr std::size_t kLeastCost = 3;
-  constexpr std::size_t kCheapSize = 256;
-  return kLeastCost + input.size() / kCheapSize;
+  // afl-fuzz picks the shortest inputs most often, and they hold no pattern.
+  // Charging them more leaves the time to those that do.
+  constexpr std::size_t kShort = 8;
+  constexpr std::size_t kCostOfShort = 16;
+  constexpr std::size_t kStepsAUnit = 64;
+  const std::size_t steps = plan_of(input).steps.size();
+  return steps < kShort ? kCostOfShort : 1 + steps / kStepsAUnit;
 }
 
 std::optional<Bytes> Format::simpler(ByteView input, std::size_t index,

@@ -36,7 +36,8 @@ class Mutator {
         &Mutator::add_interrupt, &Mutator::add_interrupt,
         &Mutator::retime,        &Mutator::reorder,
         &Mutator::repeat,        &Mutator::cut,
-        &Mutator::splice,        &Mutator::add_cycle};
+        &Mutator::splice,        &Mutator::add_cycle,
+        &Mutator::add_episode,   &Mutator::add_episode};
     for (auto count = 1 + random_.below(1 + random_.below(4)); count-- > 0;) {
       (this->*random_.pick(kWays))();
     }
@@ -140,24 +141,51 @@ class Mutator {
     }
   }
 
-  /// Several readings of one sensor become a level, a ramp or a zigzag.
-  void shape_values() {
-    const std::size_t first = any<Reading>();
-    if (first == steps_.size()) {
-      return;
-    }
-    Reading next = *steps_[first].as<Reading>();
+  /// Readings of one sensor, from `first` on, become a level, a ramp or a
+  /// zigzag.
+  void shape(std::size_t first, Reading next, std::int64_t count) {
     next.value = random_.one_in(2) ? new_value(next) : next.value;
     std::int64_t step = random_.one_in(2) ? 0 : nudge(9);
     const bool zigzag = random_.one_in(8);
-    std::int64_t left = 2 + magnitude(5);
-    for (std::size_t at = first; at < steps_.size() && left > 0; ++at) {
+    for (std::size_t at = first; at < steps_.size() && count > 0; ++at) {
       if (auto* reading = steps_[at].as<Reading>();
           reading != nullptr && reading->channel == next.channel) {
         *reading = next;
         next.value = limited(next.channel, next.value + step);
         step = zigzag ? -step : step;
-        --left;
+        --count;
+      }
+    }
+  }
+
+  void shape_values() {
+    if (const std::size_t at = any<Reading>(); at < steps_.size()) {
+      shape(at, *steps_[at].as<Reading>(), 2 + magnitude(5));
+    }
+  }
+
+  /// What happens around a device moves several sensors at once, for a while.
+  void add_episode() {
+    if (any<Reading>() == steps_.size()) {
+      add_cycle();
+    }
+    const auto reading = steps_.begin() + any<Reading>();
+    const auto wakes = std::mem_fn(&Event::wakes);
+    const auto wake =
+        std::find_if(std::reverse_iterator(reading), steps_.rend(), wakes);
+    if (reading == steps_.end() || wake == steps_.rend()) {
+      return;
+    }
+    const Events cycle(wake.base() - 1,
+                       std::find_if(reading, steps_.end(), wakes));
+    const std::size_t at = boundary(steps_);
+    const std::int64_t length = 2 + magnitude(4);
+    for (std::int64_t i = 0; i < length; ++i) {
+      insert(at, cycle);
+    }
+    for (const Event& step : cycle) {
+      if (const auto* first = step.as<Reading>()) {
+        shape(at, *first, length);
       }
     }
   }
