@@ -23,7 +23,7 @@ class Track {
 
   /// Goes on from what the file holds. Throws UserError if that is no
   /// recording, or if another collector has it.
-  explicit Track(const support::Path& path);
+  explicit Track(const support::Path& file);
 
   /// Returns what the user should hear of.
   std::vector<std::string> add(const Frame& frame);

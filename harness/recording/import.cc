@@ -20,6 +20,14 @@ constexpr auto kNowhere = std::string_view::npos;
 constexpr std::string_view kMissing[] = {"",     "na", "n/a", "#n/a", "nan",
                                          "null", "?",  "-",   "none"};
 
+/// As spreadsheets count dates.
+constexpr double kDaysTo1970 = 25569;
+constexpr double kDaysTo2100 = 73051;
+
+bool is_missing(std::string_view cell) {
+  return std::count(kMissing, std::end(kMissing), proxy::to_lower(cell)) != 0;
+}
+
 struct Mapping {
   std::string sensor;
   std::string source;
@@ -181,14 +189,22 @@ Scenario import_table(std::string_view text, const Import& import) {
     names.push_back(mapping.source);
   }
   names.insert(names.end(), import.time.begin(), import.time.end());
-  const Table table = parse_table(text, names);
-  if (table.rows.empty()) {
-    throw UserError("there are no rows under the heading");
-  }
+  Table table = parse_table(text, names);
   std::vector<std::optional<std::size_t>> columns;
   columns.reserve(names.size());
   for (const std::string& name : names) {
     columns.push_back(table.column(name));
+  }
+  std::erase_if(table.rows, [&](const Row& row) {
+    return std::all_of(columns.begin(), columns.end(),
+                       [&](auto column) { return is_missing(row.at(column)); });
+  });
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (std::all_of(table.rows.begin(), table.rows.end(), [&](const Row& row) {
+          return is_missing(row.at(columns[i]));
+        })) {
+      throw UserError("there are no values under " + excerpt(names[i]));
+    }
   }
   const Numbers numbers(table, columns, import.decimal_mark);
 
@@ -199,6 +215,15 @@ Scenario import_table(std::string_view text, const Import& import) {
       cell += fmt::format(" {}", row.at(column));
     }
     cells.push_back({row.line, std::string(proxy::trim(cell))});
+  }
+  if (const double first =
+          numbers.parse(cells[0].text, cells[0].line).value_or(0);
+      !import.time_style.unit && first > kDaysTo1970 && first < kDaysTo2100) {
+    throw UserError::at_line(
+        cells[0].line,
+        excerpt(cells[0].text) +
+            " may be seconds or a spreadsheet's date; give --time-unit 1, or "
+            "86400 for days");
   }
   const auto times = parse_times(cells, numbers, import.time_style);
   std::vector<std::pair<std::uint64_t, const Row*>> order;
@@ -216,8 +241,7 @@ Scenario import_table(std::string_view text, const Import& import) {
       const std::string_view cell = row->at(columns[i]);
       if (const auto value = numbers.parse(cell, row->line)) {
         builder.add_value(i, *value, fmt::format("line {}", row->line));
-      } else if (std::count(kMissing, std::end(kMissing),
-                            proxy::to_lower(cell)) == 0) {
+      } else if (!is_missing(cell)) {
         throw UserError::at_line(
             row->line, fmt::format("{} under {} is not a number", excerpt(cell),
                                    excerpt(names[i])));

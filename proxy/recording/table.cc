@@ -100,6 +100,12 @@ void align_heading(Table& table) {
   }
 }
 
+/// A spreadsheet's errors, such as #DIV/0!, are none.
+bool is_comment(const Row& row) {
+  return row.cells[0] == "#" || row.cells[0].starts_with("# ") ||
+         (row.cells[0].starts_with('#') && row.cells.size() == 1);
+}
+
 void read_rows(Table& table, Lines lines, std::size_t first) {
   std::size_t open_line = 0;
   auto rows =
@@ -109,7 +115,7 @@ void read_rows(Table& table, Lines lines, std::size_t first) {
   }
   table.rows = std::move(*rows);
   std::erase_if(table.rows, [&](const Row& row) {
-    return row.cells == table.heading.cells || row.cells[0].starts_with('#');
+    return row.cells == table.heading.cells || is_comment(row);
   });
   align_heading(table);
   const std::size_t width = table.heading.cells.size();

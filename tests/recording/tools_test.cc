@@ -247,6 +247,13 @@ TEST(Import, RefusalsNameTheCause) {
   EXPECT_TRUE(has(refused("a,b\n1,5", "x=c"), "has the column 'c'"));
   EXPECT_TRUE(has(refused("a,a\n1,5", "x=a"), "both named 'a'"));
   EXPECT_TRUE(has(refused("a\n1e12", "x=a"), "does not fit"));
+  EXPECT_TRUE(has(refused("a,b\n,1\nNA,2", "x=a"), "no values under 'a'"));
+  EXPECT_TRUE(has(refused("a,b\n1,1\n#DIV/0!,2", "x=a"), "line 3: '#DIV/0!'"));
+  EXPECT_TRUE(has(refusal([] {
+                    import_table("t,a\n42049.74,1",
+                                 {.maps = {"x=a"}, .time = {"t"}});
+                  }),
+                  "a spreadsheet's date"));
   for (const char* map : {"a", "=a", "x=", "x=a*", "x=a*b", "x*2=a"}) {
     EXPECT_TRUE(has(refused("a\n1", map), "expected SENSOR=SOURCE")) << map;
   }
