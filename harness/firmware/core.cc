@@ -78,8 +78,10 @@ Core::Core(const std::string& flavour, const image::Image& image,
   connect();
   connect_tracers();
   qemu_.configure(&setup_);
+  // Room for translations in MiB, which discarded ones fill sooner or later.
+  const std::uint32_t cache = setup_.map_size / 1024;
   machine_.boot({"-display", "none", "-nodefaults", "-accel",
-                 "tcg,thread=single,tb-size=64", "-machine",
+                 fmt::format("tcg,thread=single,tb-size={}", cache), "-machine",
                  config.board.value_or(LIBQEMU_GENERIC_MACHINE), "-chardev",
                  fmt::format("{},id=serial", LIBQEMU_SERIAL_BACKEND), "-serial",
                  "chardev:serial"});
