@@ -185,6 +185,7 @@ double value_of(const Variable& variable, proxy::ByteView bytes) {
 Scenario import_table(std::string_view text, const Import& import) {
   Builder builder(import);
   std::vector<std::string> names;
+  names.reserve(import.maps.size() + import.time.size());
   for (const Mapping& mapping : builder.mappings) {
     names.push_back(mapping.source);
   }
@@ -256,6 +257,7 @@ Scenario import_dumps(const std::vector<support::Path>& dumps,
                       const Import& import) {
   Builder builder(import);
   std::vector<Variable> variables;
+  variables.reserve(import.maps.size());
   for (const Mapping& mapping : builder.mappings) {
     variables.push_back(find_variable(mapping.source, symbols));
   }

@@ -197,9 +197,9 @@ void Writer::finish() {
   }
 }
 
-void write_recording(const Path& path, Source source) {
+void write_recording(const Path& path, const Source& source) {
   Writer writer(path);
-  while (const auto event = source()) {
+  for (Source own = source; const auto event = own();) {
     writer.add(*event);
   }
   writer.finish();

@@ -82,6 +82,6 @@ class Writer {
 };
 
 /// Writes all of `source` so.
-void write_recording(const support::Path& path, Source source);
+void write_recording(const support::Path& path, const Source& source);
 
 }  // namespace ringside::recording

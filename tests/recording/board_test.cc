@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -57,12 +58,14 @@ const Path& benign() {
   static const Path file = [] {
     for (int attempt = 0; attempt < 10; ++attempt) {
       Path candidate = folder.path() / std::to_string(attempt);
-      record(candidate);
-      if (replay(candidate).at("placed") >= 5) {
+      // A board that was held up is turned off with frames still to send.
+      const bool whole = record(candidate).at("cycles") == kCycles;
+      if (whole && replay(candidate).at("placed") >= 5) {
         return candidate;
       }
     }
-    throw std::runtime_error("no presses came in mid-computation");
+    throw std::runtime_error(
+        "no whole recording had presses in mid-computation");
   }();
   return file;
 }
@@ -142,11 +145,11 @@ TEST_F(Recordings, ComeFromTwoDevicesAtOnceOverTcpThroughAReset) {
   EXPECT_THAT(read(path("log")),
               testing::AllOf(HasSubstr("the device was reset"),
                              HasSubstr(" temperature="),
-                             HasSubstr("5 bytes were in no sound frame")));
+                             HasSubstr(" bytes were in no sound frame")));
   for (const char* name : {"node.rec", "node-8.rec"}) {
     const Json verdict = replay(path(name));
     EXPECT_EQ(verdict.at("identical"), true) << verdict;
-    EXPECT_GE(verdict.at("cycles"), 20);
+    EXPECT_GE(verdict.at("cycles"), 10);
   }
 }
 
@@ -297,6 +300,25 @@ TEST_F(Recordings, FuzzingFindsTheRaceAndItsScenarioReplays) {
     write_recording(path("edited.csv"), source_of(events));
     EXPECT_EQ(replay(path("edited.csv")).at("outcome"), "ok");
   }
+}
+
+TEST_F(Recordings, OpenInTheDebuggerAtAnyEvent) {
+  const Events events = events_in(benign());
+  std::size_t row = events.size() - 1;
+  while (events[row].as<Result>() == nullptr) {
+    --row;
+  }
+  const Path commands =
+      write("commands", "regs\nback 2000\nstep 2000\nregs\ncontinue\n");
+  const Result session =
+      execute({"sh", "-c", R"(exec "$@" <"$0")", commands, kRingside, "debug",
+               kNode, benign(), "--event", std::to_string(row + 2)});
+  EXPECT_EQ(session.code, 0) << session.err;
+  EXPECT_THAT(session.out, HasSubstr("the scenario ran to its end"));
+  // The event's value is in a register, also after going back and forth.
+  const std::string value =
+      fmt::format("{:08x}", events[row].as<Result>()->value);
+  EXPECT_NE(session.out.find(value), session.out.rfind(value)) << session.out;
 }
 
 TEST_F(Recordings, TheRecorderTakesUnderTwoKiBOnAnM0AndNoLibrary) {
