@@ -11,6 +11,8 @@
 #include "harness/debug/qemu_gdb.h"
 #include "harness/debug/saved_tree.h"
 #include "harness/findings/finding.h"
+#include "harness/recording/recorded_blueprint.h"
+#include "harness/recording/recorded_debuggee.h"
 #include "proxy/error.h"
 
 namespace ringside::cli {
@@ -20,6 +22,7 @@ using proxy::UserError;
 
 struct Choices {
   std::optional<std::uint16_t> gdb_port;
+  std::optional<std::uint64_t> event;
   bool gdb_on_qemu = false;
   std::optional<std::uint64_t> trap_after;
 };
@@ -33,6 +36,10 @@ Job open_debug_job(Arguments arguments) {
       throw UserError(target, "", "a saved tree has its own input");
     }
     arguments.inputs = {debug::start_input_in(target)};
+  }
+  if (arguments.inputs.size() == 1 &&
+      recording::take_as_start(arguments.inputs[0], arguments.target)) {
+    arguments.inputs.clear();
   }
   if (!arguments.inputs.empty() || findings::is_finding_folder(target) ||
       catalog::is_report(target)) {
@@ -56,6 +63,12 @@ int run_debugger(const Arguments& arguments, const Choices& choices) {
   debug::Client client(*job.blueprint, job.inputs[0].input);
   if (debug::is_saved_tree(arguments.target.target)) {
     debug::replay_tree(client, arguments.target.target);
+  }
+  if (choices.event) {
+    for (const std::string& line :
+         recording::commands_to_event(*job.blueprint, *choices.event)) {
+      client.ask(line);
+    }
   }
   if (choices.gdb_port) {
     debug::GdbServer server(*choices.gdb_port);
@@ -100,6 +113,10 @@ void add_debug(CommandLine& line) {
       ->excludes(command.add_flag(
           "--gdb-qemu", choices->gdb_on_qemu,
           "Open gdb on QEMU itself, just before a device's failing step"));
+  command
+      .add_option("--event", choices->event,
+                  "Run a recording to this row of its scenario")
+      ->type_name("ROW");
   line.add_json(command);
 
   CLI::App& hidden = line.add_with_target(

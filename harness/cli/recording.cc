@@ -126,9 +126,8 @@ void add_recording_commands(CommandLine& line) {
 }
 
 Arguments with_recording_as_start(Arguments arguments) {
-  if (arguments.seeds && recording::Recording::is_one(*arguments.seeds) &&
-      !recording::starts_from_recording(arguments.target)) {
-    arguments.target.settings[recording::kFromFlag] = {*arguments.seeds};
+  if (arguments.seeds &&
+      recording::take_as_start(*arguments.seeds, arguments.target)) {
     arguments.seeds.reset();
   }
   return arguments;

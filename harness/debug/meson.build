@@ -39,6 +39,7 @@ debugger_parts = {
     'fed_firmware.cc',
     'pci_debuggee.cc',
     'qtest_debuggee.cc',
+    '../recording/recorded_debuggee.cc',
     'start.cc',
     'virtio_debuggee.cc',
   ),

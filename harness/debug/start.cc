@@ -10,6 +10,7 @@
 #include "harness/device/virtio_target.h"
 #include "harness/pci/pci_target.h"
 #include "harness/process/process_blueprint.h"
+#include "harness/recording/recorded_debuggee.h"
 #include "harness/worker/containment.h"
 #include "proxy/error.h"
 
@@ -54,6 +55,9 @@ std::unique_ptr<Debuggee> start_debuggee(const target::Blueprint& blueprint,
   if (program != nullptr) {
     return std::make_unique<ProgramDebuggee>(program->program(), writable,
                                              input.bytes);
+  }
+  if (auto recorded = recording::debuggee_for(blueprint, input)) {
+    return recorded;
   }
   auto target = blueprint.start(input.model);
   if (auto firmware = take_as<firmware::FirmwareTarget>(target)) {

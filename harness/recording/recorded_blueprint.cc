@@ -110,8 +110,12 @@ target::Kind kind() {
           .open_file = open_file};
 }
 
-bool starts_from_recording(const Options& options) {
-  return files_of(options).recording.has_value();
+bool take_as_start(const Path& file, Options& options) {
+  if (!Recording::is_one(file) || files_of(options).recording) {
+    return false;
+  }
+  options.settings[kFromFlag] = {file};
+  return true;
 }
 
 firmware_config::Firmware firmware_of(const Options& options) {

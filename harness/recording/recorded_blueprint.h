@@ -10,8 +10,9 @@ inline constexpr const char* kFromFlag = "--from";
 
 target::Kind kind();
 
-/// Whether these options name firmware together with a recording.
-bool starts_from_recording(const target::Options& options);
+/// If `file` is a recording and the target has none yet, makes it the one to
+/// start from.
+bool take_as_start(const support::Path& file, target::Options& options);
 
 /// The firmware of any target that has some. Throws UserError.
 firmware_config::Firmware firmware_of(const target::Options& options);
