@@ -105,6 +105,7 @@ class Parser {
 
   Scenario parse() && {
     std::vector<TimeCell> cells;
+    cells.reserve(table_.rows.size());
     for (const Row& row : table_.rows) {
       cells.push_back({row.line, std::string(row.at(columns_[kTime]))});
     }
