@@ -10,6 +10,7 @@
 #include "harness/device/virtio_target.h"
 #include "harness/pci/pci_target.h"
 #include "harness/process/process_blueprint.h"
+#include "harness/recording/recorded_debuggee.h"
 #include "harness/worker/containment.h"
 #include "proxy/error.h"
 
@@ -58,6 +59,9 @@ std::unique_ptr<Debuggee> start_debuggee(const target::Blueprint& blueprint,
   // Each checkpoint takes fresh memory, and the other tracker scans all of the
   // machine after any page fault.
   setenv("RINGSIDE_TRACKING", "mprotect", 0);
+  if (auto recorded = recording::debuggee_for(blueprint, input)) {
+    return recorded;
+  }
   auto target = blueprint.start(input.model);
   if (auto firmware = take_as<firmware::FirmwareTarget>(target)) {
     return std::make_unique<FedFirmware>(std::move(firmware), input.bytes);

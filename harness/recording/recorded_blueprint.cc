@@ -110,8 +110,12 @@ target::Kind kind() {
           .open_file = open_file};
 }
 
-bool starts_from_recording(const Options& options) {
-  return files_of(options).recording.has_value();
+bool take_as_start(const Path& file, Options& options) {
+  if (!Recording::is_one(file) || files_of(options).recording) {
+    return false;
+  }
+  options.settings[kFromFlag] = {file};
+  return true;
 }
 
 firmware_config::Firmware firmware_of(const Options& options) {
@@ -170,6 +174,13 @@ void RecordedBlueprint::save(const Path& folder) const {
 
 coverage::Summary RecordedBlueprint::read_coverage(const Path& file) const {
   return coverage::read_blocks(file, firmware_.image);
+}
+
+Source RecordedBlueprint::events_with(proxy::ByteView input) const {
+  return [first = recording_.events(), then = source_of(decode(input))] {
+    const auto event = first();
+    return event ? event : then();
+  };
 }
 
 std::vector<Input> RecordedBlueprint::start_inputs() const {

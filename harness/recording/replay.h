@@ -36,6 +36,9 @@ class Replay {
     std::optional<std::uint32_t> resumed_at;
   };
 
+  /// For the next interrupt, the last one and a split block; 0 for none.
+  using Stops = std::array<std::uint32_t, 3>;
+
   struct State {
     Inputs inputs;
     bool started = false;
@@ -53,6 +56,13 @@ class Replay {
     std::optional<std::uint64_t> due_block;
     bool passed_over = false;
     std::optional<Flight> flight;
+    Stops stops{};
+    /// Where an interrupt may have split a block, until the code goes on.
+    std::uint32_t split_at = 0;
+    /// Coverage is not counted before this block.
+    std::uint64_t quiet_until = 0;
+    /// The first block of a slice that a debugger has halted.
+    std::optional<std::uint64_t> halted_in;
     std::optional<firmware::Ending> ending;
   };
 
@@ -67,6 +77,8 @@ class Replay {
   /// Goes on from the current state with these events.
   void set_source(Source source, target::Patience patience);
 
+  void set_map(std::span<std::uint8_t> map) { map_ = map; }
+
   /// Runs a little further. False once it has ended, or if a debugger has
   /// halted it. Throws UserError and RegistersDiffer.
   bool step();
@@ -76,12 +88,13 @@ class Replay {
 
   /// Sets the source and calls `drive`. Where the registers turn out to differ,
   /// it does both again from `start`, which is the current state.
-  void play(const Saved& start, Source source, target::Patience patience,
-            const std::function<void()>& drive);
+  /// Returns the source that it ended up with.
+  Source play(const Saved& start, Source source, target::Patience patience,
+              const std::function<void()>& drive);
 
   [[nodiscard]] const State& state() const { return state_; }
   /// After the end: all but the output.
-  target::Execution explain() { return explain(*state_.ending); }
+  target::Execution explain();
   firmware::Core& core() { return core_; }
   [[nodiscard]] const firmware::Core& core() const { return core_; }
 
@@ -91,9 +104,10 @@ class Replay {
   /// If set, they get what the device would send, and each interrupt's fate.
   std::function<void(Event)> on_event;
   std::function<void(const Delivery&)> on_delivery;
+  /// Whether RegistersDiffer is thrown.
+  bool strict = true;
 
  private:
-  target::Execution explain(firmware::Ending ending);
   void end(firmware::Ending ending);
   std::uint32_t improvise();
   [[nodiscard]] std::uint32_t all_progress() const;
@@ -103,7 +117,8 @@ class Replay {
   const Interrupt* next_interrupt();
   /// Raises it, or gets ready for its place. Returns how many blocks to run.
   std::uint64_t aim();
-  void arm(std::array<std::uint32_t, 2> addresses);
+  void arm(Stops addresses);
+  std::uint64_t choose_map(std::uint64_t slice);
   void raise(bool at_its_place);
   void land();
 
@@ -121,11 +136,12 @@ class Replay {
   firmware::Engine engine_{core_};
   firmware::Diagnosis diagnosis_;
   Witness witness_;
-  proxy::Bytes map_;
+  proxy::Bytes unread_map_;
+  std::span<std::uint8_t> map_ = unread_map_;
   State state_;
   Saved at_reset_;
   target::Patience patience_ = target::Patience::kFull;
-  std::array<std::uint32_t, 2> armed_{};
+  Stops armed_{};
 };
 
 }  // namespace ringside::recording

@@ -88,6 +88,8 @@ Bytes Format::read(ByteView file) const {
   Bytes input;
   if (has_header(file, kMagic, kVersion)) {
     input = to_bytes(file);
+  } else if (file.empty()) {
+    input = empty_input();
   } else if (const auto text = decode_text(file)) {
     input = encode(parse_scenario(*text).events);
   } else {
@@ -112,8 +114,13 @@ Bytes Format::mutate(ByteView input, ByteView other, Random& random) const {
 }
 
 std::size_t Format::cost(ByteView input) const {
-  constexpr std::size_t kCheapSize = 1024;
-  return 1 + input.size() / kCheapSize;
+  // afl-fuzz picks the shortest inputs most often, and they hold no pattern.
+  // Charging them more leaves the time to those that do.
+  constexpr std::size_t kShort = 8;
+  constexpr std::size_t kCostOfShort = 16;
+  constexpr std::size_t kStepsAUnit = 64;
+  const std::size_t steps = plan_of(input).steps.size();
+  return steps < kShort ? kCostOfShort : 1 + steps / kStepsAUnit;
 }
 
 std::optional<Bytes> Format::simpler(ByteView input, std::size_t index,

@@ -220,9 +220,9 @@ TEST(Import, UsualFormsOfADataSetAgree) {
                            "2015-02-14 17:52,-1.5,NA\n",
                            how)
                            .events;
-  ASSERT_EQ(clean.size(), 9U);
-  EXPECT_EQ(clean[5].as<Reading>()->value, 1426);
-  EXPECT_TRUE(clean[8] == (Event{60'000'000, Reading{254, -14}}));
+  ASSERT_EQ(clean.size(), 8U);
+  EXPECT_EQ(clean[4].as<Reading>()->value, 1426);
+  EXPECT_TRUE(clean[7] == (Event{60'000'000, Reading{254, -14}}));
   for (const char* text : {
            "Room 4\n\nDate;Temp;Lux\n14.02.2015 17:51;23,15;1.426\n;;\n"
            "14.02.2015 17:52;-1,5;\n",
@@ -247,6 +247,13 @@ TEST(Import, RefusalsNameTheCause) {
   EXPECT_TRUE(has(refused("a,b\n1,5", "x=c"), "has the column 'c'"));
   EXPECT_TRUE(has(refused("a,a\n1,5", "x=a"), "both named 'a'"));
   EXPECT_TRUE(has(refused("a\n1e12", "x=a"), "does not fit"));
+  EXPECT_TRUE(has(refused("a,b\n,1\nNA,2", "x=a"), "no values under 'a'"));
+  EXPECT_TRUE(has(refused("a,b\n1,1\n#DIV/0!,2", "x=a"), "line 3: '#DIV/0!'"));
+  EXPECT_TRUE(has(refusal([] {
+                    import_table("t,a\n42049.74,1",
+                                 {.maps = {"x=a"}, .time = {"t"}});
+                  }),
+                  "a spreadsheet's date"));
   for (const char* map : {"a", "=a", "x=", "x=a*", "x=a*b", "x*2=a"}) {
     EXPECT_TRUE(has(refused("a\n1", map), "expected SENSOR=SOURCE")) << map;
   }
