@@ -221,31 +221,41 @@ proxy::ByteView Feed::take(const Want& want, bool is_data) {
   }
 }
 
-std::optional<std::uint32_t> Feed::read_bytes(const Want& want,
-                                              const Stream*& ended) {
+std::optional<std::uint32_t> Feed::read_from(std::uint16_t index, unsigned size,
+                                             const Stream*& ended) {
+  if (index == kNone) {
+    return std::nullopt;
+  }
+  const Stream& stream = input_.streams[index];
+  const proxy::ByteView bytes = take_from(
+      index, stream.width != 0 ? std::min<unsigned>(stream.width, size) : size);
+  if (bytes.empty()) {
+    ended = stream.then != Stream::Then::kEnd ? &stream : ended;
+    return std::nullopt;
+  }
+  count_read();
+  ended = nullptr;
+  return proxy::load_le(bytes);
+}
+
+// Every read comes through here.
+[[gnu::flatten]] std::optional<std::uint32_t> Feed::read_bytes(
+    const Want& want, const Stream*& ended) {
+  for (const std::uint32_t address : {want.address, Stream::kAny}) {
+    if (const auto value =
+            read_from(has_register_streams_ ? index_of(address, 0) : kNone,
+                      want.size, ended)) {
+      return value;
+    }
+  }
   for (;;) {
     std::uint16_t own = index_of(want.address, want.site);
     if (own == kNone && sites_moved && move_site(want)) {
       continue;
     }
     own = own != kNone ? own : index_of(want.address, Stream::kOthers);
-    const std::uint16_t indices[] = {
-        has_register_streams_ ? index_of(want.address, 0) : kNone,
-        has_register_streams_ ? index_of(Stream::kAny, 0) : kNone, own};
-    for (const std::uint16_t index : indices) {
-      if (index == kNone) {
-        continue;
-      }
-      const Stream& stream = input_.streams[index];
-      const proxy::ByteView bytes = take_from(
-          index, stream.width != 0 ? std::min<unsigned>(stream.width, want.size)
-                                   : want.size);
-      if (!bytes.empty()) {
-        count_read();
-        ended = nullptr;
-        return proxy::load_le(bytes);
-      }
-      ended = stream.then != Stream::Then::kEnd ? &stream : ended;
+    if (const auto value = read_from(own, want.size, ended)) {
+      return value;
     }
     if (ended != nullptr) {
       counts_.exact &= own != kNone;

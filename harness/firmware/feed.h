@@ -117,6 +117,8 @@ class Feed {
   }
   void index_streams();
   proxy::ByteView take_from(std::uint16_t index, unsigned size);
+  std::optional<std::uint32_t> read_from(std::uint16_t index, unsigned size,
+                                         const Stream*& ended);
   std::optional<std::uint32_t> read_bytes(const Want& want,
                                           const Stream*& ended);
   bool move_site(const Want& want);

@@ -58,22 +58,29 @@ void copy_bytes(void* to, const void* from, std::size_t size) {
   asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
 }
 
-[[gnu::target("avx2"), clang::no_builtin]] void copy_vectors(
-    std::uint8_t* to, const std::uint8_t* from) {
-  using Vector [[gnu::vector_size(32), gnu::may_alias]] = std::uint8_t;
-  for (std::size_t i = 0; i < kPageSize; i += sizeof(Vector)) {
-    *reinterpret_cast<Vector*>(to + i) =
-        *reinterpret_cast<const Vector*>(from + i);
+struct PageCopy {
+  std::uint8_t* to;
+  const std::uint8_t* from;
+};
+
+/// After a long run the pages have left the caches, and the processor does not
+/// fetch ahead across pages. So this fetches those of the `next` copy.
+[[gnu::target("avx2"), clang::no_builtin]] void copy_vectors(PageCopy copy,
+                                                             PageCopy next) {
+  using Line [[gnu::vector_size(64), gnu::may_alias]] = std::uint8_t;
+  for (std::size_t i = 0; i < kPageSize; i += sizeof(Line)) {
+    __builtin_prefetch(next.from + i);
+    __builtin_prefetch(next.to + i);
+    *reinterpret_cast<Line*>(copy.to + i) =
+        *reinterpret_cast<const Line*>(copy.from + i);
   }
 }
 
-/// On AMD's Zen, vectors take a quarter less time for pages that are not in the
-/// nearest caches.
-void copy_page(std::uint8_t* to, const std::uint8_t* from) {
+void copy_page(PageCopy copy, PageCopy next) {
   if (__builtin_cpu_supports("avx2")) {
-    copy_vectors(to, from);
+    copy_vectors(copy, next);
   } else {
-    copy_bytes(to, from, kPageSize);
+    copy_bytes(copy.to, copy.from, kPageSize);
   }
 }
 
@@ -214,8 +221,14 @@ void Memory::restore(const Checkpoint& checkpoint) {
     move_base(checkpoint);
   }
   ++restores_;
+  const auto copy_of = [&](std::size_t index) {
+    const HotPage& hot = hot_[std::min(index, hot_.size() - 1)];
+    return PageCopy{hot.address, bytes_of(hot.page->saved)};
+  };
+  for (std::size_t i = 0; i < hot_.size(); ++i) {
+    copy_page(copy_of(i), copy_of(i + 1));
+  }
   std::erase_if(hot_, [this](const HotPage& hot) {
-    copy_page(hot.address, bytes_of(hot.page->saved));
     hot.page->hot = hot.page->due != restores_;
     if (!hot.page->hot) {
       expired_.push_back(hot.address);
