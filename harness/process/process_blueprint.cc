@@ -74,7 +74,8 @@ Options anchored(Options options, const Path& base) {
   auto& settings = options.settings;
   settings["--cwd"] = {anchor(options.setting("--cwd").value_or("."))};
   for (std::string& path : settings["--read"]) {
-    if (!exists(Path(path = anchor(path)))) {
+    path = anchor(path);
+    if (!exists(Path(path))) {
       throw UserError(path, "", "--read: no such file or folder");
     }
   }
