@@ -28,7 +28,7 @@ test(
   ),
   suite: 'system',
   protocol: 'gtest',
-  depends: [ringside, debug_subject],
+  depends: [ringside, debug_subject, firmware_images, vhost_backends],
   is_parallel: false,
   timeout: 900,
 )
