@@ -41,6 +41,7 @@ debugger_parts = {
     'qtest_debuggee.cc',
     '../recording/recorded_debuggee.cc',
     'start.cc',
+    'vhost_debuggee.cc',
     'virtio_debuggee.cc',
   ),
   'programs': files(

@@ -5,12 +5,14 @@
 #include "harness/debug/pci_debuggee.h"
 #include "harness/debug/program_debuggee.h"
 #include "harness/debug/qtest_debuggee.h"
+#include "harness/debug/vhost_debuggee.h"
 #include "harness/debug/virtio_debuggee.h"
 #include "harness/device/qtest_target.h"
 #include "harness/device/virtio_target.h"
 #include "harness/pci/pci_target.h"
 #include "harness/process/process_blueprint.h"
 #include "harness/recording/recorded_debuggee.h"
+#include "harness/vhost/vhost_blueprint.h"
 #include "harness/worker/containment.h"
 #include "proxy/error.h"
 
@@ -45,6 +47,14 @@ std::unique_ptr<Debuggee> device_for(std::unique_ptr<target::Target> target,
 std::unique_ptr<Debuggee> start_debuggee(const target::Blueprint& blueprint,
                                          const target::Input& input,
                                          const support::Path& scratch) {
+  if (const auto* backend =
+          dynamic_cast<const vhost::VhostBlueprint*>(&blueprint)) {
+    // It contains each program that it starts.
+    auto debuggee =
+        std::make_unique<VhostDebuggee>(backend->settings(), input.bytes);
+    debuggee->feed(input.bytes);
+    return debuggee;
+  }
   const auto* program =
       dynamic_cast<const process::ProcessBlueprint*>(&blueprint);
   std::vector<support::Path> writable = blueprint.options().allow;
@@ -56,8 +66,8 @@ std::unique_ptr<Debuggee> start_debuggee(const target::Blueprint& blueprint,
     return std::make_unique<ProgramDebuggee>(program->program(), writable,
                                              input.bytes);
   }
-  // Each checkpoint takes fresh memory, and the other tracker scans all of the
-  // machine after any page fault.
+  // Each checkpoint takes fresh memory, and the other tracker scans all of
+  // the machine after any page fault.
   setenv("RINGSIDE_TRACKING", "mprotect", 0);
   if (auto recorded = recording::debuggee_for(blueprint, input)) {
     return recorded;

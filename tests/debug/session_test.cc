@@ -32,6 +32,9 @@ struct Kind {
 const std::string kRead =
     "chain; readable length=16; writable length=512; writable";
 
+const support::TemporaryFolder kSocketFolder;
+const std::string kSocket = kSocketFolder.path() / "socket";
+
 class EachKind : public SystemTest, public testing::WithParamInterface<Kind> {
  protected:
   /// All that a branch is, as far as commands show it.
@@ -172,6 +175,17 @@ INSTANTIATE_TEST_SUITE_P(
              "inb 0x80",
              "inw 0x80",
              {"feed writeb 0x1000c 4; writeb 0x11002 1; outw 0xc010 0",
+              "continue"}},
+        Kind{"vhost_user",
+             {"vhost-user-blk", "--socket", kSocket, "--spawn",
+              (kBuild / "tests/vhost/backend-plain").string() + " " + kSocket +
+                  " --length"},
+             "0x5000",
+             "",
+             kRead,
+             "kick",
+             {"feed chain; readable length=16; writable length=0x100200 "
+              "at=0x40; writable",
               "continue"}},
         Kind{"process",
              {"process", "--", kSubject},
