@@ -102,14 +102,13 @@ TEST_F(Pci, AnExportFailsAPlainQemu) {
 }
 
 TEST_F(Pci, ADeviceBehindBridgesIsFound) {
-  EXPECT_THAT(
-      run_one({"pci", submit("0x1000", directive_), "--known-bugs",
-               "--qemu-args",
-               "-device pcie-root-port,id=a -device "
-               "pci-bridge,id=b,bus=a,chassis_nr=2 "
-               "-device nvme,bus=b,addr=3,serial=1,drive=d "
-               "-drive if=none,id=d,file=null-co://,format=raw"})["title"],
-      HasSubstr("nvme_directive_receive"));
+  const std::string machine =
+      "-device pcie-root-port,id=a -device pci-bridge,id=b,bus=a,chassis_nr=2 "
+      "-device nvme,bus=b,addr=3,serial=1,drive=d "
+      "-drive if=none,id=d,file=null-co://,format=raw";
+  EXPECT_THAT(run_one({"pci", submit("0x1000", directive_), "--known-bugs",
+                       "--qemu-args", machine})["title"],
+              HasSubstr("nvme_directive_receive"));
 }
 
 TEST_F(Pci, PortsAndBothPartsOfConfigSpaceAreExported) {
