@@ -38,13 +38,18 @@ constexpr std::string_view kEnvironment =
     "UBSAN_OPTIONS=halt_on_error=1:abort_on_error=1:symbolize=0:handle_segv=0 "
     "MSAN_OPTIONS=abort_on_error=1:symbolize=0:handle_segv=0";
 
-void trace_calls() {
+void trace_calls(bool drop_errors) {
   const std::unique_ptr<void, decltype(&seccomp_release)> filter(
       seccomp_init(SCMP_ACT_TRACE(0)), seccomp_release);
   for (const std::string_view name : proxy::split_words(kUntracedCalls)) {
     seccomp_rule_add(filter.get(), SCMP_ACT_ALLOW,
                      seccomp_syscall_resolve_name(std::string(name).c_str()),
                      0);
+  }
+  if (const scmp_arg_cmp to_stderr{0, SCMP_CMP_EQ, STDERR_FILENO, 0};
+      drop_errors) {
+    seccomp_rule_add_array(filter.get(), SCMP_ACT_ALLOW, SCMP_SYS(write), 1,
+                           &to_stderr);
   }
   if (seccomp_load(filter.get()) != 0) {
     throw HarnessError("a process target needs seccomp filters");
@@ -111,7 +116,7 @@ void Launcher::set_up_child() const {
     std::ignore = chdir(writable_.front().c_str());
   }
   sandbox::enter({writable_, 0, readable_, sandbox::Role::kTraced});
-  trace_calls();
+  trace_calls(drops_errors_);
 }
 
 Tracee Launcher::launch(const std::vector<std::string>& more) const {

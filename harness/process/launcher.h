@@ -28,6 +28,9 @@ class Launcher {
   /// Stopped before its first instruction.
   [[nodiscard]] Tracee launch(const std::vector<std::string>& more) const;
 
+  /// From now on, what is written to fd 2 goes to /dev/null untraced.
+  void drop_errors() { drops_errors_ = true; }
+
   [[nodiscard]] const Program& program() const { return program_; }
   /// All that it was given, to read or to write.
   [[nodiscard]] std::vector<support::Path> granted() const;
@@ -43,6 +46,7 @@ class Launcher {
   std::vector<support::Path> writable_;
   support::Fd text_;
   support::Fd input_;
+  bool drops_errors_ = false;
 };
 
 /// After each execve: fixes the random bytes that the kernel hands over, and

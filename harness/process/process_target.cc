@@ -1,6 +1,7 @@
 #include "harness/process/process_target.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -107,6 +108,23 @@ std::size_t ProcessTarget::count_edges() {
                  *count <= kLargestAflMap
              ? *count + 1
              : kUsualAflMap;
+}
+
+/// A fuzzer reads no output either, and a parser that complains a word at a
+/// time would spend most of a run in being traced.
+void ProcessTarget::report_only_news() {
+  only_news_ = true;
+  const auto errors = world_.state.fds.find({0, STDERR_FILENO});
+  if (!root_ || current_ || errors == world_.state.fds.end() ||
+      world_.state.files[errors->second].kind != World::File::Kind::kOutput) {
+    return;
+  }
+  launcher_.drop_errors();
+  give_up_snapshots("it does not always get to its input");
+  if (const Ending ending = start(); ending.kind == Ending::Kind::kStep) {
+    slow_cause_.clear();
+    take_snapshot(Tracee(ending.task));
+  }
 }
 
 std::size_t ProcessTarget::map_size() const {

@@ -35,7 +35,7 @@ class ProcessTarget final : public target::Target, private target::Prefixes {
   [[nodiscard]] std::string qemu_version() const override { return ""; }
   [[nodiscard]] std::string note() const override;
   target::Prefixes* prefixes() override { return this; }
-  void report_only_news() override { only_news_ = true; }
+  void report_only_news() override;
 
  private:
   struct Saved;
