@@ -13,6 +13,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "harness/sandbox/process_status.h"
 #include "proxy/error.h"
 
 namespace ringside::vhost {
@@ -128,12 +129,23 @@ Program::~Program() {
   }
 }
 
+void Program::cover(pid_t process, process::Breakpoints& breakpoints) {
+  if (std::exchange(breakpoints_, &breakpoints) == nullptr &&
+      sandbox::ProcessStatus(process).number("TracerPid") == getpid()) {
+    breakpoints.install(process::Tracee(process));
+  }
+}
+
 void Program::resume(pid_t thread, int status) {
   if (!WIFSTOPPED(status)) {
     status_ = thread == pid_ ? std::optional(status) : status_;
     return;
   }
-  const int signal = is_event(status) ? 0 : WSTOPSIG(status);
+  int signal = is_event(status) ? 0 : WSTOPSIG(status);
+  if (signal == SIGTRAP && breakpoints_ != nullptr &&
+      breakpoints_->take_trap(process::Tracee(thread))) {
+    signal = 0;
+  }
   if (!fault_ &&
       std::count(std::begin(kFaults), std::end(kFaults), signal) != 0) {
     siginfo_t info{};

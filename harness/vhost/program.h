@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "harness/process/backtrace.h"
+#include "harness/process/breakpoints.h"
 #include "harness/sandbox/sandbox.h"
 #include "harness/support/fd.h"
 
@@ -51,8 +52,13 @@ class Program {
   [[nodiscard]] std::string log() const;
   void forget();
 
+  /// Sets them in `process`, which is this or one that it started, unless that
+  /// has been done. Where it could not be traced, this does nothing.
+  void cover(pid_t process, process::Breakpoints& breakpoints);
+
  private:
   process::Unwinder& unwinder_;
+  process::Breakpoints* breakpoints_ = nullptr;
   support::Fd log_;
   support::Fd input_;
   pid_t pid_ = 0;

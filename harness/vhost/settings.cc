@@ -53,6 +53,8 @@ void set(Settings& settings, const std::string& key, const std::string& value) {
     settings.coverage_shm = number_in(key, value, 0, INT_MAX);
   } else if (key == "control") {
     settings.control = switch_in(key, value);
+  } else if (key == "breakpoints") {
+    settings.breakpoints = switch_in(key, value);
   } else if (key == "via_qemu") {
     settings.via_qemu = switch_in(key, value);
   } else if (key == "device") {
@@ -66,7 +68,7 @@ void set(Settings& settings, const std::string& key, const std::string& value) {
   } else if (key != "kind" && key != "ringside") {
     throw UserError(fmt::format(
         "unknown key {}; expected device, socket, spawn, setup, folder, allow, "
-        "queues, coverage_shm, control or via_qemu",
+        "queues, coverage_shm, breakpoints, control or via_qemu",
         proxy::excerpt(key)));
   }
 }
@@ -94,6 +96,7 @@ void check(const Settings& settings) {
        "{dir} needs --spawn"},
       {spawned && settings.coverage_shm,
        "--coverage-shm is for a backend that you start; --spawn needs none"},
+      {!spawned && settings.breakpoints, "--breakpoints needs --spawn"},
       {settings.via_qemu && settings.type.qemu.empty(),
        "--via-qemu is for blk, scsi, net, vsock, rng and fs"},
   };
@@ -112,6 +115,8 @@ std::vector<target::Flag> flags() {
       {"--spawn", "CMD", "Start, watch and restart the backend with this"},
       {"--setup", "CMD", "Run this after each start of the backend"},
       {"--via-qemu", "", "Reach the backend through QEMU, as a guest would"},
+      {"--breakpoints", "",
+       "Guide the search by the blocks of a plain backend"},
       {"--control", "", "Fuzz vhost-user's control messages too"},
       {"--queues", "N", "Use so many of the backend's virtqueues"},
       {"--coverage-shm", "ID", "A running backend's __AFL_SHM_ID"},
@@ -208,6 +213,7 @@ std::string format_target_file(const Settings& settings) {
   add("coverage_shm", settings.coverage_shm.has_value(),
       settings.coverage_shm.value_or(0));
   add("control", settings.control, true);
+  add("breakpoints", settings.breakpoints, true);
   add("via_qemu", settings.via_qemu, true);
   return YAML::Dump(root) + '\n';
 }

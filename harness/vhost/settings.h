@@ -22,6 +22,7 @@ struct Settings {
   std::optional<unsigned> queues;
   /// The System V segment in which a running backend counts its edges.
   std::optional<int> coverage_shm;
+  bool breakpoints = false;
   bool control = false;
   bool via_qemu = false;
 };

@@ -22,6 +22,7 @@ using target::Verdict;
 constexpr std::size_t kReplyCounters = 1024;
 /// afl-fuzz scans its whole map each time, so a larger one is folded.
 constexpr std::size_t kMostEdgeCounters = 1 << 16;
+constexpr std::size_t kBlockCounters = 1 << 15;
 /// With its records' headers, a history has to fit an input file.
 constexpr std::size_t kLongestHistory = proxy::kMaxInputFileSize / 2;
 constexpr std::size_t kCostOfAnEpisode = 16;
@@ -41,8 +42,18 @@ std::size_t map_size_for(std::size_t edges) {
 VhostTarget::VhostTarget(const Settings& settings, support::Path campaign)
     : session_(settings),
       via_qemu_(settings.via_qemu),
+      wants_breakpoints_(settings.breakpoints && session_.edges().size() == 0),
       campaign_(std::move(campaign)),
-      map_size_(map_size_for(session_.edges().size())) {}
+      map_size_(map_size_for(wants_breakpoints_ ? kBlockCounters
+                                                : session_.edges().size())) {}
+
+/// Only a search has breakpoints: arming them all for each input would upset
+/// the backend's timing.
+void VhostTarget::report_only_news() {
+  if (wants_breakpoints_) {
+    breakpoints_.emplace();
+  }
+}
 
 std::string VhostTarget::note() const {
   return map_size_ != kReplyCounters
@@ -167,6 +178,9 @@ Execution VhostTarget::play(const wire::Episodes& episodes, bool patiently) {
       history_size_ = 0;
       session_.ensure_started();
     }
+    if (Backend& backend = session_.backend(); breakpoints_) {
+      backend.program()->cover(backend.threads().process(), *breakpoints_);
+    }
     used_ = true;
     std::size_t played = 0;
     do {
@@ -234,6 +248,12 @@ target::Outcome VhostTarget::run(proxy::ByteView input,
   session_.watch().set_hasty(true);
   const Execution execution = play(wire::decode(input), false);
   remember(input);
+  if (breakpoints_ && is_finding(execution.verdict)) {
+    breakpoints_->report_all(map_.subspan(kReplyCounters));
+  } else if (breakpoints_) {
+    breakpoints_->report_news(support::hash(input),
+                              map_.subspan(kReplyCounters));
+  }
   if (is_finding(execution.verdict)) {
     note_finding(input, execution);
   }
@@ -275,7 +295,7 @@ Execution VhostTarget::record(proxy::ByteView input, Journal& journal) {
 }
 
 void VhostTarget::write_coverage(const support::Path& file) {
-  if (!note().empty()) {
+  if (session_.edges().size() == 0) {
     support::write_file(file, "");
     return;
   }

@@ -29,6 +29,7 @@ class VhostTarget final : public target::Target {
   void write_coverage(const support::Path& file) override;
   [[nodiscard]] std::string qemu_version() const override { return ""; }
   [[nodiscard]] std::string note() const override;
+  void report_only_news() override;
 
   /// As `explain`, from a new connection, and with all that it did.
   target::Execution record(proxy::ByteView input, Journal& journal);
@@ -48,8 +49,11 @@ class VhostTarget final : public target::Target {
   void remember(proxy::ByteView input);
   void note_finding(proxy::ByteView input, const target::Execution& execution);
 
+  /// It outlives the backend, which is in the session.
+  std::optional<process::Breakpoints> breakpoints_;
   Session session_;
   bool via_qemu_;
+  bool wants_breakpoints_;
   support::Path campaign_;
   std::size_t map_size_;
   std::span<std::uint8_t> map_;

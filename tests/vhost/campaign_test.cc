@@ -86,6 +86,15 @@ TEST_F(VhostCampaign, RepliesGuideItWithoutInstrumentation) {
   EXPECT_GT(result["corpus"], 5);
 }
 
+TEST_F(VhostCampaign, BreakpointsCoverABackendWithNoInstrumentation) {
+  const Json blind = fuzz(ours("", "-plain"), path("blind"), 1000);
+  const Json result =
+      fuzz(ours("", "-plain") + Words{"--breakpoints"}, path("out"), 1000);
+  EXPECT_EQ(result["note"], "");
+  EXPECT_THAT(result["findings"], testing::IsEmpty());
+  EXPECT_GT(result["edges"], blind["edges"].get<int>() + 100);
+}
+
 TEST_F(VhostCampaign, ABackendOfTheUsersGivesCoverageAndItsEndIsAFinding) {
   const int segment = shmget(IPC_PRIVATE, 8 << 20, IPC_CREAT | 0600);
   const void* kept = shmat(segment, nullptr, 0);
