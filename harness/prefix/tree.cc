@@ -22,7 +22,7 @@ constexpr std::size_t kMostNodes = 4096;
 /// for this many times its cost.
 constexpr int kLeastSavingShare = 4;
 constexpr int kLossesBeforePlacing = 3;
-constexpr unsigned kEagerPartings = 7;
+constexpr unsigned kEagerPartings = 2;
 constexpr auto kFirstGuessAtCost = 100us;
 constexpr auto kLeastWorthCutting = 150us;
 

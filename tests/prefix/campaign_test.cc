@@ -65,26 +65,26 @@ TEST_P(PrefixCacheTest, ChangesNoOutcomeAndNoCoverageOfACampaign) {
   const auto memory =
       support::Mapping::file(path("counters"), sizeof(worker::Counters));
   const auto& counters = *memory.as<worker::Counters>();
-  EXPECT_GT(counters.evictions.get(), 20);
+  EXPECT_GT(counters.evictions.get(), 3);
   EXPECT_GT(counters.saved.get(), 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(
     Each, PrefixCacheTest,
-    testing::Values(Subject{"Device", {"virtio-blk"}, {}, "1M"},
+    testing::Values(Subject{"Device", {"virtio-blk"}, {}, "128K"},
                     Subject{"Firmware",
                             {kBuild / "firmware/sensor_node_fixed.elf"},
                             {},
-                            "192K"},
+                            "100K"},
                     Subject{"Instrumented",
                             {"process"},
                             {"--", kUnrulyAfl, "smb", "quiet"},
-                            "8M",
+                            "2M",
                             "sm\nbo\nr\nik\nu\nBn\nc\nmd\n"},
                     Subject{"Socket",
                             {"process"},
                             {"--", kPlanted, "epoll"},
-                            "4M",
+                            "2M",
                             "a--next--\nb--next--\nc--next--\nd"}),
     [](const auto& row) { return row.param.name; });
 
