@@ -44,7 +44,8 @@ double time_fork() {
   for (unsigned i = 0; i < kForks; ++i) {
     pid_t child = 0;
     total += seconds_for([&] {
-      if ((child = fork()) == 0) {
+      child = fork();
+      if (child == 0) {
         _exit(0);
       }
     });

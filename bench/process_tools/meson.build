@@ -24,3 +24,6 @@ foreach name, flags : {'afl': [], 'afl_init': ['-DPLACED_BY_HAND']}
     command: afl_compile + flags,
   )
 endforeach
+
+# Never built: it tells clang-tidy and editors how the file is compiled.
+static_library('machine', 'machine.cc', build_by_default: false)

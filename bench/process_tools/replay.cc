@@ -84,7 +84,8 @@ class Client {
     status_.out = {};
     const std::uint32_t hello = receive();
     size_ = (hello & 0x4000'0000) != 0 ? (hello >> 1 & 0x7f'ffff) + 1 : 1 << 16;
-    if ((shares_input_ = (hello & 0x0100'0000) != 0)) {
+    shares_input_ = (hello & 0x0100'0000) != 0;
+    if (shares_input_) {
       send(hello);
     }
   }

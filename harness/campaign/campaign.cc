@@ -26,7 +26,7 @@ using target::Input;
 std::unique_ptr<Blueprint> open_copy(const Folder& folder,
                                      target::Options options) {
   options.target = folder.path();
-  return catalog::open(std::move(options));
+  return catalog::open(options);
 }
 
 /// Null unless there is a sanitized build besides the one being fuzzed.
@@ -37,7 +37,7 @@ std::unique_ptr<Blueprint> open_sanitized(const Blueprint& blueprint) {
           options.flavour(blueprint.architecture())))) {
     return nullptr;
   }
-  return catalog::open(std::move(options));
+  return catalog::open(options);
 }
 
 /// The model that a new campaign runs with: that of its seeds, if they name
