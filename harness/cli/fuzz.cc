@@ -103,9 +103,9 @@ libvirt::Summary fuzz_one(const Arguments& arguments) {
   warn_if_uncontained();
   const campaign::Status status = [&] {
     Progress progress(settings.time);
-    campaign::Status last = campaign::run(
-        *job.blueprint, settings,
-        [&](const campaign::Status& now) { progress.show(now); });
+    campaign::Status last =
+        campaign::run(*job.blueprint, settings,
+                      [&](const campaign::Status& now) { progress.show(now); });
     progress.show_note(last);
     return last;
   }();

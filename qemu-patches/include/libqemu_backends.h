@@ -10,8 +10,10 @@
 #include <stdint.h>
 
 typedef struct LibqemuBackends {
-  /* Bytes or a packet arrive from outside. A packet has a virtio header's flags. */
-  void (*receive)(unsigned index, uint32_t flags, const uint8_t* data, size_t size);
+  /* Bytes or a packet arrive from outside. A packet has a virtio header's
+   * flags. */
+  void (*receive)(unsigned index, uint32_t flags, const uint8_t* data,
+                  size_t size);
   /* The other end goes away (0) or comes back. */
   void (*link)(unsigned index, uint32_t up);
   /* Output is held up, or for a disk takes so many milliseconds, until 0. */

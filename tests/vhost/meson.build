@@ -60,3 +60,15 @@ test(
   is_parallel: false,
   timeout: 1800,
 )
+
+# Never built: they tell clang-tidy and editors how these files are compiled.
+add_languages('c', native: false)
+static_library(
+  'backend_by_file',
+  'backend.c',
+  'backend_rings.c',
+  c_args: '-D_GNU_SOURCE',
+  include_directories: root,
+  build_by_default: false,
+)
+static_library('front_end', '../../harness/vhost/replay.c', build_by_default: false)
