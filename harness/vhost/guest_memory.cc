@@ -60,7 +60,10 @@ GuestMemory::GuestMemory()
       shared_(support::Mapping::file(fmt::format("/proc/self/fd/{}", fd()),
                                      kRamSize)),
       copy_(support::Mapping::anonymous(kRamSize)),
-      allocated_(kRamSize / kPage) {}
+      allocated_(kRamSize / kPage) {
+  // Mapping it has allocated every page.
+  free_rare_pages();
+}
 
 void GuestMemory::note_page(std::uint64_t page) {
   if (!allocated_[page]) {
