@@ -28,6 +28,8 @@ constexpr auto kStartLimit = 90s;
 constexpr auto kReturnLimit = 5s;
 /// --setup is tried again until the backend has been silent for this long.
 constexpr auto kSetupRetries = 10s;
+/// A backend takes a while to die, and holds its own locks until then.
+constexpr int kTurnFd = 100;
 constexpr std::size_t kLinesShown = 8;
 
 bool wants_private_folder(const Settings& settings) {
@@ -154,6 +156,7 @@ void Backend::spawn() {
                           {"UBSAN_OPTIONS",
                            sanitizer_options("UBSAN_OPTIONS",
                                              "halt_on_error=1")}},
+          .fds = {{kTurnFd, turn_.fd()}},
           .folder = settings_.folder,
           .policy = *policy_},
       unwinder_);

@@ -53,7 +53,7 @@ void EdgeMap::measure(pid_t process) {
     // Where its memory cannot be read, allow for what it has not reached yet.
     const std::size_t numbered = coverage::count_afl_edges(process);
     size = numbered >= size ? numbered : round_up(2 * size, 1 << 16);
-    weights_.assign(std::min(round_up(size, kWord), counters_.size()), 0xff);
+    weights_.assign(std::min(round_up(size, kWord), counters_.size()), 1);
     reached_.resize(weights_.size());
     std::transform(counters_.begin(), counters_.begin() + weights_.size(),
                    reached_.begin(), [](auto count) { return count != 0; });
@@ -62,17 +62,11 @@ void EdgeMap::measure(pid_t process) {
 
 void EdgeMap::clear() { std::memset(counters_.data(), 0, size()); }
 
-void EdgeMap::limit_reached(std::uint8_t limit) {
+void EdgeMap::ignore_reached() {
   for (std::size_t edge = 0; edge < size(); ++edge) {
     if (counters_[edge] != 0) {
-      weights_[edge] = std::min(weights_[edge], limit);
+      weights_[edge] = 0;
     }
-  }
-}
-
-void EdgeMap::blur_all() {
-  for (std::uint8_t& weight : weights_) {
-    weight = std::min<std::uint8_t>(weight, 1);
   }
 }
 
@@ -81,9 +75,9 @@ void EdgeMap::collect(std::span<std::uint8_t> map) {
     std::uint64_t word = 0;
     std::memcpy(&word, &counters_[start], kWord);
     for (std::size_t edge = start; word != 0; ++edge, word >>= 8) {
-      if (const auto count = static_cast<std::uint8_t>(word); count != 0) {
+      if ((word & 0xff) != 0) {
         reached_[edge] = true;
-        map[edge % map.size()] += std::min(count, weights_[edge]);
+        map[edge % map.size()] |= weights_[edge];
       }
     }
   }

@@ -32,12 +32,10 @@ class EdgeMap {
 
   void clear();
   /// What has been reached since `clear` has nothing to do with inputs.
-  void ignore_reached() { limit_reached(0); }
-  /// The same, but only its counts have not.
-  void blur_reached() { limit_reached(1); }
-  void blur_all();
+  void ignore_reached();
 
   /// Adds what has been reached since `clear` to `map`, which may be smaller.
+  /// How often depends on how threads and messages fell, so it is left out.
   void collect(std::span<std::uint8_t> map);
 
   /// For coverage::read_afl_edges: where each edge is, and whether it was ever
@@ -45,11 +43,9 @@ class EdgeMap {
   void write(pid_t process, const support::Path& file) const;
 
  private:
-  void limit_reached(std::uint8_t limit);
-
   int segment_ = -1;
   std::span<std::uint8_t> counters_;
-  /// The most that each counter is taken to say.
+  /// 1 for each edge that counts.
   std::vector<std::uint8_t> weights_;
   std::vector<bool> reached_;
 };

@@ -247,14 +247,8 @@ void Session::calibrate() {
   edges_.clear();
   watch_.linger([] { return false; }, watch_.polls() ? 50ms : 5ms);
   edges_.ignore_reached();
-  // How messages fall into reads, and how often a poller comes by, is chance.
-  for (const bool reconnect : {false, !settings_.via_qemu}) {
-    if (!watch_.fault()) {
-      stop_rings();
-      start_rings(reconnect);
-    }
-  }
-  watch_.polls() ? edges_.blur_all() : edges_.blur_reached();
+  stop_rings();
+  start_rings(false);
   if (watch_.fault()) {
     give_up(nullptr);
   }

@@ -17,6 +17,8 @@ class Turn {
   /// False if another still has it after `patience`.
   bool take(std::chrono::seconds patience);
   void give_up();
+  /// A process that inherits this keeps the turn until it is gone.
+  [[nodiscard]] int fd() const { return file_.get(); }
 
   /// Whether another is waiting, and this one has had a fair time.
   bool is_over();

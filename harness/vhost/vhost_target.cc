@@ -140,7 +140,7 @@ Execution VhostTarget::play_episode(const wire::Episode& episode,
   // input. Only where a connection is cheap is that worth a new one.
   session_.start_rings(wire::has_messages(episode) ||
                        (unanswered && !via_qemu_ && !watch.polls()));
-  if (patiently || (unanswered && !dropped)) {
+  if (patiently || (unanswered && !dropped && !did_work_)) {
     session_.probe();
   }
   if (const auto& fault = watch.fault()) {
