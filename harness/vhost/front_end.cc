@@ -169,21 +169,14 @@ void FrontEnd::start() {
   const std::uint64_t extended = offered_features_ & wire::kFeatureProtocol;
   if (sent_features_ != features_) {
     tell(make_message(Request::kSetFeatures, features_ | extended));
-    sent_sizes_.clear();
   }
   if (!std::exchange(sent_features_, features_)) {
     tell(make_message(Request::kSetMemTable, kTable, kTable.count));
   }
-  sent_sizes_.resize(std::max(sent_sizes_.size(), queues_.size()));
   for (std::uint32_t index = 0; index < queues_.size(); ++index) {
     const auto& [ring, base] = queues_[index];
-    // A ring's size, and its being enabled, outlast a stop.
-    const std::uint16_t sent_size =
-        std::exchange(sent_sizes_[index], ring->size);
-    if (sent_size != ring->size) {
-      tell(make_message(Request::kSetVringNum,
-                        wire::RingState{index, ring->size}));
-    }
+    tell(make_message(Request::kSetVringNum,
+                      wire::RingState{index, ring->size}));
     tell(make_message(Request::kSetVringBase, wire::RingState{index, base}));
     tell(make_message(Request::kSetVringAddr,
                       wire::RingAddresses{
@@ -192,7 +185,7 @@ void FrontEnd::start() {
                           wire::front_end_address(ring->available)}));
     tell(make_message(Request::kSetVringKick, std::uint64_t{index}, 1));
     tell(make_message(Request::kSetVringCall, std::uint64_t{index}, 1));
-    if (extended != 0 && sent_size == 0) {
+    if (extended != 0) {
       tell(make_message(Request::kSetVringEnable, wire::RingState{index, 1}));
     }
   }

@@ -73,7 +73,6 @@ class FrontEnd final : public Route, private proxy::virtio::Transport {
   std::optional<std::uint64_t> offered_queues_;
   std::uint64_t features_ = 0;
   std::optional<std::uint64_t> sent_features_;
-  std::vector<std::uint16_t> sent_sizes_;
   bool started_ = false;
   /// After a message of the input's, replies may come that we do not expect.
   bool disturbed_ = false;

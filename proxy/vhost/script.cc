@@ -117,7 +117,7 @@ std::string format_message(const Message& message) {
   }
   text += rest.empty() ? "" : " data=" + to_hex(rest);
   text += message.fds == 0 ? "" : fmt::format(" fds={}", message.fds);
-  return text + '\n';
+  return text;
 }
 
 }  // namespace
@@ -187,7 +187,7 @@ std::string format_script(const Episodes& episodes,
   for (const Episode& episode : episodes) {
     text += &episode == &episodes.front() ? "" : "reset\n";
     for (const Step& step : episode) {
-      text += vhost::format_step(step, device);
+      text += vhost::format_step(step, device) + '\n';
     }
   }
   return text;

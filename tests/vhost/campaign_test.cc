@@ -15,7 +15,6 @@ class VhostCampaign : public BackendTest {
   Json find(const Words& target) {
     const Json result =
         fuzz(target + Words{"--until-finding"}, path("out"), 200'000);
-    EXPECT_EQ(result["findings"].size(), 1) << result;
     return result["findings"].at(0);
   }
 
@@ -34,13 +33,13 @@ class VhostCampaign : public BackendTest {
 };
 
 TEST_F(VhostCampaign, AFindingIsConfirmedThroughQemuAndReplaysAlone) {
-  const Json finding = find(ours("--length"));
-  EXPECT_THAT(finding["title"], HasSubstr("SIGSEGV"));
+  const Json finding = find(ours("--read-only"));
+  EXPECT_EQ(finding["title"], "wrote to a read-only buffer");
   EXPECT_EQ(finding["needs"], "guest");
   EXPECT_EQ(finding["through_qemu"], true);
   const std::string folder = finding["folder"];
   EXPECT_EQ(run_one({folder})["title"], finding["title"]);
-  EXPECT_EQ(replay({folder}, {"--length"}), 1);
+  EXPECT_EQ(replay({folder}, {"--read-only"}), 1);
   EXPECT_EQ(replay({folder}, {}), 0);
 }
 

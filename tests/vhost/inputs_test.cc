@@ -86,7 +86,7 @@ TEST(VhostInputs, AnyBytesDecodeAndSimplifyToAnEnd) {
       input = std::move(*simpler);
       ASSERT_LT(++steps, 1000);
     }
-    EXPECT_EQ(input, format->empty_input());
+    EXPECT_EQ(wire::decode(input), wire::Episodes(1));
   }
 }
 
