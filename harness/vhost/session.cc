@@ -17,7 +17,7 @@ namespace virtio = proxy::virtio;
 constexpr auto kLongestTurn = 100s;
 /// The work that a polling backend gets to answer in. Nothing else tells that
 /// it has looked at a request and let it lie.
-constexpr auto kGrace = 200us;
+constexpr auto kGrace = 1ms;
 constexpr auto kPatientGrace = 20ms;
 
 }  // namespace
@@ -249,6 +249,11 @@ void Session::calibrate() {
   edges_.ignore_reached();
   stop_rings();
   start_rings(false);
+  // A poller may finish starting its rings after it has answered.
+  if (watch_.polls()) {
+    watch_.linger([] { return false; }, 10ms);
+    edges_.ignore_reached();
+  }
   if (watch_.fault()) {
     give_up(nullptr);
   }

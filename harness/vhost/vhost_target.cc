@@ -119,9 +119,12 @@ Execution VhostTarget::play_episode(const wire::Episode& episode,
   session_.let_rest();
   session_.edges().clear();
   play_steps(episode, patiently, log ? &*log : nullptr, execution);
-  if (!blind && !map_.empty()) {
-    session_.edges().collect(map_.subspan(kReplyCounters));
-  }
+  const auto collect = [&] {
+    if (!blind && !map_.empty()) {
+      session_.edges().collect(map_.subspan(kReplyCounters));
+    }
+  };
+  collect();
   did_work_ = session_.driver().state().completed != 0;
   const bool unanswered = session_.has_outstanding();
   const bool dropped = session_.route().lost();
@@ -133,6 +136,10 @@ Execution VhostTarget::play_episode(const wire::Episode& episode,
   }
 
   session_.stop_rings();
+  // Only now is a poller known to have finished.
+  if (watch.polls()) {
+    collect();
+  }
   if (!watch.fault()) {
     check_memory(episode, execution);
   }
