@@ -21,7 +21,7 @@ struct Survey {
 };
 
 /// Throws UserError for another build, or if there is nothing to replay.
-Survey survey(Source source, const image::Image& image) {
+Survey survey(const Source& source, const image::Image& image) {
   Survey found;
   bool any = false;
   while (const auto event = source()) {
