@@ -19,7 +19,7 @@ class Console {
 
  private:
   /// False if it failed.
-  bool obey(const std::string& line, const std::string& place);
+  bool obey(const std::string& typed, const std::string& place);
   Answer carry_out(const std::string& line);
   Answer save_input(const support::Path& file);
   bool run_piped();

@@ -29,8 +29,10 @@ constexpr const char* kKeys =
 class Screen {
  public:
   Screen() {
-    if (isatty(STDIN_FILENO) == 0 || isatty(STDERR_FILENO) == 0 ||
-        (screen_ = newterm(nullptr, stderr, stdin)) == nullptr) {
+    const bool terminal =
+        isatty(STDIN_FILENO) != 0 && isatty(STDERR_FILENO) != 0;
+    screen_ = terminal ? newterm(nullptr, stderr, stdin) : nullptr;
+    if (screen_ == nullptr) {
       throw UserError("'hex' needs a terminal; 'x' and 'set' do not");
     }
     cbreak();

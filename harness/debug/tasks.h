@@ -69,7 +69,7 @@ class Tasks {
   bool undo_breakpoint(pid_t task);
 
   /// Until its next system call, or else for one instruction.
-  void resume(pid_t task, bool one_step = false);
+  void resume(pid_t id, bool one_step = false);
   void resume_all();
   void unpark();
   /// Keeps track of tasks that come and go. Nothing if a signal comes first.
@@ -79,7 +79,7 @@ class Tasks {
   [[nodiscard]] bool is_put_off(pid_t task) const;
 
   /// From the stop at its entry, to just before the call's instruction.
-  void back_out_of_call(pid_t task);
+  void back_out_of_call(pid_t id);
 
  private:
   void note(const process::Stop& stop);

@@ -317,7 +317,7 @@ TEST_F(Recordings, OpenInTheDebuggerAtAnyEvent) {
   EXPECT_THAT(session.out, HasSubstr("the scenario ran to its end"));
   // The event's value is in a register, also after going back and forth.
   const std::string value =
-      fmt::format("{:08x}", events[row].as<Result>()->value);
+      fmt::format("{:08x}", events[row].as<proxy::recording::Result>()->value);
   EXPECT_NE(session.out.find(value), session.out.rfind(value)) << session.out;
 }
 
