@@ -46,7 +46,12 @@ Job open_debug_job(Arguments arguments) {
     return open_single_job(arguments, arguments.format == "dump");
   }
   Job job{open_target(arguments.target)};
-  job.inputs.push_back({"", job.blueprint->load_input("/dev/null")});
+  try {
+    job.inputs.push_back({"", job.blueprint->load_input("/dev/null")});
+  } catch (const proxy::UserError&) {
+    // Some formats refuse an empty file.
+    job.inputs.push_back({"", {job.blueprint->format().empty_input()}});
+  }
   return job;
 }
 

@@ -131,7 +131,8 @@ bool ProgramDebuggee::Run::leave_call(const Tracee& task) {
                           describe(task, *call, result),
                       state_.ticks});
   }
-  if (focused) {
+  // Another thread may have stored there, and then its own trap is on the way.
+  if (focused && (tasks_.all().size() == 1 || !hardware_)) {
     compare_watched();
   }
   state_.after_call = task.id() == tasks_.current().id();

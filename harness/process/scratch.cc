@@ -39,7 +39,8 @@ bool Scratch::add(const support::Path& key, const support::Path& path) {
   } else if (entry.type == fs::file_type::regular) {
     entry.file = support::Fd(open(path.c_str(), O_RDWR | O_CLOEXEC));
     const std::uintmax_t size = file_size(path, error);
-    if (error || (size_ += size) > kMostBytes) {
+    size_ += error ? 0 : size;
+    if (error || size_ > kMostBytes) {
       return false;
     }
     entry.contents.resize(size);

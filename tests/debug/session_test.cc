@@ -168,14 +168,15 @@ INSTANTIATE_TEST_SUITE_P(
               "write bar0 0x1000 4 1; dma 1a000000 01000000" +
                   std::string(72, '0') + "01000000" + std::string(32, '0'),
               "continue"}},
-        Kind{"qtest",
-             {kSource / "tests/debug/report.txt", "--known-bugs"},
-             "0x5000",
-             "",
-             "inb 0x80",
-             "inw 0x80",
-             {"feed writeb 0x1000c 4; writeb 0x11002 1; outw 0xc010 0",
-              "continue"}},
+        Kind{
+            "qtest",
+            {kSource / "tests/debug/report.txt", "--known-bugs"},
+            "0x5000",
+            "",
+            "inb 0x80",
+            "inw 0x80",
+            {"feed writeb 0x100100c 6; writeb 0x1011002 1; writew 0xe0003000 0",
+             "continue"}},
         Kind{"vhost_user",
              {"vhost-user-blk", "--socket", kSocket, "--spawn",
               (kBuild / "tests/vhost/backend-plain").string() + " " + kSocket +

@@ -305,7 +305,7 @@ TEST_F(Recordings, FuzzingFindsTheRaceAndItsScenarioReplays) {
 TEST_F(Recordings, OpenInTheDebuggerAtAnyEvent) {
   const Events events = events_in(benign());
   std::size_t row = events.size() - 1;
-  while (events[row].as<Result>() == nullptr) {
+  while (events[row].as<proxy::recording::Result>() == nullptr) {
     --row;
   }
   const Path commands =
