@@ -85,11 +85,9 @@ Backtrace shared_frames(const Backtrace& a, const Backtrace& b) {
 /// Nothing if the backend goes to sleep meanwhile.
 std::optional<Backtrace> find_loop(Backend& backend, pid_t thread,
                                    int samples) {
-  const auto look = [&] {
-    return read_stack(thread, backend.program(), backend.unwinder());
-  };
-  Backtrace shared = look();
-  for (int i = 1; i < samples && !shared.empty(); ++i) {
+  // By outermost frame, since each coroutine has a stack of its own.
+  std::map<std::string, Backtrace> stacks;
+  for (int i = 0; i < samples; ++i) {
     // It has to run between two samples, however busy the machine is.
     const auto before = backend.threads().work();
     for (int pause = 0; backend.threads().work() - before < 200us; ++pause) {
@@ -98,11 +96,18 @@ std::optional<Backtrace> find_loop(Backend& backend, pid_t thread,
       }
       std::this_thread::sleep_for(300us);
     }
-    if (const Backtrace next = look(); !next.empty()) {
-      shared = shared_frames(shared, next);
+    const Backtrace next =
+        read_stack(thread, backend.program(), backend.unwinder());
+    if (!next.empty()) {
+      Backtrace& shared = stacks[next.back().function];
+      shared = shared.empty() ? next : shared_frames(shared, next);
     }
   }
-  return shared;
+  Backtrace deepest;
+  for (const auto& [root, shared] : stacks) {
+    deepest = shared.size() > deepest.size() ? shared : deepest;
+  }
+  return deepest;
 }
 
 }  // namespace
