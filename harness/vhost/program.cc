@@ -47,8 +47,8 @@ void set_environment(const std::map<std::string, std::string>& added) {
 }
 
 void place_fds(std::map<int, int> fds) {
-  for (auto& [to, from] : fds) {
-    from = fcntl(from, F_DUPFD_CLOEXEC, kSpareFds);
+  for (auto& fd : fds) {
+    fd.second = fcntl(fd.second, F_DUPFD_CLOEXEC, kSpareFds);
   }
   close_range(0, ~0U, CLOSE_RANGE_CLOEXEC);
   for (const auto& [to, from] : fds) {

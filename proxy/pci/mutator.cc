@@ -246,9 +246,34 @@ void Mutator::take_feedback() {
   }
 }
 
+/// Trimming takes away an answer that no branch depends on yet, and the guide
+/// can only replace what an input holds. So for the later part of an input's
+/// turn, every read has an answer.
+ByteView Mutator::choose_subject(ByteView input, Random& random) {
+  constexpr unsigned kMutationsAsGiven = 128;
+  if (!std::equal(input.begin(), input.end(), given_.begin(), given_.end())) {
+    subject_ = given_ = to_bytes(input);
+    mutations_ = 0;
+  } else if (++mutations_ == kMutationsAsGiven) {
+    Steps steps = decode(input);
+    for (const Feedback::Read& read : reads_) {
+      if (read.answer < 0 && read.step < steps.size() && read.size != 0 &&
+          read.size <= kMaxDataSize &&
+          steps[read.step].answers.size() < kMostAnswers) {
+        Bytes data(read.size);
+        std::generate(data.begin(), data.end(), [&] { return random.next(); });
+        steps[read.step].answers.push_back({false, std::move(data)});
+      }
+    }
+    subject_ = encode(steps);
+  }
+  return subject_;
+}
+
 Bytes Mutator::mutate(double keep, ByteView input, ByteView other,
                       Random& random) {
   take_feedback();
+  input = choose_subject(input, random);
   if (auto guided = guide_.mutate(input, random)) {
     return std::move(*guided);
   }

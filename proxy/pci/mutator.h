@@ -19,6 +19,7 @@ class Mutator {
 
  private:
   void take_feedback();
+  ByteView choose_subject(ByteView input, Random& random);
 
   compare::Guide guide_;
   Feedback* feedback_ = nullptr;
@@ -26,6 +27,10 @@ class Mutator {
   bool knows_layout_ = false;
   /// Of the current input.
   std::vector<Feedback::Read> reads_;
+  /// What afl-fuzz asks for mutations of, and what stands in for it.
+  Bytes given_;
+  Bytes subject_;
+  unsigned mutations_ = 0;
 };
 
 }  // namespace ringside::proxy::pci

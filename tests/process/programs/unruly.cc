@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/socket.h>
@@ -166,10 +167,17 @@ void misbehave(char letter) {
       }
       break;
     case 'T': {
+      // Its coverage must be in before the program goes on.
+      static sem_t started;
+      sem_init(&started, 0, 0);
       pthread_t thread;
       pthread_create(
           &thread, nullptr,
-          [](void*) -> void* { return statics + pause() + 1; }, nullptr);
+          [](void*) -> void* {
+            return statics + sem_post(&started) + pause() + 1;
+          },
+          nullptr);
+      sem_wait(&started);
       break;
     }
     default:
