@@ -102,11 +102,17 @@ void PciTarget::on_dma(std::uint64_t address, std::span<std::uint8_t> ram,
         reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) % 4096;
     const std::size_t size =
         ram.size() % 4 == 0 && ram.size() <= 64 ? ram.size() : 0;
-    map_.last(kReadCounters)[(depth / 16 * 17 + size / 4) % kReadCounters] = 1;
+    std::size_t counter = (depth / 16 * 17 + size / 4) % kReadCounters;
+    // So does a read that follows one just like it, as through a pointer.
+    if (std::exchange(last_read_, counter) == counter) {
+      counter = (counter + kReadCounters / 2) % kReadCounters;
+    }
+    map_.last(kReadCounters)[counter] = 1;
   }
 }
 
 void PciTarget::apply(const Step& step, proxy::Bus& bus, Reads* reads) {
+  last_read_.reset();
   machine_.begin_step();
   answerer_.begin_step(step.answers, reads);
   if (step.action == Action::kWait && step.value == 0) {

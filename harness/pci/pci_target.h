@@ -83,6 +83,8 @@ class PciTarget final : public device::QemuTarget,
   proxy::Bytes stored_;
   std::vector<std::size_t> ends_;
   target::Stream stream_;
+  /// The counter of this step's last DMA read.
+  std::optional<std::size_t> last_read_;
 };
 
 }  // namespace ringside::pci
