@@ -95,6 +95,7 @@ void change_state(char letter) {
       break;
     case 'c':
       close(own_file);
+      own_file = -1;
       break;
     case 'i':
       std::signal(SIGUSR1, SIG_IGN);
