@@ -121,7 +121,8 @@ int replay(const Arguments& arguments, const RecordingArguments& own) {
   const support::TemporaryFolder scratch;
   Verdict verdict;
   proxy::parsing(given.path(), [&] {
-    verdict.survey = survey(events, firmware.image);
+    // A copy reads from the start, and leaves `events` there.
+    verdict.survey = survey(Source(events), firmware.image);
     warn_if_uncontained();
     verdict.playback =
         play_back(*blueprint, firmware, events, scratch.path() / "replayed");

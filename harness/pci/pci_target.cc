@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "harness/pci/survey.h"
 #include "harness/support/hash.h"
 #include "proxy/compare/log.h"
