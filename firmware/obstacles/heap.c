@@ -7,12 +7,12 @@ enum { SIZE = 12, SLOTS = 4, SLOT_SIZE = 32 };
 static uint8_t slots[SLOTS][SLOT_SIZE];
 static volatile unsigned next_slot;
 
-// The compiler must not take these for the library's, or look into them.
-__attribute__((noipa)) void* malloc(size_t size) {
+// Weak, so that the compiler does not look into them.
+__attribute__((weak)) void* malloc(size_t size) {
   return size < SLOT_SIZE ? slots[next_slot++ % SLOTS] : NULL;
 }
 
-__attribute__((noipa)) void free(void* block) { *(uint8_t*)block = 0; }
+__attribute__((weak)) void free(void* block) { *(uint8_t*)block = 0; }
 
 static NOINLINE void write_past(volatile uint8_t* block) { block[SIZE] = 1; }
 static NOINLINE void peek(const volatile uint8_t* block) {

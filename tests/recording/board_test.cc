@@ -317,8 +317,10 @@ TEST_F(Recordings, OpenInTheDebuggerAtAnyEvent) {
   EXPECT_THAT(session.out, HasSubstr("the scenario ran to its end"));
   // The event's value is in a register, also after going back and forth.
   const std::string value =
-      fmt::format("{:08x}", events[row].as<proxy::recording::Result>()->value);
-  EXPECT_NE(session.out.find(value), session.out.rfind(value)) << session.out;
+      fmt::format("{:#x}", events[row].as<proxy::recording::Result>()->value);
+  const std::size_t again = session.out.rfind("r0 ");
+  EXPECT_THAT(session.out.substr(0, again), HasSubstr(value));
+  EXPECT_THAT(session.out.substr(again), HasSubstr(value));
 }
 
 TEST_F(Recordings, TheRecorderTakesUnderTwoKiBOnAnM0AndNoLibrary) {

@@ -25,7 +25,7 @@ std::vector<Bytes> frames_of(const Events& events, std::uint32_t clock = 0) {
   return frames;
 }
 
-Events all_of(Source source) {
+Events all_of(const Source& source) {
   Events events;
   while (auto event = source()) {
     events.push_back(*event);
