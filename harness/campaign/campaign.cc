@@ -9,6 +9,7 @@
 #include "harness/campaign/history.h"
 #include "harness/campaign/inspector.h"
 #include "harness/catalog/open.h"
+#include "harness/findings/remote.h"
 #include "harness/sandbox/sandbox.h"
 #include "harness/support/hash.h"
 #include "harness/support/installation.h"
@@ -73,7 +74,9 @@ void plant_seeds(const Folder& folder, const Blueprint& blueprint,
   }
   if (!resumed) {
     // afl-fuzz favours what is short, and would neglect the user's long seeds.
-    if (!chosen || support::files_in(into).empty()) {
+    // But a backend's seed may fail there by repetition alone.
+    if (!chosen || support::files_in(into).empty() ||
+        dynamic_cast<const findings::Remote*>(&blueprint) != nullptr) {
       plant(blueprint.adopt({blueprint.format().empty_input()}, model));
     }
     for (const Input& learned : blueprint.learned_inputs(model)) {

@@ -1,6 +1,7 @@
 #include "harness/firmware/dma.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ringside::firmware {
 namespace {
