@@ -21,11 +21,13 @@ subdir('vhost')
 subdir('prefix')
 subdir('process')
 subdir('libvirt')
+subdir('campaign')
 
 harness_dependencies = [
   dependency('libdw'),
   dependency('libelf'),
   dependency('threads'),
+  campaign_dependencies,
   execution,
   firmware_config,
   inputs,
@@ -42,12 +44,7 @@ harness = declare_dependency(
     'harness',
     libvirt_sources,
     pci_sources,
-    'campaign/afl_files.cc',
-    'campaign/afl_job.cc',
-    'campaign/campaign.cc',
-    'campaign/folder.cc',
-    'campaign/inspector.cc',
-    'campaign/review.cc',
+    campaign_sources,
     'catalog/kinds.cc',
     'catalog/open.cc',
     'cli/duration.cc',
@@ -98,6 +95,7 @@ subdir('debug')
 # Nothing here is on a hot path, and it compiles in half the time unoptimised.
 commands = static_library(
   'commands',
+  campaign_commands,
   libvirt_commands,
   'cli/command_line.cc',
   'cli/common.cc',
@@ -106,11 +104,9 @@ commands = static_library(
   'cli/doctor.cc',
   'cli/export.cc',
   'cli/findings.cc',
-  'cli/fuzz.cc',
   'cli/init.cc',
   'cli/main.cc',
   'cli/minimize.cc',
-  'cli/progress.cc',
   'cli/report.cc',
   'cli/run.cc',
   'cli/serve.cc',
