@@ -9,7 +9,6 @@
 #include "harness/campaign/history.h"
 #include "harness/campaign/inspector.h"
 #include "harness/catalog/open.h"
-#include "harness/findings/remote.h"
 #include "harness/sandbox/sandbox.h"
 #include "harness/support/hash.h"
 #include "harness/support/installation.h"
@@ -76,7 +75,7 @@ void plant_seeds(const Folder& folder, const Blueprint& blueprint,
     // afl-fuzz favours what is short, and would neglect the user's long seeds.
     // But a backend's seed may fail there by repetition alone.
     if (!chosen || support::files_in(into).empty() ||
-        dynamic_cast<const findings::Remote*>(&blueprint) != nullptr) {
+        blueprint.remote() != nullptr) {
       plant(blueprint.adopt({blueprint.format().empty_input()}, model));
     }
     for (const Input& learned : blueprint.learned_inputs(model)) {

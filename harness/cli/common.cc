@@ -6,7 +6,6 @@
 #include "harness/catalog/open.h"
 #include "harness/device/virtio_blueprint.h"
 #include "harness/findings/finding.h"
-#include "harness/findings/remote.h"
 #include "harness/prefix/budget.h"
 #include "harness/sandbox/sandbox.h"
 #include "harness/support/fd.h"
@@ -31,7 +30,7 @@ std::vector<Path> expand(const Path& path) {
 
 target::Input load_dump(const target::Blueprint& blueprint, const Path& file) {
   if (dynamic_cast<const device::VirtioBlueprint*>(&blueprint) == nullptr &&
-      dynamic_cast<const findings::Remote*>(&blueprint) == nullptr) {
+      blueprint.remote() == nullptr) {
     throw UserError("--format dump is for virtio targets");
   }
   const proxy::Bytes contents =

@@ -7,7 +7,6 @@
 #include "harness/device/qtest_target.h"
 #include "harness/device/virtio_blueprint.h"
 #include "harness/findings/minimize.h"
-#include "harness/findings/remote.h"
 #include "proxy/error.h"
 #include "proxy/qtest/binary.h"
 #include "proxy/qtest/export.h"
@@ -124,7 +123,7 @@ Export export_c_test(const target::Blueprint& blueprint,
 Export export_dump(const target::Blueprint& blueprint,
                    const target::Input& input) {
   if (dynamic_cast<const VirtioBlueprint*>(&blueprint) == nullptr &&
-      dynamic_cast<const findings::Remote*>(&blueprint) == nullptr) {
+      blueprint.remote() == nullptr) {
     throw UserError("only inputs of virtio targets can be exported as dumps");
   }
   const virtio::Steps steps = virtio::decode(input.bytes);

@@ -18,7 +18,7 @@ Triage::Triage(const target::Blueprint& blueprint,
                const target::Blueprint* sanitized, support::Path folder,
                std::map<std::string, std::string> versions)
     : worker_(blueprint),
-      remote_(dynamic_cast<const Remote*>(&blueprint)),
+      remote_(blueprint.remote()),
       sanitized_(sanitized != nullptr
                      ? std::make_unique<worker::Worker>(*sanitized)
                      : nullptr),

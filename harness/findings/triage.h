@@ -9,6 +9,7 @@
 
 #include "harness/findings/finding.h"
 #include "harness/findings/remote.h"
+#include "harness/target/remote.h"
 #include "harness/worker/worker.h"
 
 namespace ringside::findings {
@@ -55,7 +56,7 @@ class Triage {
 
   worker::Worker worker_;
   /// Null unless the target is one.
-  const Remote* remote_;
+  const target::Remote* remote_;
   std::unique_ptr<worker::Worker> sanitized_;
   support::Path folder_;
   std::map<std::string, std::string> versions_;

@@ -19,6 +19,8 @@ struct Input {
   std::string model;
 };
 
+class Remote;
+
 /// A target that has been read and checked but not started. Starting loads QEMU
 /// for good, so only a worker process does that.
 class Blueprint {
@@ -39,6 +41,8 @@ class Blueprint {
   }
   /// Whether `start` runs programs under ptrace. Those may write to $TMPDIR.
   [[nodiscard]] virtual bool traces() const { return false; }
+  /// Null if the target lacks the capability.
+  [[nodiscard]] virtual const Remote* remote() const { return nullptr; }
   [[nodiscard]] virtual std::string architecture() const = 0;
   [[nodiscard]] virtual std::unique_ptr<Target> start(
       const std::string& model) const = 0;

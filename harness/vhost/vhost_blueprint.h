@@ -1,13 +1,12 @@
 #pragma once
 
-#include "harness/findings/remote.h"
-#include "harness/target/blueprint.h"
+#include "harness/target/remote.h"
 #include "harness/vhost/settings.h"
 
 namespace ringside::vhost {
 
 /// A vhost-user backend, and the route to it.
-class VhostBlueprint final : public target::Blueprint, public findings::Remote {
+class VhostBlueprint final : public target::Blueprint, public target::Remote {
  public:
   VhostBlueprint(target::Options options, Settings settings);
 
@@ -18,6 +17,7 @@ class VhostBlueprint final : public target::Blueprint, public findings::Remote {
   }
   [[nodiscard]] std::string architecture() const override { return ""; }
   [[nodiscard]] bool traces() const override { return true; }
+  [[nodiscard]] const Remote* remote() const override { return this; }
   [[nodiscard]] std::unique_ptr<target::Target> start(
       const std::string& model) const override;
   void save(const support::Path& folder) const override;
@@ -25,6 +25,9 @@ class VhostBlueprint final : public target::Blueprint, public findings::Remote {
       const support::Path& file) const override;
   [[nodiscard]] std::vector<target::Input> start_inputs() const override;
 
+  [[nodiscard]] bool is_shared() const override {
+    return settings_.socket.find(kPrivateFolder) == std::string::npos;
+  }
   [[nodiscard]] bool is_ended_by(
       const target::Execution& execution) const override;
   [[nodiscard]] bool needs_only_a_guest(

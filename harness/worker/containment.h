@@ -2,7 +2,6 @@
 
 #include <cstdlib>
 
-#include "harness/findings/remote.h"
 #include "harness/sandbox/sandbox.h"
 #include "harness/support/installation.h"
 #include "harness/target/blueprint.h"
@@ -32,7 +31,7 @@ inline sandbox::Policy policy_for(const target::Blueprint& blueprint,
 /// A remote target runs none of its code here, and contains its own programs.
 inline void contain(const target::Blueprint& blueprint,
                     const sandbox::Policy& policy) {
-  if (dynamic_cast<const findings::Remote*>(&blueprint) == nullptr) {
+  if (blueprint.remote() == nullptr) {
     sandbox::enter(policy);
   }
 }
