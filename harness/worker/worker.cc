@@ -20,6 +20,13 @@ constexpr int kCheckMilliseconds = 100;
 /// A worker ends loops by itself. This is for one that is blocked in the
 /// kernel.
 constexpr int kSecondsBeforeKill = 120;
+constexpr int kTriesOfAKilledWorker = 3;
+
+/// By someone else, which says nothing of its input unless it always happens.
+bool was_killed(const target::Execution& death) {
+  return death.title == "the worker was killed by SIGKILL" ||
+         death.title == "the worker was killed by SIGTERM";
+}
 
 }  // namespace
 
@@ -44,25 +51,31 @@ void Worker::start(const std::string& model) {
   if (child_ && (model == wanted_model_ || model == greeting_.text)) {
     return;
   }
-  child_.reset();
-  int ends[2];
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
-    throw HarnessError::from_errno("making a socket");
-  }
-  channel_ = support::Fd(ends[0]);
   auto arguments = hosting_command(blueprint_, "worker");
   arguments.push_back("--scratch=" + scratch_.path().string());
   if (!model.empty()) {
     support::write_file(scratch_.path() / "model", model);
     arguments.push_back("--model=" + (scratch_.path() / "model").string());
   }
-  {
-    const support::Fd theirs(ends[1]);
-    child_ = std::make_unique<support::Child>(support::Command{
-        .arguments = arguments, .fds = {{kChannelFd, theirs.get()}, {1, 2}}});
-  }
   wanted_model_ = model;
-  greeting_ = expect(await_reply());
+  for (int tries = 1;; ++tries) {
+    child_.reset();
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+      throw HarnessError::from_errno("making a socket");
+    }
+    channel_ = support::Fd(ends[0]);
+    {
+      const support::Fd theirs(ends[1]);
+      child_ = std::make_unique<support::Child>(support::Command{
+          .arguments = arguments, .fds = {{kChannelFd, theirs.get()}, {1, 2}}});
+    }
+    if (auto reply = await_reply();
+        reply || !was_killed(death_) || tries == kTriesOfAKilledWorker) {
+      greeting_ = expect(std::move(reply));
+      return;
+    }
+  }
 }
 
 std::optional<Reply> Worker::await_reply() {
@@ -115,9 +128,14 @@ std::optional<Reply> Worker::ask(const Request& request,
   if (support::interrupted()) {
     throw support::Interrupted();
   }
-  start(model);
-  send(channel_.get(), request);
-  return await_reply();
+  for (int tries = 1;; ++tries) {
+    start(model);
+    send(channel_.get(), request);
+    if (auto reply = await_reply();
+        reply || !was_killed(death_) || tries == kTriesOfAKilledWorker) {
+      return reply;
+    }
+  }
 }
 
 target::Execution Worker::explain(const target::Input& input,
