@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <csignal>
 
-#include "harness/campaign/afl_files.h"
 #include "harness/support/installation.h"
 #include "harness/worker/worker.h"
 #include "proxy/error.h"
@@ -19,11 +19,13 @@ namespace {
 using namespace std::chrono_literals;
 using proxy::HarnessError;
 
-bool confined_to_one_core() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 &&
-         CPU_COUNT(&cores) == 1;
-}
+/// Job 1 has afl-fuzz's default. Neighbours differ as much as they can.
+constexpr const char* kSchedules[] = {"",        "explore", "rare",  "coe",
+                                      "exploit", "lin",     "mmopt", "quad",
+                                      "seek",    "fast"};
+
+/// afl-fuzz adds a line for each entry that it picks.
+constexpr off_t kLargestLog = 1 << 20;
 
 std::string without_colours(std::string_view text) {
   std::string plain;
@@ -57,24 +59,27 @@ support::Command command_for(const Folder& folder,
                              const support::Path& scratch,
                              const support::Fd& log) {
   support::Command command{
-      .arguments = {"afl-fuzz", "-i", folder.seeds(), "-o", folder.afl(), "-S",
-                    folder.job(settings.index).filename(), "-t", "60000", "-G",
+      .arguments = {"afl-fuzz", "-i", folder.corpus_folder(), "-o",
+                    settings.folder.parent_path(), "-S",
+                    settings.folder.filename(), "-t", "60000", "-G",
                     std::to_string(proxy::kMaxInputSize)},
       .environment = afl_environment(),
       .fds = {{1, log.get()}, {2, log.get()}},
       .orphan_signal = SIGTERM,
   };
   auto& arguments = command.arguments;
-  if (settings.seed) {
-    arguments.insert(arguments.end(),
-                     {"-s", std::to_string(*settings.seed + settings.index)});
-  }
-  if (settings.executions) {
-    // A resumed afl-fuzz goes on from its old count.
-    const std::uint64_t before =
-        read_stats(folder.job(settings.index)).executions;
-    arguments.insert(arguments.end(),
-                     {"-E", std::to_string(before + *settings.executions)});
+  const auto add = [&](const char* flag, const auto& number) {
+    if (number) {
+      arguments.insert(arguments.end(), {flag, std::to_string(*number)});
+    }
+  };
+  add("-s", settings.seed);
+  add("-E", settings.executions);
+  add("-b", settings.core);
+  if (const std::string schedule =
+          kSchedules[settings.number % std::size(kSchedules)];
+      !schedule.empty()) {
+    arguments.insert(arguments.end(), {"-p", schedule});
   }
   arguments.emplace_back("--");
   for (const std::string& word : worker::hosting_command(blueprint, "serve")) {
@@ -86,7 +91,6 @@ support::Command command_for(const Folder& folder,
     arguments.push_back("--model=" + folder.model_file().string());
   }
   command.environment.merge(std::map<std::string, std::string>{
-      {"AFL_AUTORESUME", "1"},
       {"AFL_CUSTOM_MUTATOR_LIBRARY", support::mutator_library()},
       {"AFL_DEBUG_CHILD", "1"},
       {"AFL_FORKSRV_INIT_TMOUT", "300000"},
@@ -118,40 +122,60 @@ std::string afl_version() {
   return help.substr(start, help.find_first_of(" \n", start) - start);
 }
 
+std::vector<unsigned> allowed_cores() {
+  cpu_set_t mask{};
+  sched_getaffinity(0, sizeof mask, &mask);
+  std::vector<unsigned> cores;
+  for (unsigned core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &mask)) {
+      cores.push_back(core);
+    }
+  }
+  return cores;
+}
+
 std::map<std::string, std::string> afl_environment() {
   // afl-fuzz and the worker take turns, which is fastest on one core. If the
   // user has chosen that core, afl-fuzz must not move to another.
-  return {
-      {confined_to_one_core() ? "AFL_NO_AFFINITY" : "AFL_TRY_AFFINITY", "1"},
-      {"AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES", "1"},
-      {"AFL_SKIP_CPUFREQ", "1"},
-      {"AFL_NO_UI", "1"}};
+  return {{allowed_cores().size() == 1 ? "AFL_NO_AFFINITY" : "AFL_TRY_AFFINITY",
+           "1"},
+          {"AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES", "1"},
+          {"AFL_SKIP_CPUFREQ", "1"},
+          {"AFL_NO_UI", "1"}};
 }
 
 AflJob::AflJob(const Folder& folder, const target::Blueprint& blueprint,
                const Settings& settings)
-    : log_(folder.job(settings.index).string() + ".log"),
+    : log_(settings.folder.string() + ".log"),
+      log_file_(open(log_.c_str(),
+                     O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC,
+                     0666)),
       counters_(support::Mapping::file(scratch_.path() / "counters",
                                        sizeof(worker::Counters))),
-      child_(command_for(
-          folder, blueprint, settings, scratch_.path(),
-          support::Fd(open(log_.c_str(),
-                           O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC,
-                           0666)))) {}
+      child_(command_for(folder, blueprint, settings, scratch_.path(),
+                         log_file_)) {}
 
 bool AflJob::running() {
-  const auto status = child_.wait_for(0ms);
-  if (status && *status != 0) {
-    throw HarnessError(fmt::format("afl-fuzz {}{} (see {})",
-                                   support::describe_status(*status),
-                                   reason_in(log_), log_.string()));
+  if (child_.wait_for(0ms)) {
+    return false;
   }
-  return !status;
+  if (lseek(log_file_.get(), 0, SEEK_END) > kLargestLog) {
+    std::ignore = ftruncate(log_file_.get(), 0);
+  }
+  return true;
+}
+
+std::string AflJob::describe_end() {
+  return "afl-fuzz " + support::describe_status(child_.wait()) +
+         reason_in(log_);
 }
 
 void AflJob::stop() {
-  child_.send(SIGTERM);
-  child_.wait_for(20s);
+  ask_to_stop();
+  if (!child_.wait_for(20s)) {
+    child_.send(SIGKILL);
+    child_.wait();
+  }
 }
 
 }  // namespace ringside::campaign

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -7,6 +8,7 @@
 #include "harness/campaign/folder.h"
 #include "harness/support/mapping.h"
 #include "harness/support/process.h"
+#include "harness/target/blueprint.h"
 #include "harness/worker/counters.h"
 
 namespace ringside::campaign {
@@ -18,11 +20,19 @@ std::string afl_version();
 /// core_pattern, CPU governor and free cores.
 std::map<std::string, std::string> afl_environment();
 
-/// One running afl-fuzz.
+/// Those that this process may run on.
+std::vector<unsigned> allowed_cores();
+
+/// One afl-fuzz, which starts from the campaign's corpus.
 class AflJob {
  public:
   struct Settings {
-    unsigned index = 0;
+    /// afl-fuzz makes this, and takes inputs from the folders beside it.
+    support::Path folder;
+    /// Among all the jobs of a campaign, from 0. It chooses the schedule.
+    unsigned number = 0;
+    /// Unset: afl-fuzz looks for a free one.
+    std::optional<unsigned> core;
     std::optional<std::uint64_t> seed;
     std::optional<std::uint64_t> executions;
     std::size_t prefix_budget = 0;
@@ -32,17 +42,22 @@ class AflJob {
          const Settings& settings);
   ~AflJob() { stop(); }
 
+  [[nodiscard]] pid_t pid() const { return child_.pid(); }
   [[nodiscard]] const worker::Counters& counters() const {
     return *counters_.as<worker::Counters>();
   }
 
-  /// False once it has finished. Throws HarnessError if it failed.
   bool running();
+  /// Once it has ended: how, and the reason that it gave.
+  std::string describe_end();
+
+  void ask_to_stop() { child_.send(SIGTERM); }
   /// Lets it write its last statistics, and waits for it.
   void stop();
 
  private:
   support::Path log_;
+  support::Fd log_file_;
   support::TemporaryFolder scratch_;
   support::Mapping counters_;
   support::Child child_;

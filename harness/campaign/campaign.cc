@@ -1,15 +1,13 @@
 #include "harness/campaign/campaign.h"
 
 #include <algorithm>
-#include <list>
 #include <thread>
 
-#include "harness/campaign/afl_files.h"
-#include "harness/campaign/afl_job.h"
-#include "harness/campaign/history.h"
+#include "harness/campaign/fleet.h"
 #include "harness/campaign/inspector.h"
+#include "harness/campaign/journal.h"
+#include "harness/campaign/seeds.h"
 #include "harness/catalog/open.h"
-#include "harness/sandbox/sandbox.h"
 #include "harness/support/hash.h"
 #include "harness/support/installation.h"
 #include "harness/support/interrupt.h"
@@ -19,8 +17,19 @@ namespace {
 
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
+using support::Path;
 using target::Blueprint;
 using target::Input;
+
+constexpr auto kTick = 100ms;
+/// Of one core, for each job.
+constexpr double kShareForTriage = 0.1;
+/// How long minimising may go on after a time limit: this, or a share of it.
+constexpr auto kLeastGrace = 2s;
+constexpr int kLimitOverGrace = 50;
+/// afl-fuzz itself looks once a minute. A young campaign finds much, and looks
+/// more often.
+constexpr auto kLongestTimeBetweenExchanges = 30s;
 
 /// The campaign's own copy of the target, which cannot change under it.
 std::unique_ptr<Blueprint> open_copy(const Folder& folder,
@@ -49,151 +58,173 @@ std::string model_of(const std::vector<Input>& seeds) {
   return naming != seeds.end() ? naming->model : "";
 }
 
-/// afl-fuzz cannot use a seed that fails, so that becomes a finding at once.
-void plant_seeds(const Folder& folder, const Blueprint& blueprint,
-                 const std::vector<Input>& seeds, bool chosen,
-                 findings::Triage& triage) {
-  // A resumed afl-fuzz ignores its seeds, but takes inputs from other fuzzers.
-  const bool resumed = exists(folder.job(0) / "queue");
-  const support::Path into =
-      resumed ? folder.afl() / "added" / "queue" : folder.seeds();
-  const std::string model = folder.model();
-  const auto plant = [&](const Input& input) {
-    create_directories(into);
-    const std::string name =
-        resumed ? fmt::format("id:{:06}", support::files_in(into).size())
-                : support::hash_text(support::hash(input.bytes));
-    support::write_file(into / name, input.bytes);
-  };
-  for (const Input& seed : seeds) {
-    if (const Input input = blueprint.adopt(seed, model);
-        !triage.check(input, 0) && !input.bytes.empty()) {
-      plant(input);
+std::string settle_model(worker::Worker& trial, const std::string& wanted,
+                         bool may_be_older) {
+  try {
+    return trial.model(wanted);
+  } catch (const proxy::UserError&) {
+    if (!may_be_older || wanted.empty()) {
+      throw;
     }
-  }
-  if (!resumed) {
-    // afl-fuzz favours what is short, and would neglect the user's long seeds.
-    // But a backend's seed may fail there by repetition alone.
-    if (!chosen || support::files_in(into).empty() ||
-        blueprint.remote() != nullptr) {
-      plant(blueprint.adopt({blueprint.format().empty_input()}, model));
-    }
-    for (const Input& learned : blueprint.learned_inputs(model)) {
-      plant(learned);
-    }
+    return trial.model("");
   }
 }
 
-Status observe(const Folder& folder, const std::list<AflJob>& jobs) {
-  Status status;
-  unsigned index = 0;
-  for (const AflJob& job : jobs) {
-    const worker::Counters& counters = job.counters();
-    status.executions += counters.executions.get();
-    status.did_work += counters.did_work.get();
-    status.failed += counters.findings.get();
-    status.waiting += counters.waiting.get();
-    status.restoring += counters.restoring.get();
-    status.running += counters.running.get();
-    status.saved += counters.saved.get();
-    status.checkpoints += counters.checkpoints.get();
-    status.evictions += counters.evictions.get();
-    status.checkpoint_bytes =
-        std::max(status.checkpoint_bytes, counters.checkpoint_bytes.get());
-    const AflStats stats = read_stats(folder.job(index++));
-    status.edges = std::max({status.edges, stats.edges, counters.edges.get()});
-    if (stats.stability) {
-      status.stability =
-          std::min(*stats.stability, status.stability.value_or(100));
-    }
-  }
-  status.note = jobs.front().counters().note.get();
-  status.corpus = folder.corpus().size();
-  status.resident_bytes =
-      sandbox::resident_bytes(
-          static_cast<pid_t>(jobs.front().counters().pid.get()))
-          .value_or(0);
-  return status;
+/// The part of the corpus that this runner passes through the sanitized build.
+std::vector<Path> own_part(std::vector<Path> corpus,
+                           const std::optional<Task>& task) {
+  std::erase_if(corpus, [&](const Path& file) {
+    return task && support::hash(proxy::as_bytes(file.filename().native())) %
+                           task->count !=
+                       task->index;
+  });
+  return corpus;
 }
 
 }  // namespace
 
-Status run(const Blueprint& given, const Settings& settings,
-           const std::function<void(const Status&)>& progress) {
+Campaign::Campaign(const Blueprint& given, Settings settings)
+    : settings_(std::move(settings)),
+      claim_(settings_.folder, settings_.task
+                                   ? std::optional(settings_.task->index)
+                                   : std::nullopt),
+      scratch_(settings_.folder, claim_.runner()) {
   std::map<std::string, std::string> versions = {{"ringside", RINGSIDE_VERSION},
                                                  {"afl++", afl_version()}};
-  const bool resumed = Folder::holds_campaign(settings.folder) &&
-                       !Folder::open(settings.folder).corpus().empty();
-  const std::vector<Input> seeds = settings.seeds ? *settings.seeds
-                                   : resumed      ? std::vector<Input>()
-                                                  : given.start_inputs();
+  check_room(settings_.folder);
+  const bool resumed = Folder::holds_campaign(settings_.folder) &&
+                       !Folder::open(settings_.folder).corpus().empty();
+  const bool chosen = settings_.seeds.has_value();
+  const std::vector<Input> seeds =
+      chosen    ? *std::exchange(settings_.seeds, std::nullopt)
+      : resumed ? std::vector<Input>()
+                : given.start_inputs();
   // A target that cannot start should leave no folder behind.
-  std::string model =
-      resumed ? Folder::open(settings.folder).model() : model_of(seeds);
+  std::string model;
   {
     worker::Worker trial(given);
-    model = trial.model(model);
+    model = resumed ? trial.model(Folder::open(settings_.folder).model())
+                    : settle_model(trial, model_of(seeds),
+                                   settings_.seeds_may_be_older);
     if (const std::string qemu = trial.qemu_version(); !qemu.empty()) {
       versions["qemu"] = qemu;
     }
   }
-  const Folder folder = Folder::claim(settings.folder, given);
-  if (!model.empty()) {
+  const Folder& folder = folder_.emplace(claim_.establish(given));
+  if (model != folder.model()) {
     support::write_file(folder.model_file(), model);
   }
-  const auto blueprint = open_copy(folder, given.options());
-  const auto sanitized =
-      settings.sanitize_corpus ? open_sanitized(*blueprint) : nullptr;
-  findings::Triage triage(*blueprint, sanitized.get(), folder.findings(),
-                          versions);
-  const std::size_t known = triage.findings().size();
-  plant_seeds(folder, *blueprint, seeds, settings.seeds.has_value(), triage);
+  blueprint_ = open_copy(folder, given.options());
+  sanitized_ =
+      settings_.sanitize_corpus ? open_sanitized(*blueprint_) : nullptr;
+  triage_.emplace(*blueprint_, sanitized_.get(), folder.findings(), versions);
+  earlier_findings_ = triage_->ledger().all();
 
+  const std::vector<proxy::Bytes> sound = sound_seeds(folder, seeds, *triage_);
+  if (!resumed) {
+    plant(folder, *blueprint_, sound, chosen);
+  }
+  store_.emplace(folder, claim_.runner());
+  for (const proxy::Bytes& seed : sound) {
+    store_->add(seed);
+  }
+  if (!settings_.task) {
+    clear_jobs(folder, *store_);
+  }
+  store_->adopt_suspects();
+}
+
+bool Campaign::has_found() {
+  return settings_.until_finding &&
+         triage_->ledger().size() > (settings_.task
+                                         ? settings_.task->known_findings
+                                         : earlier_findings_.size());
+}
+
+void Campaign::hand_on(Fleet& fleet, Inspector& inspector) {
+  const Store::News news = store_->take_news();
+  inspector.add_suspects(news.suspects);
+  if (sanitized_) {
+    inspector.add_entries(news.own);
+  }
+  for (const Path& entry : news.foreign) {
+    fleet.offer(entry);
+  }
+  for (const Path& entry :
+       settings_.jobs > 1 ? news.own : std::vector<Path>()) {
+    fleet.offer(entry);
+  }
+}
+
+Status Campaign::fuzz(const std::function<void(const Status&)>& progress) {
+  Journal journal(*folder_, claim_.runner(), settings_);
+  const Settings rest = journal.rest_of(settings_);
+  // The jobs start from the whole corpus, so none of that is news to them.
+  const std::vector<Path> left_over = store_->take_news().suspects;
+  if (settings_.task && settings_.task->index != 0) {
+    triage_->leave_earlier_findings();
+  }
   const Clock::time_point start = Clock::now();
-  std::list<AflJob> jobs;
-  for (unsigned index = 0; index < settings.jobs; ++index) {
-    jobs.emplace_back(
-        folder, *blueprint,
-        AflJob::Settings{index, settings.seed, settings.executions,
-                         settings.prefix_budget});
+  Inspector inspector(*folder_, *triage_,
+                      {std::min(kShareForTriage * settings_.jobs, 1.0),
+                       settings_.until_finding});
+  Fleet fleet(*folder_, *blueprint_, rest, *store_, scratch_);
+  inspector.add_suspects(left_over);
+  if (sanitized_) {
+    inspector.add_entries(own_part(folder_->corpus(), settings_.task));
   }
-  Inspector inspector(folder, triage, sanitized != nullptr);
-  const auto seconds = [&] {
-    return std::chrono::duration<double>(Clock::now() - start).count();
+
+  const auto observe = [&](Clock::time_point now) {
+    Status status = fleet.observe();
+    status.seconds = std::chrono::duration<double>(now - start).count();
+    status.corpus = store_->size();
+    status.triage_seconds = inspector.seconds();
+    status.findings = triage_->ledger().all();
+    return status;
   };
-  const auto found = [&] {
-    return settings.until_finding && triage.findings().size() > known;
+  const auto time_is_up = [&] {
+    return rest.time && Clock::now() - start >= *rest.time;
   };
-  const auto all_finished = [&] {
-    return std::count_if(jobs.begin(), jobs.end(),
-                         std::mem_fn(&AflJob::running)) == 0;
-  };
-  History history(folder);
-  Status status;
-  for (unsigned tick = 0;
-       !support::interrupted() && !found() && !triage.target_ended() &&
-       !all_finished() &&
-       (!settings.time || Clock::now() - start < *settings.time);
-       ++tick) {
-    if (tick % 10 == 9) {
-      status = observe(folder, jobs);
-      status.seconds = seconds();
-      status.findings = triage.findings();
-      history.add(status);
-      progress(status);
+  Status shown;
+  for (auto next_look = start + 1s, next_exchange = start;
+       !support::interrupted() && !has_found() && !triage_->target_ended() &&
+       !time_is_up() && fleet.tend();
+       std::this_thread::sleep_for(kTick)) {
+    const Clock::time_point now = Clock::now();
+    if (settings_.task && now >= next_exchange) {
+      next_exchange =
+          now + std::clamp<Clock::duration>((now - start) / 4, 1s,
+                                            kLongestTimeBetweenExchanges);
+      store_->look_for_foreign_entries();
+      triage_->ledger().refresh();
     }
+    hand_on(fleet, inspector);
     inspector.check();
-    std::this_thread::sleep_for(100ms);
+    if (now >= next_look) {
+      next_look = now + 1s - kTick / 2;
+      check_room(folder_->path());
+      shown = observe(now);
+      journal.add(shown);
+      progress(shown);
+    }
   }
-  const std::uint64_t resident = status.resident_bytes;
-  const double elapsed = seconds();
-  std::for_each(jobs.begin(), jobs.end(), std::mem_fn(&AflJob::stop));
-  inspector.finish(!found());
-  status = observe(folder, jobs);
-  status.seconds = elapsed;
-  status.resident_bytes = resident;
-  history.add(status);
-  status.findings = triage.findings();
+
+  const Clock::time_point end = Clock::now();
+  const double triage_seconds = inspector.seconds();
+  const bool late = time_is_up();
+  fleet.stop();
+  journal.add(observe(end), true);
+  if (!support::interrupted()) {
+    store_->adopt_suspects();
+  }
+  hand_on(fleet, inspector);
+  inspector.finish(late ? std::optional(std::max<Clock::duration>(
+                              kLeastGrace, *settings_.time / kLimitOverGrace))
+                        : std::nullopt,
+                   !has_found());
+  Status status = observe(end);
+  status.resident_bytes = shown.resident_bytes;
+  status.triage_seconds = triage_seconds;
   return status;
 }
 

@@ -1,73 +1,52 @@
 #pragma once
 
-#include <chrono>
-#include <cstdint>
 #include <functional>
 #include <optional>
-#include <string>
-#include <vector>
 
-#include "harness/findings/finding.h"
+#include "harness/campaign/claim.h"
+#include "harness/campaign/scratch.h"
+#include "harness/campaign/settings.h"
+#include "harness/campaign/status.h"
+#include "harness/campaign/store.h"
+#include "harness/findings/triage.h"
 
 namespace ringside::campaign {
 
-struct Settings {
-  support::Path folder;
-  /// Unset: the target's own start inputs.
-  std::optional<std::vector<target::Input>> seeds;
-  std::optional<std::chrono::seconds> time;
-  /// For each job; afl-fuzz may overshoot it a little.
-  std::optional<std::uint64_t> executions;
-  std::optional<std::uint64_t> seed;
-  unsigned jobs = 1;
-  bool until_finding = false;
-  /// Pass the corpus through the sanitized build, if that has been built.
-  bool sanitize_corpus = true;
-  /// The bytes that each job's prefix tree may hold. 0 for no tree.
-  std::size_t prefix_budget = 0;
-};
+class Fleet;
+class Inspector;
 
-/// How a campaign stands. Executions and times are this run's alone.
-struct Status {
-  double seconds = 0;
-  std::uint64_t executions = 0;
-  /// Executions that did useful work, and that crashed or hung.
-  std::uint64_t did_work = 0;
-  std::uint64_t failed = 0;
-  std::uint64_t edges = 0;
-  std::uint64_t corpus = 0;
-  /// AFL++'s, from 0 to 100, of the least stable job.
-  std::optional<double> stability;
-  /// In the process that hosts the first job's target.
-  std::uint64_t resident_bytes = 0;
-  /// Where the time went, in nanoseconds. Waiting is AFL++'s.
-  std::uint64_t waiting = 0;
-  std::uint64_t restoring = 0;
-  std::uint64_t running = 0;
-  /// What resuming from prefixes spared, in nanoseconds.
-  std::uint64_t saved = 0;
-  std::uint64_t checkpoints = 0;
-  std::uint64_t evictions = 0;
-  /// The most that any job's prefix tree has held.
-  std::uint64_t checkpoint_bytes = 0;
-  /// The first job's target::Target::note.
-  std::string note;
-  std::vector<findings::Finding> findings;
+/// A campaign that this process has claimed, and that is ready to be fuzzed.
+class Campaign {
+ public:
+  /// Makes it or takes it up, adds the seeds, and keeps what a run that was
+  /// killed had found.
+  Campaign(const target::Blueprint& given, Settings settings);
 
-  /// Of the time that the target would have needed with no prefix tree.
-  [[nodiscard]] double saved_share() const {
-    return saved != 0
-               ? static_cast<double>(saved) / (saved + restoring + running)
-               : 0;
+  /// Returns when its limits or an interrupt end it. `progress` is called each
+  /// second.
+  Status fuzz(const std::function<void(const Status&)>& progress);
+
+  [[nodiscard]] const Folder& folder() const { return *folder_; }
+  findings::Triage& triage() { return *triage_; }
+  /// Those that the folder had before this run.
+  [[nodiscard]] const std::vector<findings::Finding>& earlier_findings() const {
+    return earlier_findings_;
   }
-  [[nodiscard]] double rate() const {
-    return seconds > 0 ? executions / seconds : 0;
-  }
-};
 
-/// Starts or resumes a campaign, and returns when its limits or an interrupt
-/// end it. `progress` is called each second.
-Status run(const target::Blueprint& given, const Settings& settings,
-           const std::function<void(const Status&)>& progress);
+ private:
+  bool has_found();
+  /// Tells the jobs and the inspector of what is new in the store.
+  void hand_on(Fleet& fleet, Inspector& inspector);
+
+  Settings settings_;
+  Claim claim_;
+  Scratch scratch_;
+  std::optional<Folder> folder_;
+  std::unique_ptr<target::Blueprint> blueprint_;
+  std::unique_ptr<target::Blueprint> sanitized_;
+  std::optional<findings::Triage> triage_;
+  std::vector<findings::Finding> earlier_findings_;
+  std::optional<Store> store_;
+};
 
 }  // namespace ringside::campaign

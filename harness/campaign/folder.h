@@ -3,48 +3,58 @@
 #include <string>
 #include <vector>
 
-#include "harness/support/fd.h"
-#include "harness/target/blueprint.h"
+#include "harness/support/files.h"
 
 namespace ringside::campaign {
 
 /// A campaign's folder. docs/campaigns.md describes what it holds.
 class Folder {
  public:
+  /// In version 1, afl-fuzz's queues were the only corpus.
+  static constexpr int kFormat = 2;
+
   /// Throws UserError unless `path` holds a campaign that this release reads.
   static Folder open(const support::Path& path);
-
-  /// Makes a campaign for the target, or takes up one that is for the same
-  /// target. No other process can do so while the result lives.
-  static Folder claim(const support::Path& path,
-                      const target::Blueprint& blueprint);
-
+  /// Makes `path` a campaign of the present format.
+  static Folder mark(const support::Path& path);
   static bool holds_campaign(const support::Path& path);
 
+  [[nodiscard]] int format() const { return format_; }
   [[nodiscard]] const support::Path& path() const { return path_; }
   [[nodiscard]] support::Path seeds() const { return path_ / "seeds"; }
   [[nodiscard]] support::Path findings() const { return path_ / "findings"; }
   [[nodiscard]] support::Path afl() const { return path_ / "afl"; }
+  [[nodiscard]] support::Path corpus_folder() const { return path_ / "corpus"; }
+  /// Inputs that failed. Those still to be confirmed are in a folder for each
+  /// runner.
+  [[nodiscard]] support::Path suspects() const { return path_ / "suspects"; }
+  [[nodiscard]] support::Path failures() const { return path_ / "failures"; }
+  /// Has a folder for each runner: `fuzz` itself, and each task of a cluster.
+  [[nodiscard]] support::Path runners() const { return path_ / "runners"; }
+  [[nodiscard]] bool is_running(const std::string& runner) const;
+
   /// The model that the campaign runs with, for a target that has one.
   [[nodiscard]] support::Path model_file() const {
     return path_ / "model.json";
   }
   [[nodiscard]] std::string model() const;
 
-  /// afl-fuzz's own folder for one job.
-  [[nodiscard]] support::Path job(unsigned index) const;
-  [[nodiscard]] std::vector<support::Path> jobs() const;
-
-  /// Each job's queue, without what it only copied from another job.
   [[nodiscard]] std::vector<support::Path> corpus() const;
-  /// The inputs that afl-fuzz saved as crashes or hangs, in this run or before.
-  [[nodiscard]] std::vector<support::Path> suspects() const;
+  /// How many suspects are still to be confirmed.
+  [[nodiscard]] std::size_t waiting() const;
 
  private:
-  explicit Folder(const support::Path& path);
+  Folder(const support::Path& path, int format);
 
   support::Path path_;
-  support::Fd lock_;
+  int format_;
 };
+
+/// Sorted, without hidden ones. A folder that does not exist has none.
+std::vector<support::Path> folders_in(const support::Path& parent);
+
+/// The inputs that a path stands for: a campaign's corpus, a finding's minimal
+/// input, a folder's files besides their models, or the file itself.
+std::vector<support::Path> inputs_at(const support::Path& path);
 
 }  // namespace ringside::campaign

@@ -1,9 +1,8 @@
 #include "harness/campaign/inspector.h"
 
 #include <fstream>
-#include <thread>
 
-#include "harness/support/hash.h"
+#include "harness/campaign/store.h"
 #include "harness/support/interrupt.h"
 #include "proxy/error.h"
 
@@ -11,93 +10,156 @@ namespace ringside::campaign {
 namespace {
 
 using namespace std::chrono_literals;
+using support::Path;
 
 constexpr const char* kDoneFile = "inspected.txt";
 
-/// afl-fuzz writes a file in one call, just after it makes it.
-bool is_complete(const support::Path& file) {
-  std::error_code error;
-  return file_size(file, error) != 0 && !error;
-}
+// In seconds of work. Other work leaves a reserve for suspects, and once it has
+// stopped waits for a fair stretch, since a pause costs a backend its start.
+constexpr double kMostCredit = 2;
+constexpr double kReserve = 0.5;
+constexpr double kCreditToGoOn = 1.5;
 
-/// afl-fuzz puts the signal in the name, and the worker reports a hang as
-/// SIGXCPU.
-target::Verdict verdict_in_name(const support::Path& file) {
-  const std::string name = file.filename();
-  return name.find("sig:24") != std::string::npos ||
-                 name.find("sig:") == std::string::npos
-             ? target::Verdict::kHang
-             : target::Verdict::kCrash;
+double seconds_in(Inspector::Clock::duration time) {
+  return std::chrono::duration<double>(time).count();
 }
 
 }  // namespace
 
 Inspector::Inspector(const Folder& folder, findings::Triage& triage,
-                     bool sanitize_corpus)
+                     Settings settings)
     : folder_(folder),
       triage_(triage),
+      settings_(settings),
       model_(folder.model()),
-      sanitize_corpus_(sanitize_corpus) {
+      credit_(kMostCredit) {
   triage_.rest();
   std::ifstream record(folder_.path() / kDoneFile);
   for (std::string line; std::getline(record, line);) {
-    done_hashes_.insert(line);
+    inspected_.insert(line);
   }
   thread_ = std::async(std::launch::async, [this] {
     try {
-      for (bool last = false; !last;
-           std::this_thread::sleep_for(last ? 0ms : 100ms)) {
-        last = finishing_;
-        inspect_new_files();
-      }
+      work();
     } catch (const support::Interrupted&) {
       return;
     }
   });
 }
 
-Inspector::~Inspector() {
-  sanitize_corpus_ = false;
-  finishing_ = true;
+Inspector::~Inspector() { abandoned_ = true; }
+
+void Inspector::add(const std::vector<Path>& files, std::deque<Item>& queue) {
+  const std::lock_guard lock(mutex_);
+  for (const Path& file : files) {
+    queue.push_back({file, seconds_in(Clock::now() - start_)});
+    news_.notify_one();
+  }
 }
 
-void Inspector::inspect(const support::Path& file, const Look& look) {
-  if (done_files_.contains(file) || !is_complete(file)) {
+void Inspector::add_suspects(const std::vector<Path>& files) {
+  add(files, suspects_);
+}
+
+void Inspector::add_entries(const std::vector<Path>& files) {
+  add(files, entries_);
+}
+
+std::optional<Inspector::Item> Inspector::take(std::deque<Item>& queue) {
+  const std::lock_guard lock(mutex_);
+  if (queue.empty()) {
+    return std::nullopt;
+  }
+  Item item = std::move(queue.front());
+  queue.pop_front();
+  return item;
+}
+
+void Inspector::settle_account(bool worked) {
+  const Clock::time_point now = Clock::now();
+  const double passed = seconds_in(now - std::exchange(settled_, now));
+  const double cost = worked ? passed : 0;
+  seconds_ = seconds_ + cost;
+  credit_ = std::min(credit_ + settings_.share * passed - cost, kMostCredit);
+}
+
+void Inspector::pause() {
+  triage_.rest();
+  settle_account(true);
+  std::unique_lock lock(mutex_);
+  news_.wait_for(lock, 100ms);
+  settle_account(false);
+}
+
+bool Inspector::await_turn() {
+  for (double wanted = kReserve;;) {
+    if (abandoned_ || support::interrupted()) {
+      throw support::Interrupted();
+    }
+    settle_account(true);
+    const bool last = finishing_;
+    if (const auto suspect = last || settings_.urgent || credit_ > 0
+                                 ? take(suspects_)
+                                 : std::nullopt) {
+      confirm(*suspect);
+    } else if (last || credit_ > wanted) {
+      return Clock::now() < deadline_.load();
+    } else {
+      wanted = kCreditToGoOn;
+      pause();
+    }
+  }
+}
+
+void Inspector::work() {
+  for (;;) {
+    const bool last = finishing_;
+    const bool in_time = await_turn();
+    // Even when it is late, a finding is told from a backend's reach.
+    if (triage_.minimize_next([this] { return await_turn(); })) {
+      continue;
+    }
+    if (const auto entry = in_time ? take(entries_) : std::nullopt) {
+      sanitize(*entry);
+    } else if (last) {
+      return;
+    } else {
+      pause();
+    }
+  }
+}
+
+void Inspector::confirm(const Item& suspect) {
+  // Another runner may have seen it too, and so may a campaign of format 1.
+  const Path kept = folder_.failures() / suspect.file.filename();
+  if (triage_.target_ended()) {
+    return;
+  }
+  if (!exists(kept) && !inspected_.contains(suspect.file.stem())) {
+    const proxy::Bytes contents =
+        support::read_file(suspect.file, proxy::kMaxInputFileSize);
+    triage_.confirm(
+        {proxy::parsing(suspect.file,
+                        [&] { return triage_.format().read(contents); }),
+         model_},
+        Store::verdict_of(suspect.file), suspect.seconds);
+  }
+  rename(suspect.file, kept);
+}
+
+void Inspector::sanitize(const Item& entry) {
+  const std::string name = entry.file.filename();
+  if (inspected_.contains(name)) {
     return;
   }
   const proxy::Bytes contents =
-      support::read_file(file, proxy::kMaxInputFileSize);
-  const std::string hash = support::hash_text(support::hash(contents));
-  if (!done_hashes_.contains(hash)) {
-    look(
-        {triage_.format().read(contents), model_},
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start_)
-            .count());
-    done_hashes_.insert(hash);
-    std::ofstream(folder_.path() / kDoneFile, std::ios::app) << hash << '\n';
-  }
-  done_files_.insert(file);
-}
-
-void Inspector::inspect_new_files() {
-  for (const support::Path& file : folder_.suspects()) {
-    inspect(file, [&](const target::Input& input, double seconds) {
-      triage_.confirm(input, verdict_in_name(file), seconds);
-    });
-  }
-  for (const support::Path& file :
-       sanitize_corpus_ ? folder_.corpus() : std::vector<support::Path>()) {
-    try {
-      if (sanitize_corpus_) {
-        inspect(file, [&](const target::Input& input, double seconds) {
-          triage_.check_sanitized(input, seconds);
-        });
-      }
-    } catch (const proxy::UserError&) {
-      // afl-fuzz is rewriting it, trimmed. It is there again on the next round.
-      continue;
-    }
-  }
+      support::read_file(entry.file, proxy::kMaxInputFileSize);
+  triage_.check_sanitized(
+      {proxy::parsing(entry.file,
+                      [&] { return triage_.format().read(contents); }),
+       model_},
+      entry.seconds);
+  std::ofstream(folder_.path() / kDoneFile, std::ios::app) << name + '\n';
 }
 
 void Inspector::check() {
@@ -106,9 +168,17 @@ void Inspector::check() {
   }
 }
 
-void Inspector::finish(bool whole_corpus) {
-  sanitize_corpus_ = sanitize_corpus_ && whole_corpus;
+void Inspector::finish(std::optional<Clock::duration> grace,
+                       bool with_entries) {
+  if (grace) {
+    deadline_ = Clock::now() + *grace;
+  }
+  if (!with_entries) {
+    const std::lock_guard lock(mutex_);
+    entries_.clear();
+  }
   finishing_ = true;
+  news_.notify_one();
   if (thread_.valid()) {
     thread_.get();
   }

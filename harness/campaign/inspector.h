@@ -2,47 +2,85 @@
 
 #include <atomic>
 #include <chrono>
-#include <functional>
+#include <condition_variable>
+#include <deque>
 #include <future>
-#include <set>
+#include <mutex>
+#include <unordered_set>
 
 #include "harness/campaign/folder.h"
 #include "harness/findings/triage.h"
 
 namespace ringside::campaign {
 
-/// Hands Triage what afl-fuzz saves, on a thread of its own so that the display
-/// and the time limit do not wait for a minimisation.
+/// Feeds Triage on a thread of its own, and holds it to a share of the time.
+/// Suspects come first, then minimising, then the sanitized build's pass.
 class Inspector {
  public:
-  /// With `sanitize_corpus`, corpus entries go through the sanitized build too.
-  Inspector(const Folder& folder, findings::Triage& triage,
-            bool sanitize_corpus);
+  using Clock = std::chrono::steady_clock;
+
+  struct Settings {
+    /// Of one core.
+    double share = 0;
+    /// Suspects never wait for their share.
+    bool urgent = false;
+  };
+
+  Inspector(const Folder& folder, findings::Triage& triage, Settings settings);
   ~Inspector();
+
+  void add_suspects(const std::vector<support::Path>& files);
+  /// Corpus entries, for the sanitized build.
+  void add_entries(const std::vector<support::Path>& files);
 
   /// Throws what the thread threw, if it has failed.
   void check();
+  /// The time that it has worked for.
+  [[nodiscard]] double seconds() const { return seconds_; }
 
-  /// Waits until every saved input has been looked at, or until an interrupt.
-  /// What is left is looked at when the campaign is resumed.
-  void finish(bool whole_corpus);
+  /// Works without a pause until all is done, or until an interrupt. After
+  /// `grace` it only confirms suspects. A resumed campaign does what is left.
+  void finish(std::optional<Clock::duration> grace, bool with_entries);
 
  private:
-  using Look = std::function<void(const target::Input& input, double seconds)>;
+  struct Item {
+    support::Path file;
+    double seconds = 0;
+  };
 
-  void inspect_new_files();
-  /// Does nothing if the same contents were inspected before, in any run.
-  void inspect(const support::Path& file, const Look& look);
+  void add(const std::vector<support::Path>& files, std::deque<Item>& queue);
+  std::optional<Item> take(std::deque<Item>& queue);
+
+  void work();
+  void settle_account(bool worked);
+  void pause();
+  /// Confirms the suspects that are waiting, then waits until other work may go
+  /// on. False if its time is over.
+  bool await_turn();
+  void confirm(const Item& suspect);
+  void sanitize(const Item& entry);
 
   const Folder& folder_;
   findings::Triage& triage_;
+  Settings settings_;
   std::string model_;
-  std::atomic<bool> sanitize_corpus_;
-  std::chrono::steady_clock::time_point start_ =
-      std::chrono::steady_clock::now();
-  std::set<support::Path> done_files_;
-  std::set<std::string> done_hashes_;
+  Clock::time_point start_ = Clock::now();
+
+  std::mutex mutex_;
+  std::condition_variable news_;
+  std::deque<Item> suspects_;
+  std::deque<Item> entries_;
   std::atomic<bool> finishing_ = false;
+  std::atomic<bool> abandoned_ = false;
+  std::atomic<Clock::time_point> deadline_ = Clock::time_point::max();
+  std::atomic<double> seconds_ = 0;
+
+  // The thread's own.
+  /// The seconds that it may still work for without a pause.
+  double credit_;
+  Clock::time_point settled_ = start_;
+  std::unordered_set<std::string> inspected_;
+
   std::future<void> thread_;
 };
 

@@ -1,10 +1,31 @@
 campaign_sources = files(
+  '../cluster/slurm.cc',
+  '../findings/ledger.cc',
   'afl_files.cc',
   'afl_job.cc',
   'campaign.cc',
+  'claim.cc',
+  'fleet.cc',
   'folder.cc',
+  'harvest.cc',
   'inspector.cc',
+  'journal.cc',
+  'junit.cc',
+  'merge.cc',
+  'probe.cc',
   'review.cc',
+  'runner.cc',
+  'scratch.cc',
+  'seeds.cc',
+  'store.cc',
+  'trial.cc',
+  'watch.cc',
 )
-campaign_commands = files('../cli/fuzz.cc', '../cli/progress.cc')
+campaign_commands = files(
+  '../cli/ci.cc',
+  '../cli/corpus.cc',
+  '../cli/fuzz.cc',
+  '../cli/progress.cc',
+  '../cli/status.cc',
+)
 campaign_dependencies = [dependency('pugixml')]

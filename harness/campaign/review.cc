@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "harness/campaign/afl_files.h"
 #include "harness/campaign/history.h"
+#include "harness/campaign/runner.h"
 #include "harness/catalog/open.h"
 #include "harness/findings/finding.h"
 #include "harness/worker/worker.h"
@@ -13,32 +13,14 @@
 namespace ringside::campaign {
 namespace {
 
-std::string quoted_for_shell(const std::string& word) {
-  std::string text = "'";
-  for (const char c : word) {
-    text += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  }
-  return text + "'";
-}
-
 void add_statistics(const Folder& folder, report::Page& page) {
-  AflStats total;
-  std::size_t jobs = 0;
-  for (const support::Path& job : folder.jobs()) {
-    const AflStats stats = read_stats(job);
-    jobs += stats.stability ? 1 : 0;
-    total.executions += stats.executions;
-    total.seconds = std::max(total.seconds, stats.seconds);
-    total.edges = std::max(total.edges, stats.edges);
-    total.stability =
-        std::min(total.stability.value_or(100), stats.stability.value_or(100));
-  }
+  const Runner total = add_up(read_runners(folder));
   page.facts = {
       {"Executions", std::to_string(total.executions)},
       {"Time", fmt::format("{:.0f} s", total.seconds)},
       {"Executions a second",
        fmt::format("{:.0f}", total.executions / std::max(total.seconds, 1.0))},
-      {"Jobs", std::to_string(jobs)},
+      {"Jobs", std::to_string(total.jobs)},
       {"Edges", std::to_string(total.edges)},
       {"Corpus", std::to_string(folder.corpus().size())},
       {"Stability", fmt::format("{:.1f}%", total.stability.value_or(100))},
@@ -50,6 +32,14 @@ void add_statistics(const Folder& folder, report::Page& page) {
 }
 
 }  // namespace
+
+std::string quoted_for_shell(const std::string& word) {
+  std::string text = "'";
+  for (const char c : word) {
+    text += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  }
+  return text + "'";
+}
 
 coverage::Summary measure_coverage(const Folder& folder) {
   const auto blueprint =

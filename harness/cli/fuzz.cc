@@ -1,14 +1,29 @@
+#include "harness/cli/fuzz.h"
+
 #include "harness/campaign/campaign.h"
-#include "harness/campaign/folder.h"
 #include "harness/cli/common.h"
 #include "harness/cli/duration.h"
 #include "harness/cli/progress.h"
+#include "harness/cli/recording.h"
+#include "harness/cluster/slurm.h"
 #include "harness/libvirt/commands.h"
 #include "harness/libvirt/kind.h"
 #include "harness/support/json_file.h"
+#include "harness/worker/worker.h"
 
 namespace ringside::cli {
 namespace {
+
+/// A thousand tasks write their logs to one file system.
+constexpr double kSecondsBetweenLinesOfATask = 300;
+
+struct ClusterArguments {
+  std::optional<unsigned> tasks;
+  std::vector<std::string> options;
+  bool wait = false;
+  /// Set in a task: how many findings there were at the submission.
+  std::optional<std::size_t> known_findings;
+};
 
 support::Path choose_folder(const Arguments& arguments,
                             const std::string& name) {
@@ -31,33 +46,137 @@ double per_execution(std::uint64_t amount, const campaign::Status& status) {
          std::max<std::uint64_t>(status.executions, 1);
 }
 
+libvirt::Summary run_plan(Plan plan) {
+  const support::Path folder = plan.settings.folder;
+  const campaign::Status status = campaign::explaining_full_disk(folder, [&] {
+    Progress progress =
+        plan.settings.task ? Progress(std::nullopt, kSecondsBetweenLinesOfATask)
+                           : Progress(plan.settings.time);
+    campaign::Status last =
+        campaign::Campaign(*plan.blueprint, std::move(plan.settings))
+            .fuzz([&](const campaign::Status& now) { progress.show(now); });
+    progress.show_note(last);
+    return last;
+  });
+  return {to_json(status, folder), to_text(status, folder)};
+}
+
+std::vector<std::string> command_of_a_task(const Arguments& arguments,
+                                           const campaign::Campaign& campaign,
+                                           const target::Blueprint& blueprint) {
+  std::vector<std::string> words = worker::hosting_command(blueprint, "fuzz");
+  words.front() = std::filesystem::read_symlink("/proc/self/exe");
+  const auto add = [&](const char* flag, const auto& value) {
+    if (value) {
+      words.push_back(fmt::format("{}={}", flag, *value));
+    }
+  };
+  add("--as-task", std::optional(campaign.earlier_findings().size()));
+  add("--jobs", std::optional(arguments.jobs));
+  add("--time", arguments.time);
+  add("--executions", arguments.executions);
+  add("--seed", arguments.seed);
+  words.push_back(worker::budget_flag(prefix_budget(arguments)));
+  for (const auto& [flag, given] :
+       {std::pair("--until-finding", arguments.until_finding),
+        std::pair("--no-sanitizer-pass", arguments.skip_sanitizer)}) {
+    if (given) {
+      words.emplace_back(flag);
+    }
+  }
+  return words;
+}
+
+int submit(const Arguments& arguments, const ClusterArguments& own) {
+  cluster::Submission submission{
+      .tasks = *own.tasks, .cores = arguments.jobs, .options = own.options};
+  cluster::check(submission);
+  Plan plan = make_plan(arguments);
+  if (const auto* remote = plan.blueprint->remote();
+      remote != nullptr && remote->is_shared()) {
+    throw proxy::UserError(
+        "tasks cannot share one socket; give --spawn, and write {dir} in the "
+        "socket's path");
+  }
+  const support::Path folder = plan.settings.folder;
+  submission.time = plan.settings.time;
+  const std::string job = campaign::explaining_full_disk(folder, [&] {
+    {
+      campaign::Campaign campaign(*plan.blueprint, std::move(plan.settings));
+      submission.command =
+          command_of_a_task(arguments, campaign, campaign.triage().blueprint());
+    }
+    const campaign::Claim claim(folder);
+    cluster::refuse_if_queued(folder);
+    return cluster::submit(campaign::Folder::open(folder), submission);
+  });
+  note(fmt::format(
+      "submitted Slurm job {0}; 'ringside status {1}' shows it, and "
+      "'scancel {0}' ends it",
+      job, folder.string()));
+  return print_status(folder, arguments.json, own.wait);
+}
+
+int fuzz(const Arguments& arguments, const ClusterArguments& own) {
+  if (own.known_findings) {
+    campaign::Task task = cluster::this_task();
+    task.known_findings = *own.known_findings;
+    // Slurm would show a finding as a task that has failed.
+    print(run_plan(make_plan(arguments, task)).text);
+    return kNothingFound;
+  }
+  const auto domain = arguments.target.setting(libvirt::kDeviceFlag)
+                          ? std::nullopt
+                          : libvirt::find_domain(arguments.target.target);
+  if (own.tasks && domain) {
+    throw proxy::UserError("--slurm is for one device; name it with --device");
+  }
+  if (own.tasks) {
+    return submit(arguments, own);
+  }
+  const auto fuzz_one = [](const Arguments& one) {
+    return run_plan(make_plan(one));
+  };
+  const auto [json, text] =
+      domain ? libvirt::fuzz_all(*domain, arguments,
+                                 choose_folder(arguments, "domain"), fuzz_one)
+             : fuzz_one(arguments);
+  print(arguments.json ? support::json_text(json) : text);
+  return json.at("findings").empty() ? kNothingFound : kFound;
+}
+
+}  // namespace
+
 nlohmann::json to_json(const campaign::Status& status,
                        const support::Path& folder) {
   auto list = nlohmann::json::array();
   for (const findings::Finding& finding : status.findings) {
     list.push_back(summarize(finding));
   }
-  return {{"executions", status.executions},
-          {"execs_per_second", status.rate()},
-          {"stability", status.stability.value_or(100)},
-          {"corpus", status.corpus},
-          {"findings", list},
-          {"folder", absolute(folder).string()},
-          {"seconds", status.seconds},
-          {"edges", status.edges},
-          {"working_share", per_execution(status.did_work, status)},
-          {"failing_share", per_execution(status.failed, status)},
-          {"resident_mib", status.resident_bytes / 1048576.0},
-          {"prefix_cache",
-           {{"saved_share", status.saved_share()},
-            {"checkpoints", status.checkpoints},
-            {"evictions", status.evictions},
-            {"peak_mib", status.checkpoint_bytes / 1048576.0}}},
-          {"note", status.note},
-          {"microseconds",
-           {{"afl", per_execution(status.waiting, status) / 1000},
-            {"restore", per_execution(status.restoring, status) / 1000},
-            {"run", per_execution(status.running, status) / 1000}}}};
+  return {
+      {"executions", status.executions},
+      {"execs_per_second", status.rate()},
+      {"stability", status.stability.value_or(100)},
+      {"corpus", status.corpus},
+      {"findings", list},
+      {"folder", absolute(folder).string()},
+      {"seconds", status.seconds},
+      {"edges", status.edges},
+      {"working_share", per_execution(status.did_work, status)},
+      {"failing_share", per_execution(status.failed, status)},
+      {"resident_mib", status.resident_bytes / 1048576.0},
+      {"prefix_cache",
+       {{"saved_share", status.saved_share()},
+        {"checkpoints", status.checkpoints},
+        {"evictions", status.evictions},
+        {"peak_mib", status.checkpoint_bytes / 1048576.0}}},
+      {"note", status.note},
+      {"restarts", status.restarts},
+      {"triage_share", status.triage_seconds / std::max(status.seconds, 1.0)},
+      {"microseconds",
+       {{"afl", per_execution(status.waiting, status) / 1000},
+        {"restore", per_execution(status.restoring, status) / 1000},
+        {"run", per_execution(status.running, status) / 1000}}}};
 }
 
 std::string to_text(const campaign::Status& status,
@@ -76,7 +195,7 @@ std::string to_text(const campaign::Status& status,
   return text;
 }
 
-libvirt::Summary fuzz_one(const Arguments& arguments) {
+Plan make_plan(const Arguments& arguments, std::optional<campaign::Task> task) {
   campaign::Settings settings{
       .time = arguments.time ? std::optional(parse_duration(*arguments.time))
                              : std::nullopt,
@@ -86,6 +205,7 @@ libvirt::Summary fuzz_one(const Arguments& arguments) {
       .until_finding = arguments.until_finding,
       .sanitize_corpus = !arguments.skip_sanitizer,
       .prefix_budget = prefix_budget(arguments),
+      .task = std::move(task),
   };
   Job job;
   if (arguments.seeds) {
@@ -100,30 +220,75 @@ libvirt::Summary fuzz_one(const Arguments& arguments) {
     job.blueprint = open_target(arguments.target);
   }
   settings.folder = choose_folder(arguments, job.blueprint->name());
+  if (!settings.task) {
+    cluster::refuse_if_queued(settings.folder);
+  }
+  if (const auto* remote = job.blueprint->remote();
+      remote != nullptr && remote->is_shared() && settings.jobs > 1) {
+    note(
+        "jobs cannot share one socket, so only one runs; for more, give "
+        "--spawn and write {dir} in the socket's path");
+    settings.jobs = 1;
+  }
   warn_if_uncontained();
-  const campaign::Status status = [&] {
-    Progress progress(settings.time);
-    campaign::Status last =
-        campaign::run(*job.blueprint, settings,
-                      [&](const campaign::Status& now) { progress.show(now); });
-    progress.show_note(last);
-    return last;
-  }();
-  return {to_json(status, settings.folder), to_text(status, settings.folder)};
+  return {std::move(job.blueprint), std::move(settings)};
 }
 
-}  // namespace
+void add_prefix_cache(CommandLine& line, CLI::App& command) {
+  command
+      .add_flag("--no-prefix-cache", line.arguments.no_prefix_cache,
+                "Run every input from its start")
+      ->excludes(command.add_option(
+          "--snapshot-memory", line.arguments.snapshot_memory,
+          "For each job's checkpoints of prefixes (default: 256M)"));
+}
 
-int fuzz(const Arguments& arguments) {
-  const auto domain = arguments.target.setting(libvirt::kDeviceFlag)
-                          ? std::nullopt
-                          : libvirt::find_domain(arguments.target.target);
-  const auto [json, text] =
-      domain ? libvirt::fuzz_all(*domain, arguments,
-                                 choose_folder(arguments, "domain"), fuzz_one)
-             : fuzz_one(arguments);
-  print(arguments.json ? support::json_text(json) : text);
-  return json.at("findings").empty() ? kNothingFound : kFound;
+void add_campaign_flags(CommandLine& line, CLI::App& command) {
+  command.add_option(
+      "-o,--output", line.arguments.output,
+      "The campaign's folder (default: a new one in ringside-out)");
+  command.add_option("-i,--seeds", line.arguments.seeds,
+                     "A start input, a folder of them or a campaign, in place "
+                     "of the target's own; or a recording to go on from");
+  command.add_option("--time", line.arguments.time,
+                     "Stop after 90s, 10m, 2h...");
+  command
+      .add_option("--executions", line.arguments.executions,
+                  "Stop after about this many executions a job")
+      ->check(CLI::PositiveNumber);
+  command.add_option("--jobs", line.arguments.jobs, "Run this many afl-fuzz")
+      ->check(CLI::Range(1, 1024));
+  command.add_option("--seed", line.arguments.seed, "Seed the random choices")
+      ->check(CLI::NonNegativeNumber);
+  command.add_flag("--no-sanitizer-pass", line.arguments.skip_sanitizer,
+                   "Do not pass the corpus through the sanitized build");
+  add_prefix_cache(line, command);
+  line.add_json(command);
+}
+
+void add_fuzz(CommandLine& line) {
+  const auto own = std::make_shared<ClusterArguments>();
+  CLI::App& command = line.add_with_target(
+      "fuzz", "Start or resume a campaign", [own](const Arguments& arguments) {
+        return fuzz(with_recording_as_start(arguments), *own);
+      });
+  add_campaign_flags(line, command);
+  command.add_flag("--until-finding", line.arguments.until_finding,
+                   "Stop at the first new finding");
+  CLI::Option* slurm =
+      command
+          .add_option("--slurm", own->tasks,
+                      "Submit this many tasks to Slurm, each with --jobs cores")
+          ->check(CLI::Range(1, 100'000));
+  command
+      .add_option("--sbatch", own->options,
+                  "Options for sbatch, as in --sbatch='-p long --mem=4G'")
+      ->allow_extra_args(false)
+      ->needs(slurm);
+  command
+      .add_flag("--wait", own->wait, "Show the tasks' progress until they end")
+      ->needs(slurm);
+  command.add_option("--as-task", own->known_findings)->group("");
 }
 
 }  // namespace ringside::cli

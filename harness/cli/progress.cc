@@ -12,8 +12,6 @@
 namespace ringside::cli {
 namespace {
 
-constexpr double kSecondsBetweenLogLines = 4.5;
-
 std::size_t terminal_width() {
   winsize size{};
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1
@@ -23,8 +21,11 @@ std::size_t terminal_width() {
 
 }  // namespace
 
-Progress::Progress(std::optional<std::chrono::seconds> limit)
-    : limit_(limit), terminal_(isatty(STDERR_FILENO) != 0) {}
+Progress::Progress(std::optional<std::chrono::seconds> limit,
+                   double seconds_between_lines)
+    : limit_(limit),
+      seconds_between_lines_(seconds_between_lines),
+      terminal_(isatty(STDERR_FILENO) != 0) {}
 
 Progress::~Progress() { erase_line(); }
 
@@ -35,31 +36,39 @@ void Progress::erase_line() const {
 }
 
 void Progress::show_note(const campaign::Status& status) {
-  if (std::exchange(last_.note, status.note) != status.note) {
+  if (std::exchange(last_.note, status.note) != status.note &&
+      !status.note.empty()) {
     erase_line();
     note(status.note);
   }
+  if (std::exchange(last_.restarts, status.restarts) != status.restarts) {
+    erase_line();
+    note(status.last_restart);
+  }
 }
 
-void Progress::show(const campaign::Status& status) {
+void Progress::show(const campaign::Status& status,
+                    std::optional<double> rate) {
   show_note(status);
   const bool news = status.findings.size() > last_.findings.size();
   const double interval = status.seconds - last_.seconds;
-  if (!terminal_ && !news && last_.seconds > 0 &&
-      interval < kSecondsBetweenLogLines) {
+  if (!terminal_ && !news && (last_.seconds > 0 || status.seconds == 0) &&
+      interval < seconds_between_lines_) {
     return;
   }
   erase_line();
-  for (std::size_t i = last_.findings.size(); i < status.findings.size(); ++i) {
-    std::fputs(describe(status.findings[i]).c_str(), stderr);
+  for (const findings::Finding& finding : status.findings) {
+    if (announced_.insert(finding.folder).second) {
+      std::fputs(describe(finding).c_str(), stderr);
+    }
   }
   const std::string line = fmt::format(
       "{} | {:.0f} execs/s | {} edges | corpus {} | stability {} | findings "
       "{}{}",
       limit_ ? format_duration(limit_->count() - status.seconds) + " left"
              : format_duration(status.seconds),
-      (status.executions - last_.executions) / interval, status.edges,
-      status.corpus,
+      rate.value_or((status.executions - last_.executions) / interval),
+      status.edges, status.corpus,
       status.stability ? fmt::format("{:.1f}%", *status.stability) : "?",
       status.findings.size(),
       status.saved != 0

@@ -90,6 +90,8 @@ Finding load(const support::Path& folder) {
         if (json.contains("through_qemu")) {
           finding.through_qemu = json.at("through_qemu").get<bool>();
         }
+        finding.minimized = json.value("minimized", true);
+        finding.sanitized = json.value("sanitized", false);
         return finding;
       });
 }
@@ -123,20 +125,16 @@ void update(const Finding& finding) {
           with_reach(finding, {{"format", kFormat},
                                {"execution", finding.execution},
                                {"reproduced", finding.reproduced},
+                               {"minimized", finding.minimized},
+                               {"sanitized", finding.sanitized},
                                {"hits", finding.hits},
                                {"seconds", finding.seconds},
                                {"versions", finding.versions}}),
           2));
 }
 
-void create(Finding& finding, const support::Path& parent,
-            const target::Blueprint& blueprint, const target::Input& original,
-            const target::Input& minimal) {
-  finding.folder = parent / ".partial";
-  remove_all(finding.folder);
-  create_directories(finding.folder);
-  blueprint.save(finding.folder);
-  blueprint.save_input(original, finding.original_input());
+void store_minimal(const Finding& finding, const target::Blueprint& blueprint,
+                   const target::Input& minimal) {
   blueprint.save_input(minimal, finding.minimal_input());
   support::write_file(finding.folder / "backtrace.txt",
                       lines_of(describe(finding.execution.backtrace)));
@@ -146,6 +144,16 @@ void create(Finding& finding, const support::Path& parent,
       finding.folder / "report.txt",
       report_text(finding, blueprint.format().to_text(minimal.bytes)));
   update(finding);
+}
+
+void create(Finding& finding, const support::Path& parent,
+            const target::Blueprint& blueprint, const target::Input& input) {
+  finding.folder = parent / ".partial";
+  remove_all(finding.folder);
+  create_directories(finding.folder);
+  blueprint.save(finding.folder);
+  blueprint.save_input(input, finding.original_input());
+  store_minimal(finding, blueprint, input);
 
   support::Path folder;
   for (std::size_t number = load_all(parent).size() + 1;
@@ -163,6 +171,7 @@ nlohmann::json summarize(const Finding& finding) {
                      {"input", absolute(finding.minimal_input()).string()},
                      {"folder", absolute(finding.folder).string()},
                      {"reproduced", finding.reproduced},
+                     {"minimized", finding.minimized},
                      {"doubt", finding.execution.doubt},
                      {"hits", finding.hits},
                      {"seconds", finding.seconds}});

@@ -26,6 +26,10 @@ struct Finding {
   std::string needs;
   /// Whether a guest of QEMU causes it too. Nothing if that was not tried.
   std::optional<bool> through_qemu;
+  /// False while `minimal_input` is still to be made smaller.
+  bool minimized = true;
+  /// Seen by the sanitized build beside a fast campaign.
+  bool sanitized = false;
 
   [[nodiscard]] support::Path minimal_input() const {
     return folder / "minimal.input";
@@ -45,8 +49,11 @@ void rank(std::vector<Finding>& findings);
 
 /// Makes the finding's folder under `parent`, whole or not at all.
 void create(Finding& finding, const support::Path& parent,
-            const target::Blueprint& blueprint, const target::Input& original,
-            const target::Input& minimal);
+            const target::Blueprint& blueprint, const target::Input& input);
+/// Replaces the minimal input, and all that describes it. If that is cut short,
+/// each file is still whole and of this cause.
+void store_minimal(const Finding& finding, const target::Blueprint& blueprint,
+                   const target::Input& minimal);
 
 /// Stores a changed count of hits.
 void update(const Finding& finding);

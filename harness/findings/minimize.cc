@@ -1,16 +1,20 @@
 #include "harness/findings/minimize.h"
 
-namespace ringside::findings {
+#include <algorithm>
 
+namespace ringside::findings {
+namespace {
+
+/// Simplifies `input` for as long as `keeps` accepts the result, until nothing
+/// simpler is left or `go_on` says no.
 proxy::Bytes simplify(const proxy::InputFormat& format, proxy::Bytes input,
                       const std::function<bool(const proxy::Bytes&)>& keeps,
-                      std::chrono::seconds limit) {
-  const auto deadline = std::chrono::steady_clock::now() + limit;
+                      const std::function<bool()>& go_on) {
   for (bool progress = true; std::exchange(progress, false);) {
     std::size_t index = 0;
     while (auto candidate =
                format.simpler(input, index, proxy::Effort::kMinimize)) {
-      if (std::chrono::steady_clock::now() > deadline) {
+      if (!go_on()) {
         return input;
       }
       if (*candidate != input && keeps(*candidate)) {
@@ -24,9 +28,19 @@ proxy::Bytes simplify(const proxy::InputFormat& format, proxy::Bytes input,
   return input;
 }
 
+}  // namespace
+
 target::Input minimize(worker::Worker& worker, target::Input input,
                        const target::Execution& original,
                        std::chrono::seconds limit) {
+  const auto deadline = std::chrono::steady_clock::now() + limit;
+  return minimize(worker, std::move(input), original,
+                  [&] { return std::chrono::steady_clock::now() < deadline; });
+}
+
+target::Input minimize(worker::Worker& worker, target::Input input,
+                       const target::Execution& original,
+                       const std::function<bool()>& go_on) {
   const auto keeps_with = [&](target::Patience patience) {
     return [&, patience](const proxy::Bytes& candidate) {
       const target::Execution trial =
@@ -42,12 +56,26 @@ target::Input minimize(worker::Worker& worker, target::Input input,
   const proxy::InputFormat& format = worker.blueprint().format();
   // Proving a hang takes long, so try to prove only the result.
   if (hasty(input.bytes)) {
-    if (proxy::Bytes result = simplify(format, input.bytes, hasty, limit);
-        thorough(result)) {
-      return {std::move(result), input.model};
+    // The last steps may have gone too far, and no time be left to begin again.
+    std::vector<proxy::Bytes> path;
+    simplify(
+        format, input.bytes,
+        [&](const proxy::Bytes& candidate) {
+          const bool kept = hasty(candidate);
+          if (kept) {
+            path.push_back(candidate);
+          }
+          return kept;
+        },
+        go_on);
+    if (path.empty() || thorough(path.back())) {
+      return {path.empty() ? input.bytes : path.back(), input.model};
     }
+    const auto lost =
+        std::partition_point(path.begin(), path.end() - 1, thorough);
+    input.bytes = lost == path.begin() ? input.bytes : lost[-1];
   }
-  return {simplify(format, input.bytes, thorough, limit), input.model};
+  return {simplify(format, input.bytes, thorough, go_on), input.model};
 }
 
 }  // namespace ringside::findings

@@ -1,6 +1,6 @@
 #include "harness/findings/triage.h"
 
-#include <algorithm>
+#include <chrono>
 
 #include "harness/catalog/open.h"
 #include "harness/findings/minimize.h"
@@ -22,25 +22,13 @@ Triage::Triage(const target::Blueprint& blueprint,
       sanitized_(sanitized != nullptr
                      ? std::make_unique<worker::Worker>(*sanitized)
                      : nullptr),
-      folder_(std::move(folder)),
       versions_(std::move(versions)),
-      findings_(load_all(folder_)) {}
-
-std::vector<Finding> Triage::findings() const {
-  const std::lock_guard lock(mutex_);
-  return findings_;
-}
-
-Finding* Triage::count_hit(const std::string& title) {
-  const std::lock_guard lock(mutex_);
-  for (Finding& finding : findings_) {
-    if (finding.execution.title == title) {
-      ++finding.hits;
-      update(finding);
-      return &finding;
+      ledger_(std::move(folder)) {
+  for (const Finding& finding : ledger_.all()) {
+    if (!finding.minimized && (!finding.sanitized || sanitized_)) {
+      to_minimize_.push_back(finding.execution.title);
     }
   }
-  return nullptr;
 }
 
 void Triage::rest() {
@@ -49,115 +37,143 @@ void Triage::rest() {
   }
 }
 
-void Triage::note_reach(Finding& finding, const target::Input& input) {
-  const bool guest = remote_->needs_only_a_guest(input);
-  finding.needs = guest ? "guest" : "front end";
-  const auto options = remote_->through_qemu();
-  if (remote_->is_through_qemu()) {
-    finding.through_qemu = true;
-  } else if (guest && finding.reproduced && options) {
-    rest();
-    try {
-      const auto blueprint = catalog::open(*options);
-      finding.through_qemu = worker::Worker(*blueprint).explain(input).title ==
-                             finding.execution.title;
-    } catch (const proxy::HarnessError& error) {
-      finding.execution.details.push_back(
-          std::string("it could not be tried through QEMU: ") + error.what());
+void Triage::note_reach(Finding& finding, const target::Input& input) const {
+  if (remote_ != nullptr) {
+    finding.needs = remote_->needs_only_a_guest(input) ? "guest" : "front end";
+    if (remote_->is_through_qemu()) {
+      finding.through_qemu = true;
     }
+  }
+}
+
+void Triage::try_through_qemu(Finding& finding, const target::Input& input) {
+  const auto options = finding.needs == "guest" && !finding.through_qemu
+                           ? remote_->through_qemu()
+                           : std::nullopt;
+  if (!options) {
+    return;
+  }
+  rest();
+  try {
+    const auto blueprint = catalog::open(*options);
+    finding.through_qemu = worker::Worker(*blueprint).explain(input).title ==
+                           finding.execution.title;
+  } catch (const proxy::HarnessError& error) {
+    finding.execution.details.push_back(
+        std::string("it could not be tried through QEMU: ") + error.what());
   }
 }
 
 void Triage::store(Finding finding, const target::Blueprint& blueprint,
-                   const target::Input& original,
-                   const target::Input& minimal) {
+                   const target::Input& input) {
   finding.versions = versions_;
-  if (remote_ != nullptr) {
-    std::erase_if(finding.versions, [](auto& v) { return v.second.empty(); });
-    note_reach(finding, minimal);
+  finding.minimized = !finding.reproduced;
+  note_reach(finding, input);
+  if (ledger_.add(finding, blueprint, input) && !finding.minimized) {
+    to_minimize_.push_back(finding.execution.title);
   }
-  create(finding, folder_, blueprint, original, minimal);
-  const std::lock_guard lock(mutex_);
-  findings_.push_back(std::move(finding));
-  rank(findings_);
 }
 
-void Triage::add(worker::Worker& worker, const target::Input& input,
-                 const target::Execution& execution, double seconds) {
-  if (count_hit(execution.title) != nullptr) {
-    return;
+std::string Triage::add(worker::Worker& worker, const target::Input& input,
+                        const target::Execution& execution, double seconds) {
+  if (ledger_.count_hit(execution.title)) {
+    return execution.title;
   }
-  Finding finding{.execution = execution, .seconds = seconds};
   worker.restart();
-  target::Input minimal = input;
-  if (remote_ != nullptr && remote_->is_ended_by(execution)) {
-    store(std::move(finding), worker.blueprint(), input, minimal);
-    target_ended_ = true;
-    return;
+  const bool ended = remote_ != nullptr && remote_->is_ended_by(execution);
+  store({.execution = execution,
+         .reproduced = !ended && worker.explain(input).title == execution.title,
+         .seconds = seconds,
+         .sanitized = &worker != &worker_},
+        worker.blueprint(), input);
+  target_ended_ = ended;
+  return execution.title;
+}
+
+bool Triage::minimize_next(const std::function<bool()>& go_on) {
+  if (to_minimize_.empty() || target_ended_) {
+    return false;
   }
-  finding.reproduced = worker.explain(input).title == execution.title;
-  if (finding.reproduced) {
-    const target::Input smaller =
-        minimize(worker, input, execution, kMinimizeLimit);
+  Finding finding = *ledger_.find(to_minimize_.front());
+  to_minimize_.pop_front();
+  if (!is_finding_folder(finding.folder)) {
+    return true;
+  }
+  worker::Worker& worker = finding.sanitized ? *sanitized_ : worker_;
+  target::Input input = worker.blueprint().load_input(finding.minimal_input());
+
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point deadline = Clock::now() + kMinimizeLimit;
+  bool allowed = true;
+  const auto in_time = [&] {
+    const Clock::time_point asked = Clock::now();
+    allowed = allowed && go_on() && !target_ended_;
+    deadline += Clock::now() - asked;
+    return allowed && Clock::now() < deadline;
+  };
+  if (in_time()) {
+    target::Input smaller = minimize(worker, input, finding.execution, in_time);
     worker.restart();
-    if (auto again = worker.explain(smaller); again.title == execution.title) {
-      minimal = smaller;
+    if (auto again = worker.explain(smaller);
+        again.title == finding.execution.title) {
+      input = std::move(smaller);
       finding.execution = std::move(again);
     }
   }
-  store(std::move(finding), worker.blueprint(), input, minimal);
+  finding.minimized = allowed;
+  note_reach(finding, input);
+  try_through_qemu(finding, input);
+  ledger_.improve(std::move(finding), worker.blueprint(), input);
+  return true;
 }
 
-bool Triage::check(const target::Input& input, double seconds) {
+std::optional<std::string> Triage::check(const target::Input& input,
+                                         double seconds) {
   if (target_ended_) {
-    return false;
+    return std::nullopt;
   }
   const target::Execution execution = worker_.explain(input);
   if (!is_finding(execution.verdict)) {
-    return false;
+    return std::nullopt;
   }
   // One memory error has many symptoms, and the sanitizer sees it at its
   // source.
   if (sanitized_ && execution.verdict == target::Verdict::kCrash) {
     const target::Execution closer = sanitized_->explain(input);
     if (closer.from_sanitizer) {
-      add(*sanitized_, input, closer, seconds);
-      return true;
+      return add(*sanitized_, input, closer, seconds);
     }
   }
-  add(worker_, input, execution, seconds);
-  return true;
+  return add(worker_, input, execution, seconds);
 }
 
-void Triage::check_sanitized(const target::Input& input, double seconds) {
+std::optional<std::string> Triage::check_sanitized(const target::Input& input,
+                                                   double seconds) {
   if (sanitized_) {
     const target::Execution execution = sanitized_->explain(input);
     if (is_finding(execution.verdict)) {
-      add(*sanitized_, input, execution, seconds);
+      return add(*sanitized_, input, execution, seconds);
     }
   }
+  return std::nullopt;
 }
 
 void Triage::keep_unreproduced(const target::Input& input,
                                const target::Execution& seen, double seconds) {
-  if (const Finding* known = count_hit(seen.title)) {
-    worker_.blueprint().save_input(
+  if (const auto known = ledger_.count_hit(seen.title)) {
+    blueprint().save_input(
         input,
         known->folder / ("another-" + std::to_string(known->hits) + ".input"));
   } else {
-    store({.execution = seen, .seconds = seconds}, worker_.blueprint(), input,
-          input);
+    store({.execution = seen, .seconds = seconds}, blueprint(), input);
   }
 }
 
 void Triage::confirm_remote(const target::Input& input,
                             const Sighting& sighting, double seconds) {
-  const auto is_known = [&](const Finding& finding) {
-    return finding.reproduced &&
-           finding.execution.title == sighting.execution.title;
-  };
-  if (std::any_of(findings_.begin(), findings_.end(), is_known)) {
-    count_hit(sighting.execution.title);
+  if (const auto known = ledger_.find(sighting.execution.title);
+      known && known->reproduced) {
+    ledger_.count_hit(sighting.execution.title);
   } else if (remote_->is_ended_by(sighting.execution)) {
     keep_unreproduced(sighting.history, sighting.execution, seconds);
     target_ended_ = true;
@@ -172,7 +188,7 @@ void Triage::confirm(const target::Input& input, target::Verdict seen,
   if (target_ended_) {
     return;
   }
-  const support::Path campaign = folder_.parent_path();
+  const support::Path campaign = ledger_.folder().parent_path();
   if (const auto sighting = find_sighting(campaign, input.bytes)) {
     confirm_remote(input, *sighting, seconds);
     drop_sighting(campaign, input.bytes);
@@ -180,8 +196,7 @@ void Triage::confirm(const target::Input& input, target::Verdict seen,
   }
   const bool known =
       seen == target::Verdict::kHang &&
-      count_hit(worker_.explain(input, target::Patience::kHasty).title) !=
-          nullptr;
+      ledger_.count_hit(worker_.explain(input, target::Patience::kHasty).title);
   if (!known && !check(input, seconds)) {
     keep_unreproduced(
         input, {seen, std::string(name_of(seen)) + " that did not reproduce"},

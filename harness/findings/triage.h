@@ -1,68 +1,79 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
+#include <deque>
+#include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
-#include <vector>
 
-#include "harness/findings/finding.h"
+#include "harness/findings/ledger.h"
 #include "harness/findings/remote.h"
 #include "harness/target/remote.h"
 #include "harness/worker/worker.h"
 
 namespace ringside::findings {
 
-/// Turns suspect inputs into findings: confirms, groups, minimises and stores.
-/// One thread may feed it while others ask for `findings`.
+/// Turns suspect inputs into findings: confirms, groups and stores them at
+/// once, and minimises them when asked. One thread may feed it while others
+/// read its ledger.
 class Triage {
  public:
   /// `sanitized` is the same target's sanitized build, or null.
   Triage(const target::Blueprint& blueprint, const target::Blueprint* sanitized,
          support::Path folder, std::map<std::string, std::string> versions);
 
-  /// Runs an input that may well be harmless. True if it is a finding.
-  bool check(const target::Input& input, double seconds);
+  /// Runs an input that may well be harmless. Gives its title if it is a
+  /// finding.
+  std::optional<std::string> check(const target::Input& input, double seconds);
   /// The same in the sanitized build, if there is one.
-  void check_sanitized(const target::Input& input, double seconds);
+  std::optional<std::string> check_sanitized(const target::Input& input,
+                                             double seconds);
   /// For an input that a fuzzer saw fail. If it no longer does, it is kept all
   /// the same, and marked.
   void confirm(const target::Input& input, target::Verdict seen,
                double seconds);
+
+  /// Minimises one finding, or gives false if none is waiting. `go_on` is asked
+  /// before each trial, and may take its time and confirm other inputs. If it
+  /// says no, a later run goes on from there.
+  bool minimize_next(const std::function<bool()>& go_on);
+  /// Another process minimises those that earlier runs left.
+  void leave_earlier_findings() { to_minimize_.clear(); }
 
   /// Lets others have a remote target. Call it before a pause in the work.
   void rest();
   /// Whether a finding has been the end of a remote target.
   [[nodiscard]] bool target_ended() const { return target_ended_; }
 
-  [[nodiscard]] std::vector<Finding> findings() const;
+  Ledger& ledger() { return ledger_; }
+  [[nodiscard]] const target::Blueprint& blueprint() const {
+    return worker_.blueprint();
+  }
   [[nodiscard]] const proxy::InputFormat& format() const {
-    return worker_.blueprint().format();
+    return blueprint().format();
   }
 
  private:
-  /// Counts a hit if a finding has this title already.
-  Finding* count_hit(const std::string& title);
-  void add(worker::Worker& worker, const target::Input& input,
-           const target::Execution& execution, double seconds);
+  std::string add(worker::Worker& worker, const target::Input& input,
+                  const target::Execution& execution, double seconds);
   void confirm_remote(const target::Input& input, const Sighting& sighting,
                       double seconds);
-  void note_reach(Finding& finding, const target::Input& input);
+  void note_reach(Finding& finding, const target::Input& input) const;
+  void try_through_qemu(Finding& finding, const target::Input& input);
   void keep_unreproduced(const target::Input& input,
                          const target::Execution& seen, double seconds);
   void store(Finding finding, const target::Blueprint& blueprint,
-             const target::Input& original, const target::Input& minimal);
+             const target::Input& input);
 
   worker::Worker worker_;
   /// Null unless the target is one.
   const target::Remote* remote_;
   std::unique_ptr<worker::Worker> sanitized_;
-  support::Path folder_;
   std::map<std::string, std::string> versions_;
   std::atomic<bool> target_ended_ = false;
-  mutable std::mutex mutex_;
-  std::vector<Finding> findings_;
+  Ledger ledger_;
+  /// By title.
+  std::deque<std::string> to_minimize_;
 };
 
 }  // namespace ringside::findings

@@ -69,11 +69,11 @@ void write_file(const Path& path, proxy::ByteView contents) {
                : path.parent_path() / fmt::format(".partial-{}", gettid());
   const Fd file(
       open(first.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (!file) {
+  if (!file && errno != ENOSPC && errno != EDQUOT) {
     throw UserError(path, "",
                     fmt::format("cannot write: {}", std::strerror(errno)));
   }
-  if (!write_all(file.get(), contents) ||
+  if (!file || !write_all(file.get(), contents) ||
       (!in_place && rename(first.c_str(), path.c_str()) != 0)) {
     const auto error = HarnessError::from_errno("writing " + path.string());
     if (!in_place) {

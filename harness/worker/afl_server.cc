@@ -12,6 +12,7 @@
 
 #include "harness/support/fd.h"
 #include "harness/support/mapping.h"
+#include "harness/support/process.h"
 #include "harness/worker/afl_executor.h"
 #include "harness/worker/containment.h"
 #include "proxy/afl/forkserver.h"
@@ -114,8 +115,14 @@ int work(const target::Blueprint& blueprint, const ServeOptions& options,
   return 0;
 }
 
+struct End {
+  int status = 0;
+  /// By someone else, and so whatever its input was.
+  bool killed = false;
+};
+
 /// Waits for the worker to end, and ends one that is stuck or over its limit.
-int watch(pid_t worker, const sandbox::Policy& policy,
+End watch(pid_t worker, const sandbox::Policy& policy,
           const Counters& counters) {
   sigset_t ended;
   sigemptyset(&ended);
@@ -123,6 +130,7 @@ int watch(pid_t worker, const sandbox::Policy& policy,
   sigprocmask(SIG_BLOCK, &ended, nullptr);
   int status = 0;
   int stuck_checks = 0;
+  bool at_fault = false;
   for (std::uint64_t seen = 0; waitpid(worker, &status, WNOHANG) == 0;) {
     sigtimedwait(&ended, nullptr, &kCheckInterval);
     const std::uint64_t executions = counters.executions.get();
@@ -132,9 +140,12 @@ int watch(pid_t worker, const sandbox::Policy& policy,
     if (stuck_checks > kChecksBeforeKill ||
         sandbox::over_limit(worker, policy)) {
       kill(worker, SIGKILL);
+      at_fault = true;
     }
   }
-  return status;
+  return {status,
+          !at_fault && WIFSIGNALED(status) &&
+              (WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM)};
 }
 
 /// Ends this process by `signal`, unless that is 0.
@@ -170,7 +181,7 @@ int serve(const target::Blueprint& blueprint, const ServeOptions& options) {
   // A confined process could not remove its own scratch folder.
   if (!server.connected() && own_scratch) {
     if (const pid_t worker = fork(); worker > 0) {
-      const int status = watch(worker, policy, counters);
+      const int status = watch(worker, policy, counters).status;
       own_scratch.reset();
       return WIFEXITED(status) ? WEXITSTATUS(status) : end_by(WTERMSIG(status));
     }
@@ -194,7 +205,13 @@ int serve(const target::Blueprint& blueprint, const ServeOptions& options) {
     if (worker < 0) {
       throw proxy::HarnessError::from_errno("starting a worker");
     }
-    const int status = watch(worker, policy, counters);
+    const auto [status, killed] = watch(worker, policy, counters);
+    // It may have taken a request, or be about to answer one. So the campaign
+    // starts the whole job again.
+    if (killed && campaign) {
+      throw proxy::HarnessError("the worker " +
+                                support::describe_status(status));
+    }
     if (WIFEXITED(status) && counters.executing.get() == 0) {
       return WEXITSTATUS(status);
     }

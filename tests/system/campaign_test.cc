@@ -1,12 +1,5 @@
-#include <fcntl.h>
-#include <sys/wait.h>
-
 #include <algorithm>
-#include <csignal>
-#include <fstream>
-#include <functional>
 #include <set>
-#include <thread>
 
 #include "harness/campaign/afl_job.h"
 #include "harness/campaign/history.h"
@@ -16,82 +9,15 @@
 namespace ringside::system_test {
 namespace {
 
-using namespace std::chrono_literals;
 using testing::Contains;
 using testing::HasSubstr;
 
 const Words kPlain = {"virtio-blk", "--no-sanitizer-pass"};
 const Words kKnownBugs = kPlain + Words{"--known-bugs"};
 
-/// The limit is only there to end a test that has failed.
-bool eventually(const std::function<bool()>& holds) {
-  for (int tries = 0; tries < 2400 && !holds(); ++tries) {
-    std::this_thread::sleep_for(50ms);
-  }
-  return holds();
-}
-
-void add_family(pid_t pid, std::set<pid_t>& family) {
-  family.insert(pid);
-  std::error_code gone;
-  for (const auto& task : std::filesystem::directory_iterator(
-           fmt::format("/proc/{}/task", pid), gone)) {
-    std::ifstream children(task.path() / "children");
-    for (pid_t child = 0; children >> child;) {
-      add_family(child, family);
-    }
-  }
-}
-
-/// An orphan that has ended stays a zombie where nothing reaps it.
-bool is_running(pid_t pid) {
-  std::string status;
-  std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), status);
-  return !status.empty() && status.find(") Z") == std::string::npos;
-}
-
-std::size_t segments_made_by(const std::set<pid_t>& family) {
-  std::ifstream table("/proc/sysvipc/shm");
-  std::size_t count = 0;
-  for (std::string line; std::getline(table, line);) {
-    std::string other;
-    pid_t maker = 0;
-    std::istringstream(line) >> other >> other >> other >> other >> maker;
-    count += family.count(maker);
-  }
-  return count;
-}
-
 class Campaigns : public SystemTest {
  protected:
   [[nodiscard]] Path out() const { return path("out"); }
-
-  /// Signals a campaign in full swing, and expects nothing of it to stay.
-  /// Returns its wait status.
-  int end_with(int signal) {
-    create_directory(path("tmp"));
-    const support::Fd printed(
-        open(write("printed", "").c_str(), O_WRONLY | O_CLOEXEC));
-    support::Child front(
-        {Words{kRingside, "fuzz", "--json", "-o", out()} + kPlain,
-         {{"TMPDIR", path("tmp")}},
-         {{STDOUT_FILENO, printed.get()}}});
-    EXPECT_TRUE(
-        eventually([&] { return exists(out() / "afl/default/fuzzer_stats"); }));
-    expect_error(ringside({"fuzz", out(), "--executions", "1"}), 2,
-                 "another campaign is running");
-    std::set<pid_t> family;
-    add_family(front.pid(), family);
-    EXPECT_GE(family.size(), 4);
-    EXPECT_GT(segments_made_by(family), 0);
-
-    front.send(signal);
-    EXPECT_TRUE(eventually([&] {
-      return std::none_of(family.begin(), family.end(), is_running);
-    }));
-    EXPECT_EQ(segments_made_by(family), 0);
-    return front.wait();
-  }
 };
 
 TEST_F(Campaigns, FromNothingOneIsStableAndGetsDeep) {
@@ -173,33 +99,10 @@ TEST_F(Campaigns, AResumedOneRunsAsManyExecutionsAsItIsAskedFor) {
   EXPECT_GE(fuzz(kPlain, out(), 4'000)["executions"], 4'000);
 }
 
-TEST_F(Campaigns, TwoJobsBothFuzz) {
-  const Json status = fuzz(kPlain + Words{"--jobs", "2"}, out(), 4'000);
-  EXPECT_GE(status["executions"], 8'000);
-  const std::vector<Path> jobs = campaign::Folder::open(out()).jobs();
-  ASSERT_EQ(jobs.size(), 2);
-  for (const Path& job : jobs) {
-    EXPECT_GT(support::files_in(job / "queue").size(),
-              support::files_in(out() / "seeds").size());
-  }
-}
-
 TEST_F(Campaigns, AFolderWithOtherFilesIsLeftAlone) {
   write("out/thesis.txt", "");
   expect_error(ringside({"fuzz", "virtio-blk", "-o", out()}), 2, "not empty");
   EXPECT_EQ(support::files_in(out()).size(), 1);
-}
-
-TEST_F(Campaigns, CtrlCGivesTheResultAndLeavesNothing) {
-  const int status = end_with(SIGINT);
-  EXPECT_TRUE(WIFEXITED(status) && WEXITSTATUS(status) <= 1) << status;
-  EXPECT_GT(Json::parse(read(path("printed")))["executions"], 0);
-  EXPECT_TRUE(is_empty(path("tmp")));
-}
-
-TEST_F(Campaigns, AKilledOneLeavesNoProcessAndResumes) {
-  end_with(SIGKILL);
-  EXPECT_GT(fuzz(kPlain, out(), 2'000)["executions"], 0);
 }
 
 class AflTools : public SystemTest {

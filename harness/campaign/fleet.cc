@@ -1,0 +1,176 @@
+#include "harness/campaign/fleet.h"
+
+#include <fmt/core.h>
+
+#include "harness/campaign/afl_files.h"
+#include "harness/campaign/claim.h"
+#include "harness/sandbox/sandbox.h"
+#include "harness/support/interrupt.h"
+#include "proxy/error.h"
+
+namespace ringside::campaign {
+namespace {
+
+using namespace std::chrono_literals;
+using support::Path;
+
+/// A job has got going once it has fuzzed this long.
+constexpr auto kProofOfLife = 10s;
+constexpr unsigned kMostFalseStarts = 5;
+constexpr auto kPauseAfterAFalseStart = 250ms;
+/// Above any count of jobs, so that no two starts have one seed.
+constexpr std::uint64_t kSeedsAStart = 1 << 20;
+
+void count(const worker::Counters& counters, const Path& job, Status& status) {
+  status.executions += counters.executions.get();
+  status.did_work += counters.did_work.get();
+  status.failed += counters.findings.get();
+  status.waiting += counters.waiting.get();
+  status.restoring += counters.restoring.get();
+  status.running += counters.running.get();
+  status.saved += counters.saved.get();
+  status.checkpoints += counters.checkpoints.get();
+  status.evictions += counters.evictions.get();
+  status.checkpoint_bytes =
+      std::max(status.checkpoint_bytes, counters.checkpoint_bytes.get());
+  const AflStats stats = read_stats(job);
+  status.edges = std::max({status.edges, stats.edges, counters.edges.get()});
+  if (stats.stability) {
+    status.stability =
+        std::min(*stats.stability, status.stability.value_or(100));
+  }
+}
+
+}  // namespace
+
+Fleet::Fleet(const Folder& folder, const target::Blueprint& blueprint,
+             const Settings& settings, Store& store, const Scratch& scratch)
+    : folder_(folder),
+      blueprint_(blueprint),
+      store_(store),
+      scratch_(scratch),
+      // Each job has a copy of the corpus, which a shared disk is spared.
+      afl_(settings.task ? scratch.path() / "afl" : folder.afl()) {
+  create_directories(afl_ / kFeed / "queue");
+  support::write_file(afl_ / kFeed / "is_main_node", "");
+  const std::vector<unsigned> cores = allowed_cores();
+  const unsigned task = settings.task ? settings.task->index : 0;
+  const std::uint64_t earlier_starts = settings.task ? settings.task->runs : 0;
+  for (unsigned index = 0; index < settings.jobs; ++index) {
+    AflJob::Settings& job = slots_.emplace_back().settings;
+    job = {.folder = afl_ /
+                     (index == 0 ? "default" : fmt::format("job{}", index + 1)),
+           .number = task * settings.jobs + index,
+           .executions = settings.executions,
+           .prefix_budget = settings.prefix_budget};
+    if (cores.size() > 1 && cores.size() <= settings.jobs) {
+      job.core = cores[index % cores.size()];
+    }
+    if (settings.seed) {
+      job.seed = *settings.seed + job.number + earlier_starts * kSeedsAStart;
+    }
+    start(slots_.back());
+  }
+}
+
+void Fleet::start(Slot& slot) {
+  clear_job(slot.settings.folder, store_);
+  // The next afl-fuzz would wait for ever for one that died with this.
+  remove(afl_ / ".affinity_lock");
+  slot.job.emplace(folder_, blueprint_, slot.settings);
+  scratch_.note_start(slot.job->pid());
+  slot.harvest.emplace(slot.settings.folder, store_);
+  slot.started = Clock::now();
+}
+
+void Fleet::retire(Slot& slot) {
+  scratch_.note_end(slot.job->pid());
+  count(slot.job->counters(), slot.settings.folder, past_);
+  if (&slot == &slots_.front()) {
+    past_.note = slot.job->counters().note.get();
+  }
+  slot.job.reset();
+  slot.harvest->collect_rest();
+}
+
+void Fleet::look_into_end(Slot& slot) {
+  AflJob::Settings& next = slot.settings;
+  const std::string end = slot.job->describe_end();
+  const AflStats stats = read_stats(next.folder);
+  const std::uint64_t done =
+      std::max(stats.executions, slot.job->counters().executions.get());
+  retire(slot);
+  slot.finished = next.executions && done >= *next.executions;
+  if (slot.finished || support::interrupted()) {
+    return;
+  }
+  check_room(folder_.path());
+  check_room(scratch_.path());
+  const bool got_going =
+      stats.stability && Clock::now() - slot.started > kProofOfLife;
+  slot.false_starts = got_going ? 0 : slot.false_starts + 1;
+  if (slot.false_starts == kMostFalseStarts) {
+    throw proxy::HarnessError(
+        fmt::format("{}; it failed {} times in a row (see {}.log)", end,
+                    kMostFalseStarts, next.folder.string()));
+  }
+  ++past_.restarts;
+  past_.last_restart =
+      fmt::format("restarting job {}: {}", next.number + 1, end);
+  next.executions =
+      next.executions ? std::optional(*next.executions - done) : std::nullopt;
+  next.seed = next.seed ? std::optional(*next.seed + kSeedsAStart) : next.seed;
+  slot.started = Clock::now() + slot.false_starts * kPauseAfterAFalseStart;
+}
+
+bool Fleet::tend() {
+  bool busy = false;
+  for (Slot& slot : slots_) {
+    if (slot.job && slot.job->running()) {
+      slot.harvest->collect();
+    } else if (slot.job) {
+      look_into_end(slot);
+    } else if (!slot.finished && Clock::now() >= slot.started) {
+      start(slot);
+    }
+    busy |= !slot.finished;
+  }
+  return busy;
+}
+
+void Fleet::stop() {
+  for (Slot& slot : slots_) {
+    if (slot.job) {
+      slot.job->ask_to_stop();
+    }
+  }
+  for (Slot& slot : slots_) {
+    if (slot.job) {
+      slot.job->stop();
+      retire(slot);
+    }
+  }
+}
+
+void Fleet::offer(const Path& entry) {
+  create_symlink(entry,
+                 afl_ / kFeed / "queue" / fmt::format("id:{:06}", offered_++));
+}
+
+Status Fleet::observe() const {
+  Status status = past_;
+  for (const Slot& slot : slots_) {
+    if (slot.job) {
+      count(slot.job->counters(), slot.settings.folder, status);
+    }
+  }
+  if (const auto& first = slots_.front().job) {
+    status.note = first->counters().note.get();
+    status.resident_bytes =
+        sandbox::resident_bytes(static_cast<pid_t>(first->counters().pid.get()))
+            .value_or(0);
+  }
+  return status;
+}
+
+}  // namespace ringside::campaign

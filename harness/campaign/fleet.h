@@ -1,0 +1,60 @@
+#pragma once
+
+#include <chrono>
+#include <list>
+
+#include "harness/campaign/afl_job.h"
+#include "harness/campaign/harvest.h"
+#include "harness/campaign/scratch.h"
+#include "harness/campaign/settings.h"
+#include "harness/campaign/status.h"
+
+namespace ringside::campaign {
+
+/// A runner's afl-fuzz jobs. It stores what they find, passes inputs to them,
+/// and restarts those that die.
+class Fleet {
+ public:
+  Fleet(const Folder& folder, const target::Blueprint& blueprint,
+        const Settings& settings, Store& store, const Scratch& scratch);
+
+  /// To be called often. False once every job has made its executions. Throws
+  /// HarnessError if one never gets going.
+  bool tend();
+  void stop();
+
+  /// Every job tries this entry of the corpus when it next synchronises.
+  void offer(const support::Path& entry);
+
+  /// What the jobs count.
+  [[nodiscard]] Status observe() const;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Slot {
+    AflJob::Settings settings;
+    std::optional<AflJob> job;
+    std::optional<Harvest> harvest;
+    Clock::time_point started;
+    unsigned false_starts = 0;
+    bool finished = false;
+  };
+
+  void start(Slot& slot);
+  /// Keeps what a job that has ended found and counted.
+  void retire(Slot& slot);
+  void look_into_end(Slot& slot);
+
+  const Folder& folder_;
+  const target::Blueprint& blueprint_;
+  Store& store_;
+  const Scratch& scratch_;
+  support::Path afl_;
+  std::uint64_t offered_ = 0;
+  /// Of the jobs that have ended.
+  Status past_;
+  std::list<Slot> slots_;
+};
+
+}  // namespace ringside::campaign

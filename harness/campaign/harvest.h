@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "harness/campaign/store.h"
+
+namespace ringside::campaign {
+
+/// Beside the jobs' folders, with links to the corpus. It poses as afl-fuzz's
+/// main node, which is the only one that the others read from.
+inline constexpr const char* kFeed = "shared";
+
+/// Copies what one afl-fuzz saves into the Store. Its own folder is no place to
+/// keep anything: it writes files under their final names, removes an entry to
+/// trim it, and deletes its queue if it resumes after an early death.
+class Harvest {
+ public:
+  Harvest(const support::Path& job, Store& store);
+
+  /// While afl-fuzz runs. Costs next to nothing if it has saved nothing.
+  void collect();
+  /// Once it has ended, in whatever way. Leaves out a file that it had not
+  /// finished.
+  void collect_rest();
+
+ private:
+  /// A folder of numbered files.
+  struct Part {
+    Watch watch;
+    std::uint64_t next = 0;
+  };
+
+  void collect(Part& part, bool running);
+  [[nodiscard]] bool is_whole(const support::Path& file, std::size_t size,
+                              bool running) const;
+
+  support::Path job_;
+  Store& store_;
+  /// The queue comes first.
+  std::vector<Part> parts_;
+};
+
+/// Waits for a job's afl-fuzz to end, collects the rest, and removes its
+/// folder.
+void clear_job(const support::Path& job, Store& store);
+/// The same for all that the last run left, with however many jobs.
+void clear_jobs(const Folder& folder, Store& store);
+
+/// Brings a campaign of format 1 to the present one. It can be cut short and
+/// begun again.
+Folder upgrade(const Folder& old);
+
+}  // namespace ringside::campaign

@@ -1,0 +1,97 @@
+#include <fmt/core.h>
+
+#include <pugixml.hpp>
+#include <sstream>
+
+#include "harness/campaign/trial.h"
+#include "proxy/text.h"
+
+namespace ringside::campaign {
+namespace {
+
+/// XML has no way to write control characters, U+FFFE or U+FFFF.
+std::string legal(std::string_view raw) {
+  std::string text = proxy::printable(raw);
+  for (const auto& [character, escaped] :
+       {std::pair("\xef\xbf\xbe", R"(\xef\xbf\xbe)"),
+        std::pair("\xef\xbf\xbf", R"(\xef\xbf\xbf)")}) {
+    for (std::size_t at = 0; (at = text.find(character, at)) != text.npos;) {
+      text.replace(at, 3, escaped);
+    }
+  }
+  return text;
+}
+
+void set(pugi::xml_node node, const char* name, std::string_view value) {
+  node.append_attribute(name) = legal(value).c_str();
+}
+
+pugi::xml_node add_case(pugi::xml_node suite, std::string_view group,
+                        std::string_view name, double seconds = 0) {
+  pugi::xml_node test = suite.append_child("testcase");
+  set(test, "classname", fmt::format("ringside.{}", group));
+  set(test, "name", name);
+  set(test, "time", fmt::format("{:.3f}", seconds));
+  return test;
+}
+
+/// A stage passes as one case, or fails as a case for each finding.
+void add_stage(pugi::xml_node suite, std::string_view stage, double seconds,
+               const std::string& summary,
+               const std::vector<findings::Finding>& found) {
+  if (found.empty()) {
+    add_case(suite, stage, "no new finding", seconds)
+        .append_child("system-out")
+        .text() = summary.c_str();
+  }
+  for (const findings::Finding& finding : found) {
+    const target::Execution& execution = finding.execution;
+    pugi::xml_node failure =
+        add_case(suite, stage, execution.title).append_child("failure");
+    set(failure, "type", name_of(execution.verdict));
+    set(failure, "message", execution.title);
+    failure.text() = legal(fmt::format("{}\n{}\n{}", describe(finding),
+                                       explain(execution), execution.output))
+                         .c_str();
+  }
+}
+
+}  // namespace
+
+std::string to_junit(const Trial& trial) {
+  pugi::xml_document document;
+  pugi::xml_node declaration = document.append_child(pugi::node_declaration);
+  set(declaration, "version", "1.0");
+  set(declaration, "encoding", "UTF-8");
+  pugi::xml_node suite =
+      document.append_child("testsuites").append_child("testsuite");
+  set(suite, "name", "ringside " + trial.target);
+
+  for (const auto& [title, still_fails] : trial.known) {
+    pugi::xml_node test = add_case(suite, "known", title);
+    if (still_fails) {
+      set(test.append_child("skipped"), "message",
+          "a known finding, not fixed");
+    }
+  }
+  const Status& status = trial.status;
+  add_stage(suite, "replay", trial.replay_seconds,
+            fmt::format("{} inputs", trial.replayed), trial.from_replay);
+  add_stage(
+      suite, "fuzzing", status.seconds,
+      fmt::format("{} executions, {} edges", status.executions, status.edges),
+      trial.from_fuzzing);
+
+  for (const auto& [name, query] :
+       {std::pair("tests", "testcase"), std::pair("failures", "*/failure"),
+        std::pair("errors", "*/error"), std::pair("skipped", "*/skipped")}) {
+    set(suite, name, std::to_string(suite.select_nodes(query).size()));
+  }
+  set(suite, "time",
+      fmt::format("{:.3f}", trial.replay_seconds + status.seconds));
+  std::ostringstream text;
+  document.save(text, "  ");
+  return text.str();
+}
+
+}  // namespace ringside::campaign

@@ -1,0 +1,40 @@
+#include "harness/campaign/seeds.h"
+
+namespace ringside::campaign {
+
+std::vector<proxy::Bytes> sound_seeds(const Folder& folder,
+                                      const std::vector<target::Input>& seeds,
+                                      findings::Triage& triage) {
+  const std::string model = folder.model();
+  std::vector<proxy::Bytes> sound;
+  for (const target::Input& seed : seeds) {
+    if (target::Input input = triage.blueprint().adopt(seed, model);
+        !triage.check(input, 0) && !input.bytes.empty()) {
+      sound.push_back(std::move(input.bytes));
+    }
+  }
+  return sound;
+}
+
+void plant(const Folder& folder, const target::Blueprint& blueprint,
+           std::vector<proxy::Bytes> seeds, bool chosen) {
+  const std::string model = folder.model();
+  // afl-fuzz favours what is short, and would neglect the user's long seeds.
+  // But a backend's seed may fail there by repetition alone.
+  if (!chosen || seeds.empty() || blueprint.remote() != nullptr) {
+    seeds.push_back(
+        blueprint.adopt({blueprint.format().empty_input()}, model).bytes);
+  }
+  for (target::Input& learned : blueprint.learned_inputs(model)) {
+    seeds.push_back(std::move(learned.bytes));
+  }
+  const support::Path corpus = folder.path() / ".partial-corpus";
+  create_directory(corpus);
+  for (const proxy::Bytes& seed : seeds) {
+    support::write_file(folder.seeds() / Store::name_of(seed), seed);
+    support::write_file(corpus / Store::name_of(seed), seed);
+  }
+  rename(corpus, folder.corpus_folder());
+}
+
+}  // namespace ringside::campaign

@@ -1,0 +1,103 @@
+#include "harness/campaign/claim.h"
+#include "harness/campaign/trial.h"
+#include "harness/cli/common.h"
+#include "harness/cli/fuzz.h"
+#include "harness/cli/progress.h"
+#include "harness/cli/recording.h"
+#include "harness/support/json_file.h"
+
+namespace ringside::cli {
+namespace {
+
+using findings::Finding;
+
+struct CiArguments {
+  std::vector<std::string> known;
+  std::string junit;
+};
+
+std::vector<Finding> known_findings(const Arguments& arguments,
+                                    std::vector<std::string> places) {
+  for (const std::string& path :
+       {arguments.target.target, arguments.seeds.value_or("")}) {
+    if (!path.empty() && campaign::Folder::holds_campaign(path)) {
+      places.push_back(path);
+    }
+  }
+  std::vector<Finding> known;
+  for (const std::string& place : places) {
+    const std::vector<Finding> more = campaign::findings_at(place);
+    known.insert(known.end(), more.begin(), more.end());
+  }
+  return known;
+}
+
+int check_change(Arguments arguments, const CiArguments& own) {
+  if (!arguments.time && !arguments.executions) {
+    throw proxy::UserError("ci needs --time or --executions");
+  }
+  if (!arguments.seeds && !arguments.output.empty() &&
+      campaign::Folder::holds_campaign(arguments.target.target) &&
+      !campaign::Folder::holds_campaign(arguments.output)) {
+    arguments.seeds = arguments.target.target;
+  }
+  std::vector<Finding> known = known_findings(arguments, own.known);
+  Plan plan = make_plan(arguments);
+  const support::Path folder = plan.settings.folder;
+  if (!own.junit.empty()) {
+    // A bad path shows now, and the report of an earlier run does not stay.
+    std::error_code ignored;
+    create_directories(support::Path(own.junit).parent_path(), ignored);
+    support::write_file(own.junit, "");
+  }
+  const campaign::Trial trial = campaign::explaining_full_disk(folder, [&] {
+    Progress progress(plan.settings.time);
+    return run_trial(*plan.blueprint, std::move(plan.settings),
+                     std::move(known),
+                     [&](const campaign::Status& now) { progress.show(now); });
+  });
+  if (!own.junit.empty()) {
+    support::write_file(own.junit, to_junit(trial));
+  }
+
+  nlohmann::json json = to_json(trial.status, folder);
+  json.update({{"replayed", trial.replayed},
+               {"known", nlohmann::json::array()},
+               {"new", nlohmann::json::array()}});
+  std::string text = to_text(trial.status, folder);
+  for (const auto& [title, still_fails] : trial.known) {
+    json["known"].push_back({{"title", title}, {"still_fails", still_fails}});
+    text += proxy::printable(
+        fmt::format("{}: {}\n", still_fails ? "known" : "fixed", title));
+  }
+  for (const auto* found : {&trial.from_replay, &trial.from_fuzzing}) {
+    for (const Finding& finding : *found) {
+      json["new"].push_back(summarize(finding));
+      text += proxy::printable("new: " + finding.execution.title + '\n');
+    }
+  }
+  const bool passed = json["new"].empty();
+  print(arguments.json ? support::json_text(json)
+                       : text + (passed ? "No new finding.\n" : ""));
+  return passed ? kNothingFound : kFound;
+}
+
+}  // namespace
+
+void add_ci(CommandLine& line) {
+  const auto own = std::make_shared<CiArguments>();
+  CLI::App& command = line.add_with_target(
+      "ci", "Replay and fuzz, and fail only on a new finding",
+      [own](const Arguments& arguments) {
+        return check_change(with_recording_as_start(arguments), *own);
+      });
+  add_campaign_flags(line, command);
+  command
+      .add_option("--known", own->known,
+                  "A finding, a folder of them or a campaign, whose findings "
+                  "are not new")
+      ->allow_extra_args(false);
+  command.add_option("--junit", own->junit, "Write JUnit XML to this file");
+}
+
+}  // namespace ringside::cli

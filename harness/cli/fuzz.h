@@ -1,0 +1,38 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "harness/campaign/settings.h"
+#include "harness/campaign/status.h"
+#include "harness/cli/command_line.h"
+
+// The commands that run campaigns or look after them, and what they share.
+
+namespace ringside::cli {
+
+void add_fuzz(CommandLine& line);
+void add_ci(CommandLine& line);
+void add_corpus(CommandLine& line);
+void add_status(CommandLine& line);
+
+void add_campaign_flags(CommandLine& line, CLI::App& command);
+void add_prefix_cache(CommandLine& line, CLI::App& command);
+
+/// What those flags ask for.
+struct Plan {
+  std::unique_ptr<target::Blueprint> blueprint;
+  campaign::Settings settings;
+};
+Plan make_plan(const Arguments& arguments,
+               std::optional<campaign::Task> task = std::nullopt);
+
+nlohmann::json to_json(const campaign::Status& status,
+                       const support::Path& folder);
+std::string to_text(const campaign::Status& status,
+                    const support::Path& folder);
+
+/// Prints a campaign's status, and returns the exit code. With `wait`, only
+/// once nothing runs or is queued for it.
+int print_status(const support::Path& folder, bool json, bool wait);
+
+}  // namespace ringside::cli
