@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "harness/campaign/folder.h"
 #include "harness/catalog/open.h"
 #include "harness/device/virtio_blueprint.h"
 #include "harness/findings/finding.h"
@@ -18,15 +19,6 @@ namespace {
 
 using proxy::UserError;
 using support::Path;
-
-std::vector<Path> expand(const Path& path) {
-  std::error_code ignored;
-  if (findings::is_finding_folder(path)) {
-    return {findings::load(path).minimal_input()};
-  }
-  return is_directory(path, ignored) ? support::files_in(path)
-                                     : std::vector{path};
-}
 
 target::Input load_dump(const target::Blueprint& blueprint, const Path& file) {
   if (dynamic_cast<const device::VirtioBlueprint*>(&blueprint) == nullptr &&
@@ -86,7 +78,7 @@ void warn_if_uncontained() {
 Job open_job(const Arguments& arguments, bool as_dumps) {
   std::vector<Path> files;
   for (const std::string& name : arguments.inputs) {
-    const std::vector<Path> found = expand(name);
+    const std::vector<Path> found = campaign::inputs_at(name);
     files.insert(files.end(), found.begin(), found.end());
   }
   target::Options options = arguments.target;
@@ -104,7 +96,7 @@ Job open_job(const Arguments& arguments, bool as_dumps) {
                       "no INPUT was given, and this is neither a finding nor a "
                       "report with a QEMU command line");
     }
-    files = expand(options.target);
+    files = campaign::inputs_at(options.target);
   }
   for (const Path& file : files) {
     job.inputs.push_back({file, as_dumps ? load_dump(*job.blueprint, file)

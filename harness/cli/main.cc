@@ -3,51 +3,13 @@
 #include "harness/cli/command_line.h"
 #include "harness/cli/common.h"
 #include "harness/cli/debug.h"
+#include "harness/cli/fuzz.h"
 #include "harness/cli/recording.h"
 #include "harness/support/interrupt.h"
 #include "proxy/error.h"
 
 namespace ringside::cli {
 namespace {
-
-void add_prefix_cache(CommandLine& line, CLI::App& command) {
-  command
-      .add_flag("--no-prefix-cache", line.arguments.no_prefix_cache,
-                "Run every input from its start")
-      ->excludes(command.add_option(
-          "--snapshot-memory", line.arguments.snapshot_memory,
-          "For each job's checkpoints of prefixes (default: 256M)"));
-}
-
-void add_fuzz(CommandLine& line) {
-  CLI::App& command = line.add_with_target(
-      "fuzz", "Start or resume a campaign", [](const Arguments& arguments) {
-        return fuzz(with_recording_as_start(arguments));
-      });
-  command.add_option(
-      "-o,--output", line.arguments.output,
-      "The campaign's folder (default: a new one in ringside-out)");
-  command.add_option(
-      "-i,--seeds", line.arguments.seeds,
-      "A start input or a folder of them, in place of the target's own; or a "
-      "recording to go on from");
-  command.add_option("--time", line.arguments.time,
-                     "Stop after 90s, 10m, 2h...");
-  command
-      .add_option("--executions", line.arguments.executions,
-                  "Stop after about this many executions a job")
-      ->check(CLI::PositiveNumber);
-  command.add_option("--jobs", line.arguments.jobs, "Run this many afl-fuzz")
-      ->check(CLI::Range(1, 1024));
-  command.add_option("--seed", line.arguments.seed, "Seed the random choices")
-      ->check(CLI::NonNegativeNumber);
-  command.add_flag("--until-finding", line.arguments.until_finding,
-                   "Stop at the first new finding");
-  command.add_flag("--no-sanitizer-pass", line.arguments.skip_sanitizer,
-                   "Do not pass the corpus through the sanitized build");
-  add_prefix_cache(line, command);
-  line.add_json(command);
-}
 
 CLI::App& add_reading(CommandLine& line, const char* name, const char* summary,
                       const Handler& handler) {
@@ -146,6 +108,9 @@ void add_commands(CommandLine& line) {
                   "List the devices of this libvirt domain instead");
   line.add_json(list);
   add_fuzz(line);
+  add_ci(line);
+  add_status(line);
+  add_corpus(line);
   add_input_commands(line);
   add_campaign_commands(line);
   add_recording_commands(line);

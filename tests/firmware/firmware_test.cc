@@ -366,7 +366,7 @@ TEST_P(DebianImage, FuzzesFromTheFileAlone) {
   EXPECT_GT(folder.corpus().size(),
             2 * support::files_in(folder.seeds()).size());
   const int with_corpus = count_blocks();
-  remove_all(folder.afl());
+  remove_all(folder.corpus_folder());
   EXPECT_GT(with_corpus, count_blocks());
 }
 
