@@ -43,7 +43,8 @@ locked() {
 }
 
 as_root() {
-  local command=(env DEBIAN_FRONTEND=noninteractive "$@")
+  # Packages start no service: the tests start what they need.
+  local command=(env DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1 "$@")
   ((EUID == 0)) || command=(sudo "${command[@]}")
   debian "${command[@]}" </dev/null >&2
 }
