@@ -1,5 +1,7 @@
 #include "harness/device/export.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "harness/catalog/open.h"
@@ -56,6 +58,16 @@ Reproducer make_reproducer(const target::Blueprint& blueprint,
   }
   target::Input script{worker.record_qtest(input).value()};
   if (fails) {
+    reproducer.title = original.title;
+  }
+  if (std::ranges::any_of(reproducer.arguments, [](const std::string& word) {
+        return word.starts_with(fmt::format("socket,path={}", kBackendSocket));
+      })) {
+    reproducer.notes.push_back(
+        fmt::format("the export needs a vhost-user backend that listens on {}, "
+                    "and so was not tried",
+                    kBackendSocket));
+  } else if (fails) {
     // A worker reads its target from a file.
     const support::TemporaryFolder folder;
     target::Options options = blueprint.options();
@@ -65,7 +77,6 @@ Reproducer make_reproducer(const target::Blueprint& blueprint,
     options.settings.clear();
     const auto stock = catalog::open(options);
     worker::Worker checker(*stock);
-    reproducer.title = original.title;
     if (checker.explain(script).title != original.title) {
       reproducer.notes.emplace_back(
           "the export does not fail as the input does; it may depend on what "

@@ -33,6 +33,7 @@ std::vector<std::string> machine_arguments(const virtio::Device& device) {
 std::vector<std::string> plain_arguments(const virtio::Device& device) {
   constexpr std::string_view kDisk = "ringside-ram";
   constexpr std::string_view kChardev = "ringside-char";
+  constexpr std::string_view kPeer = "ringside-vsock";
   std::vector<std::string> arguments = machine_arguments(device);
   for (std::size_t i = 1; i < arguments.size(); ++i) {
     std::string& argument = arguments[i];
@@ -43,6 +44,14 @@ std::vector<std::string> plain_arguments(const virtio::Device& device) {
     } else if (argument.starts_with("ringside-net")) {
       arguments[i - 1] = "-netdev";
       argument = "hubport,id=net,hubid=0";
+    } else if (argument.starts_with(kPeer)) {
+      argument.replace(0, kPeer.size(),
+                       fmt::format("socket,path={}", kBackendSocket));
+      arguments.insert(
+          arguments.end(),
+          {"-machine", "memory-backend=ram", "-object",
+           fmt::format("memory-backend-memfd,id=ram,share=on,size={}",
+                       virtio::layout::kRamSize)});
     }
   }
   return arguments;

@@ -1,4 +1,15 @@
-summary: virtio-vsock's packets, for a backend behind vhost-user
+summary: QEMU's vhost-user-vsock-pci, with a vhost-user backend of ours
+
+qemu: >-
+  -chardev ringside-vsock,id=peer
+  -device vhost-user-vsock-pci,addr=4,packed=on,chardev=peer
+
+transports: [pci, mmio]
+coverage:
+  - hw/virtio/vhost-vsock-common.c
+  - hw/virtio/vhost-user-vsock.c
+  - hw/virtio/vhost-user.c
+  - hw/virtio/vhost.c
 
 queue_size: 128
 config_size: 8
@@ -46,3 +57,15 @@ queues:
   - numbers: [2]
     requests:
       event-buffer: [{writable: {lengths: [4]}}]
+
+events:
+  packet:
+    action: receive
+    after: [receive-buffer]
+    weight: 2
+    lengths: [44, 60]
+    fields: [source u64 2, target u64 3, ports x8, length u32, type u16 1, op u16 1 2 3 5]
+  connection: {action: link, values: [0, 1]}
+  congestion: {action: stall, values: [1, 0]}
+  refusal: {action: fail, values: [1]}
+  pause: {monitor: [stop, cont]}

@@ -91,7 +91,7 @@ std::string name_of(const DeviceType& type) {
 
 virtio::Device grammar_for(const DeviceType& type, unsigned queues) {
   const virtio::Device* known =
-      virtio::find_grammar(fmt::format("virtio-{}", type.name));
+      virtio::find_device(fmt::format("virtio-{}", type.name));
   virtio::Device device = known != nullptr
                               ? known->guest_only(type.queues)
                               : virtio::parse_device("any", kAnyDevice);

@@ -54,16 +54,14 @@ const std::vector<Device>& built_in_devices() {
   static const std::vector<Device> devices = [] {
     std::vector<Device> all;
     for (const DeviceFile& file : kDeviceFiles) {
-      if (const Device* device = find_device(file.name)) {
-        all.push_back(*device);
-      }
+      all.push_back(*find_device(file.name));
     }
     return all;
   }();
   return devices;
 }
 
-const Device* find_grammar(std::string_view name) {
+const Device* find_device(std::string_view name) {
   static std::mutex mutex;
   static std::map<std::string, Device, std::less<>> parsed;
   const std::scoped_lock lock(mutex);
@@ -76,12 +74,6 @@ const Device* find_grammar(std::string_view name) {
     }
   }
   return nullptr;
-}
-
-const Device* find_device(std::string_view name) {
-  const Device* device = find_grammar(name);
-  return device != nullptr && !device->qemu_arguments.empty() ? device
-                                                              : nullptr;
 }
 
 }  // namespace ringside::proxy::virtio

@@ -18,7 +18,6 @@ struct Device {
   /// Without them.
   std::string model;
   std::string summary;
-  /// Empty for a grammar that has no device in QEMU's own process.
   std::vector<std::string> qemu_arguments;
   /// Globs of QEMU's files whose edges go in the coverage map. The device's
   /// own file comes first.
@@ -51,8 +50,5 @@ const std::vector<Device>& built_in_devices();
 /// Takes a model, and then any properties after commas. Null if there is no
 /// such model; throws UserError for a bad property.
 const Device* find_device(std::string_view name);
-
-/// The same, but it also finds those that have no device in QEMU.
-const Device* find_grammar(std::string_view name);
 
 }  // namespace ringside::proxy::virtio

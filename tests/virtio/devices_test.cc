@@ -100,7 +100,8 @@ INSTANTIATE_TEST_SUITE_P(
                     "virtio-blk,transport=legacy-mmio",
                     "virtio-scsi,transport=mmio,queues=4",
                     "virtio-net,transport=legacy", "virtio-net,queues=2",
-                    "virtio-gpu,transport=mmio", "virtio-9p,transport=legacy"),
+                    "virtio-gpu,transport=mmio", "virtio-vsock,transport=mmio",
+                    "virtio-9p,transport=legacy"),
     test_name);
 
 class HostSteps : public SystemTest {
@@ -151,6 +152,29 @@ TEST_F(HostSteps, PressAKeyThroughTheMonitor) {
       fates("virtio-input", buffer + buffer + "host action=monitor value=30")
           .at(0),
       HasSubstr("data 01001e0001000000"));
+}
+
+TEST_F(HostSteps, CrossVhostUserInBothDirectionsOnBothRings) {
+  for (const std::string ring : {"split", "packed"}) {
+    EXPECT_THAT(
+        fates("virtio-vsock", "negotiate ring=" + ring +
+                                  "\nchain queue=0\nwritable length=2\n"
+                                  "writable length=8\nhost data=68656c6c6f\n"
+                                  "chain queue=1\nreadable length=44"),
+        testing::ElementsAre(HasSubstr("used length 5"),
+                             HasSubstr("used length 0")))
+        << ring;
+  }
+}
+
+TEST_F(HostSteps, TakeAVhostUserBackendAway) {
+  const std::string send = "chain queue=1\nreadable length=44\n";
+  EXPECT_THAT(fates("virtio-vsock", "host action=link\n" + send).at(0),
+              HasSubstr("never completed"));
+  EXPECT_THAT(run("virtio-vsock", "host action=fail value=1\nnegotiate")
+                  .at("output")
+                  .get<std::string>(),
+              HasSubstr("vhost"));
 }
 
 TEST_F(HostSteps, AnInterruptArrivesAsAMessage) {

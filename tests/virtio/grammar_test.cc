@@ -15,12 +15,6 @@ namespace {
 
 using Numbers = std::vector<unsigned>;
 
-std::vector<Device> grammars() {
-  std::vector<Device> all = built_in_devices();
-  all.push_back(*find_grammar("virtio-vsock"));
-  return all;
-}
-
 std::vector<Request> all_of(const Device& device) {
   std::vector<Request> all = device.requests;
   all.insert(all.end(), device.events.begin(), device.events.end());
@@ -38,7 +32,7 @@ bool has_argument(std::string_view name, std::string_view part) {
 }
 
 TEST(Grammar, HasARequestForEveryQueue) {
-  for (const Device& device : grammars()) {
+  for (const Device& device : built_in_devices()) {
     std::set<unsigned> queues;
     for (const Request& request : device.requests) {
       queues.insert(request.places.begin(), request.places.end());
@@ -83,7 +77,7 @@ TEST(Grammar, PreparesForARequestWithTheSameIds) {
 }
 
 TEST(Grammar, FillsInTheLengthOfAMessage) {
-  const Device& vsock = *find_grammar("virtio-vsock");
+  const Device& vsock = *find_device("virtio-vsock");
   Random random(3);
   const auto chain = std::get<Chain>(
       Generator(vsock, random).generate(*vsock.find_request("send"), {}));
