@@ -71,6 +71,7 @@ harness = declare_dependency(
     'qemu/sanitizer.cc',
     'snapshot/memory.cc',
     'snapshot/mprotect_tracker.cc',
+    'snapshot/page_pool.cc',
     'snapshot/scan_tracker.cc',
     'snapshot/tracker.cc',
     'symbols/symbolizer.cc',

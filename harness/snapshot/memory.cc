@@ -84,7 +84,8 @@ void copy_page(PageCopy copy, PageCopy next) {
   }
 }
 
-bool same_page(const std::uint8_t* a, const std::uint8_t* b) {
+[[gnu::target_clones("avx2", "default")]] bool same_page(
+    const std::uint8_t* a, const std::uint8_t* b) {
   std::uint64_t difference = 0;
   for (std::size_t i = 0; i < kPageSize; i += sizeof difference) {
     std::uint64_t x = 0;
@@ -101,6 +102,15 @@ const std::uint8_t* bytes_of(const std::array<std::uint8_t, kPageSize>* saved) {
 }
 
 }  // namespace
+
+Memory::Node::~Node() {
+  if (store) {
+    store->bytes -= size();
+    for (const Change& change : changes) {
+      store->pages.give_back(change.after);
+    }
+  }
+}
 
 Memory::Memory(const std::vector<Area>& areas, Tracking tracking) {
   std::vector<PageRun> touched;
@@ -144,10 +154,10 @@ std::size_t Memory::written(PageRun pages) {
       continue;
     }
     // Staying hot would have been cheaper than this fault if it came soon.
-    const bool soon = restores_ - page.due < tracker_->fault_cost();
+    const bool soon = rounds_ - page.due < tracker_->fault_cost();
     page.lease = std::clamp<std::uint32_t>(
         soon ? page.lease * 4 : page.lease / 4, kShortestLease, kLongestLease);
-    page.due = restores_ + page.lease;
+    page.due = rounds_ + page.lease;
     page.hot = true;
     hot_.push_back({&pages[offset], &page});
   }
@@ -157,10 +167,9 @@ std::size_t Memory::written(PageRun pages) {
 void Memory::save_if_changed(std::uint8_t* address, Node& node) {
   Page& page = page_at(address);
   if (!same_page(address, bytes_of(page.saved))) {
-    auto copy = std::make_unique_for_overwrite<Contents>();
-    copy_bytes(copy->data(), address, kPageSize);
-    const Contents* before = std::exchange(page.saved, copy.get());
-    node.changes.push_back({address, before, std::move(copy)});
+    Contents* copy = store_->pages.take();
+    copy_page({copy->data(), address}, {copy->data(), address});
+    node.changes.push_back({address, std::exchange(page.saved, copy), copy});
   }
 }
 
@@ -169,8 +178,8 @@ Memory::Checkpoint Memory::finish(std::shared_ptr<Node> node) {
     node->loose_bytes.insert(node->loose_bytes.end(), area.start,
                              area.start + area.size);
   }
-  node->total = saved_bytes_;
-  *saved_bytes_ += node->size();
+  node->store = store_;
+  store_->bytes += node->size();
   node->depth = base_ ? base_->depth + 1 : 0;
   node->parent = std::move(base_);
   return base_ = std::move(node);
@@ -182,6 +191,7 @@ Memory::Checkpoint Memory::checkpoint() {
   for (const HotPage& hot : hot_) {
     save_if_changed(hot.address, *node);
   }
+  end_round();
   return finish(std::move(node));
 }
 
@@ -209,7 +219,7 @@ void Memory::move_base(const Checkpoint& to) {
   }
   for (; !descent.empty(); descent.pop_back()) {
     for (const Change& change : descent.back()->changes) {
-      set_saved(change.address, change.after.get());
+      set_saved(change.address, change.after);
     }
   }
   base_ = to;
@@ -220,7 +230,6 @@ void Memory::restore(const Checkpoint& checkpoint) {
   if (checkpoint != base_) {
     move_base(checkpoint);
   }
-  ++restores_;
   const auto copy_of = [&](std::size_t index) {
     const HotPage& hot = hot_[std::min(index, hot_.size() - 1)];
     return PageCopy{hot.address, bytes_of(hot.page->saved)};
@@ -228,14 +237,7 @@ void Memory::restore(const Checkpoint& checkpoint) {
   for (std::size_t i = 0; i < hot_.size(); ++i) {
     copy_page(copy_of(i), copy_of(i + 1));
   }
-  std::erase_if(hot_, [this](const HotPage& hot) {
-    hot.page->hot = hot.page->due != restores_;
-    if (!hot.page->hot) {
-      expired_.push_back(hot.address);
-    }
-    return !hot.page->hot;
-  });
-  watch_expired();
+  end_round();
   const std::uint8_t* bytes = base_->loose_bytes.data();
   for (const Area& area : loose_) {
     copy_bytes(area.start, bytes, area.size);
@@ -243,7 +245,15 @@ void Memory::restore(const Checkpoint& checkpoint) {
   }
 }
 
-void Memory::watch_expired() {
+void Memory::end_round() {
+  ++rounds_;
+  std::erase_if(hot_, [this](const HotPage& hot) {
+    hot.page->hot = hot.page->due != rounds_;
+    if (!hot.page->hot) {
+      expired_.push_back(hot.address);
+    }
+    return !hot.page->hot;
+  });
   std::sort(expired_.begin(), expired_.end());
   for (std::size_t first = 0, end = 1; first < expired_.size(); first = end++) {
     while (end < expired_.size() &&

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "harness/snapshot/page_pool.h"
 #include "harness/snapshot/tracker.h"
 #include "harness/support/mapping.h"
 
@@ -39,28 +40,34 @@ class Memory final : private Tracker::Listener {
   /// Whether the last restore wrote to the page at `address`, in a paged area.
   bool was_restored(const void* address) {
     const Page& page = page_at(static_cast<const std::uint8_t*>(address));
-    return page.hot || page.due == restores_;
+    return page.hot || page.due == rounds_;
   }
 
   [[nodiscard]] std::size_t hot_pages() const { return hot_.size(); }
   /// What the pages of all living checkpoints take up.
-  [[nodiscard]] std::size_t saved_bytes() const { return *saved_bytes_; }
+  [[nodiscard]] std::size_t saved_bytes() const { return store_->bytes; }
 
  private:
-  struct alignas(64) Contents : std::array<std::uint8_t, kPageSize> {};
+  using Contents = PageContents;
+
+  /// Shared with the checkpoints, which may outlive the Memory.
+  struct Store {
+    PagePool pages;
+    std::size_t bytes = 0;
+  };
 
   /// All zero for a page that nothing has happened to.
   struct Page {
     const Contents* saved;  ///< As of the base. Null for zeros.
     std::uint32_t due;      ///< When its lease runs out, or ran out.
-    std::uint16_t lease;    ///< In restores.
+    std::uint16_t lease;    ///< In rounds.
     bool hot;
   };
 
   struct Change {
     std::uint8_t* address;
     const Contents* before;
-    std::unique_ptr<Contents> after;
+    Contents* after;
   };
 
   struct Node {
@@ -68,16 +75,12 @@ class Memory final : private Tracker::Listener {
     std::size_t depth = 0;
     std::vector<Change> changes;
     std::vector<std::uint8_t> loose_bytes;
-    std::shared_ptr<std::size_t> total;  ///< It may outlive the Memory.
+    std::shared_ptr<Store> store;
 
     [[nodiscard]] std::size_t size() const {
       return changes.size() * (sizeof(Change) + kPageSize) + loose_bytes.size();
     }
-    ~Node() {
-      if (total) {
-        *total -= size();
-      }
-    }
+    ~Node();
   };
 
   struct HotPage {
@@ -91,15 +94,16 @@ class Memory final : private Tracker::Listener {
   Checkpoint finish(std::shared_ptr<Node> node);
   void move_base(const Checkpoint& to);
   void set_saved(std::uint8_t* address, const Contents* contents);
-  void watch_expired();
+  /// Counts one round against the leases. The pages must be as saved.
+  void end_round();
 
   std::vector<Area> paged_;
   std::vector<Area> loose_;
   std::vector<support::Mapping> tables_;  ///< One of Page for each paged area.
   std::vector<HotPage> hot_;
   std::vector<std::uint8_t*> expired_;
-  std::uint32_t restores_ = 0;
-  std::shared_ptr<std::size_t> saved_bytes_ = std::make_shared<std::size_t>();
+  std::uint32_t rounds_ = 0;  ///< Restores and checkpoints.
+  std::shared_ptr<Store> store_ = std::make_shared<Store>();
   Checkpoint base_;
   std::unique_ptr<Tracker> tracker_;
 };

@@ -1,0 +1,35 @@
+#include "harness/snapshot/page_pool.h"
+
+#include <sys/mman.h>
+
+namespace ringside::snapshot {
+namespace {
+
+constexpr std::size_t kHugePage = std::size_t{2} << 20;
+
+}  // namespace
+
+PageContents* PagePool::take() {
+  if (spare_.empty()) {
+    grow();
+  }
+  PageContents* page = spare_.back();
+  spare_.pop_back();
+  return page;
+}
+
+void PagePool::grow() {
+  // Twice the size, so that an aligned part lies within. The rest is free.
+  const auto bytes =
+      blocks_.emplace_back(support::Mapping::anonymous(2 * kHugePage)).bytes();
+  std::uint8_t* start =
+      bytes.data() +
+      -reinterpret_cast<std::uintptr_t>(bytes.data()) % kHugePage;
+  madvise(start, kHugePage, MADV_HUGEPAGE);
+  madvise(start, kHugePage, MADV_POPULATE_WRITE);
+  for (std::size_t end = kHugePage; end != 0; end -= kPageSize) {
+    spare_.push_back(reinterpret_cast<PageContents*>(start + end - kPageSize));
+  }
+}
+
+}  // namespace ringside::snapshot
