@@ -149,6 +149,7 @@ Ending ProcessTarget::start() {
   }
   regions_ = regions_of(ending.task);
   world_.libc = libc_in(regions_);
+  world_.state.lasting = plain_memory_in(regions_);
   if (breakpoints_) {
     breakpoints_->install(Tracee(ending.task));
     supervisor_.carry_on(nullptr);

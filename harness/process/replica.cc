@@ -11,6 +11,7 @@
 #include <algorithm>
 
 #include "harness/process/launcher.h"
+#include "harness/process/world.h"
 #include "proxy/error.h"
 
 namespace ringside::process {
@@ -94,7 +95,10 @@ bool Replica::suits(const Image& image) {
 }
 
 Replica::Replica(const Image& image, Tracee process)
-    : image_(image), process_(process), break_(process.inject({SYS_brk})) {
+    : image_(image),
+      process_(process),
+      break_(process.inject({SYS_brk})),
+      plain_(plain_memory_in(image.regions())) {
   if (!suits(image)) {
     spoil("it has reserved too much memory to search");
   }
@@ -185,6 +189,10 @@ std::vector<Syscall> Replica::undoing_calls(bool faulted) {
                      {start, stop - start, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, ~0ULL}});
   }
+  for (const auto& [start, stop] : changes_.protected_anew) {
+    calls.push_back(
+        {SYS_mprotect, {start, stop - start, PROT_READ | PROT_WRITE}});
+  }
   if (changes_.fds) {
     calls.push_back({SYS_close_range, {0, kTextFd - 1}});
     for (const OpenFile& file : image_.files()) {
@@ -201,12 +209,16 @@ std::vector<Syscall> Replica::undoing_calls(bool faulted) {
 
 void Replica::make_hot(Address address) {
   const auto [page, is_new] = hot_.try_emplace(address);
-  if (is_new && !image_memory_) {
+  if (!is_new) {
+    return;
+  }
+  page->second = std::make_unique_for_overwrite<Page>();
+  if (!image_memory_) {
     image_memory_ = open_proc(image_.frozen(), "mem");
   }
   // Not process_vm_readv, which would give the image a copy of its own.
-  if (is_new && pread(image_memory_.get(), page->second.data(), kPageSize,
-                      static_cast<off_t>(address)) != kPageSize) {
+  if (pread(image_memory_.get(), page->second->data(), kPageSize,
+            static_cast<off_t>(address)) != kPageSize) {
     throw proxy::HarnessError::from_errno("reading a checkpoint");
   }
 }
@@ -216,7 +228,7 @@ void Replica::write_hot_pages() const {
   std::vector<iovec> theirs;
   Address end = 0;
   for (auto page = hot_.begin(); page != hot_.end();) {
-    ours.push_back({const_cast<std::uint8_t*>(page->second.data()), kPageSize});
+    ours.push_back({page->second->data(), kPageSize});
     if (theirs.empty() || end != page->first) {
       theirs.push_back({reinterpret_cast<void*>(page->first), 0});
     }

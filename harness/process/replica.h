@@ -76,7 +76,8 @@ class Replica {
   support::Fd image_memory_;
   /// The writable regions, joined where they touch.
   std::vector<std::pair<Address, Address>> writable_;
-  std::map<Address, Page> hot_;
+  std::vector<std::pair<Address, Address>> plain_;
+  std::map<Address, std::unique_ptr<Page>> hot_;
   std::map<int, std::array<std::uint8_t, 32>> signal_actions_;
   std::uint64_t faults_ = ~0ULL;
   std::uint64_t own_faults_ = 0;
@@ -96,6 +97,7 @@ class Replica {
     std::bitset<65> signals;
     /// Of the image's anonymous memory.
     std::vector<std::pair<Address, Address>> lost;
+    std::vector<std::pair<Address, Address>> protected_anew;
   } changes_;
 };
 

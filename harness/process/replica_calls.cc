@@ -13,9 +13,13 @@
 
 #include "harness/process/launcher.h"
 #include "harness/process/replica.h"
+#include "harness/process/world.h"
 
 namespace ringside::process {
 namespace {
+
+/// Each is undone by a call of its own.
+constexpr std::size_t kMostProtections = 32;
 
 /// These change nothing, or only files, which are not the replica's to restore.
 constexpr std::int64_t kHarmless[] = {
@@ -88,9 +92,16 @@ void Replica::note(const Syscall& call) {
       note_loss(fifth, (fourth & MREMAP_FIXED) != 0 ? third : 0);
       [[fallthrough]];
     case SYS_munmap:
-    case SYS_mprotect:
     case SYS_madvise:
       note_loss(first, second);
+      return;
+    case SYS_mprotect:
+      if (covers(plain_, first, second) &&
+          changes_.protected_anew.size() < kMostProtections) {
+        changes_.protected_anew.emplace_back(first, first + second);
+      } else {
+        note_loss(first, second);
+      }
       return;
     case SYS_rt_sigaction:
       if (second != 0 && first < changes_.signals.size()) {

@@ -112,7 +112,7 @@ std::optional<Answer> answer_for_pid(
   return Replace{call};
 }
 
-std::pair<Address, Address> libc_in(const std::vector<Region>& regions) {
+Span libc_in(const std::vector<Region>& regions) {
   for (const Region& region : regions) {
     if ((region.protection & PROT_EXEC) != 0 &&
         region.name.ends_with("/libc.so.6")) {
@@ -120,6 +120,24 @@ std::pair<Address, Address> libc_in(const std::vector<Region>& regions) {
     }
   }
   return {};
+}
+
+std::vector<Span> plain_memory_in(const std::vector<Region>& regions) {
+  std::vector<Span> spans;
+  for (const Region& region : regions) {
+    if (region.name.empty() && !region.shared &&
+        region.protection == (PROT_READ | PROT_WRITE)) {
+      spans.emplace_back(region.start, region.end);
+    }
+  }
+  return spans;
+}
+
+bool covers(const std::vector<Span>& spans, Address start, std::size_t size) {
+  return size != 0 && std::ranges::any_of(spans, [&](const Span& span) {
+           return start >= span.first && start < span.second &&
+                  size <= span.second - start;
+         });
 }
 
 World::World(const Launcher& launcher, support::Path scratch)
@@ -177,6 +195,9 @@ void World::on_fork(pid_t parent, pid_t child) {
 }
 
 void World::on_exec(pid_t process, pid_t pid) {
+  if (process == 0) {
+    state.lasting.clear();
+  }
   std::erase_if(state.fds, [&](const auto& entry) {
     std::error_code gone;
     return entry.first.first == process &&
@@ -233,6 +254,15 @@ std::optional<Answer> World::answer_for_time(const Request& request) {
   }
 }
 
+/// Memory from before the snapshot is only shut, so that a restore need not
+/// fault each of its pages in again. A use of it still crashes.
+Answer World::unmap(const Request& request) const {
+  if (request.process != 0 || !covers(state.lasting, request[0], request[1])) {
+    return Pass{};
+  }
+  return Replace{{SYS_mprotect, {request[0], request[1], PROT_NONE}}};
+}
+
 Answer World::answer(const Request& request) {
   switch (request.call.number) {
     case SYS_getpid:
@@ -273,6 +303,8 @@ Answer World::answer(const Request& request) {
     case SYS_pidfd_open:
     case SYS_io_setup:
       return -ENOSYS;
+    case SYS_munmap:
+      return unmap(request);
     case SYS_socket:
       return make_socket(request);
     case SYS_poll:

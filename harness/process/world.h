@@ -15,6 +15,9 @@ namespace ringside::process {
 /// in every copy.
 inline constexpr pid_t kOwnPid = 4'194'304;
 
+/// A start and an end.
+using Span = std::pair<Address, Address>;
+
 /// Lets the kernel make the call.
 struct Pass {};
 /// Lets the kernel make another. `then` hears its result.
@@ -88,6 +91,8 @@ class World {
     std::uint64_t nanoseconds = 0;
     std::uint64_t random = 0;
     std::string output;
+    /// The plain memory that the first process had at the snapshot.
+    std::vector<Span> lasting;
   };
 
   World(const Launcher& launcher, support::Path scratch);
@@ -115,7 +120,7 @@ class World {
   /// With other tasks about, the kernel times waits, so time has to be real.
   bool alone = true;
   /// Where the C library's code is.
-  std::pair<Address, Address> libc;
+  Span libc;
 
  private:
   using Kind = File::Kind;
@@ -155,6 +160,7 @@ class World {
   Answer wait_for_epoll(const Request& request);
   // world.cc
   std::optional<Answer> answer_for_time(const Request& request);
+  [[nodiscard]] Answer unmap(const Request& request) const;
 
   const Program& program_;
   support::Path scratch_;
@@ -167,7 +173,11 @@ std::optional<Answer> answer_for_pid(const Request& request, pid_t first,
                                      const std::function<bool(pid_t)>& is_ours);
 
 /// For World::libc.
-std::pair<Address, Address> libc_in(const std::vector<Region>& regions);
+Span libc_in(const std::vector<Region>& regions);
+/// The regions that are anonymous, private, readable and writable.
+std::vector<Span> plain_memory_in(const std::vector<Region>& regions);
+/// Whether one of them holds all of the range.
+bool covers(const std::vector<Span>& spans, Address start, std::size_t size);
 
 /// The buffers of a read, a write or one of their variants.
 struct Buffers {

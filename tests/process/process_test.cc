@@ -161,6 +161,12 @@ TEST_F(ProcessTest, BreakpointsAreArmedAgainForEachRun) {
             run_one("sm\n", {kUnruly, ""})["coverage_hash"]);
 }
 
+TEST_F(ProcessTest, MemoryFromBeforeTheSnapshotIsGoneOnceUnmapped) {
+  EXPECT_THAT(each(run({"u", "m", "U", "m"}, {kUnrulyAfl, "m"}).json_lines(),
+                   "outcome"),
+              testing::ElementsAre("ok", "ok", "crash", "ok"));
+}
+
 TEST_F(ProcessTest, MisbehaviourIsAFindingAndTheNextInputIsUnharmed) {
   auto runs = run({"A", "R", "M", "F"}, {kUnruly, ""},
                   {"--memory-limit", "64M", "--timeout", "20s"})

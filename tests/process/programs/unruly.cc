@@ -142,6 +142,10 @@ void misbehave(char letter) {
       break;
     case 'A':
       std::abort();
+    case 'U':
+      munmap(mapped, kPages * kPage);
+      count = count + mapped[0];
+      break;
     case 'E':
       std::exit(3);
     case 'L':
