@@ -10,6 +10,23 @@ EDGES = (
     "-fsanitize-coverage=trace-pc-guard,trace-cmp",
     "-fno-optimize-sibling-calls",
 )
+# The library runs on one thread, where a fence orders nothing, and contained,
+# where clearing registers guards nothing. Its thread-local variables fit in the
+# room that glibc keeps for one such library.
+ONE_THREAD = (
+    "-D__atomic_thread_fence=__atomic_signal_fence",
+    "-fzero-call-used-regs=skip",
+    "-ftls-model=initial-exec",
+)
+# Those that every request or interrupt passes through.
+HOT_FILES = (
+    "accel/tcg/cpu-exec.c", "accel/tcg/cputlb.c", "block/block-backend.c",
+    "block/graph-lock.c", "block/io.c", "hw/virtio/virtio.c", "system/cpus.c",
+    "system/dma-helpers.c", "system/memory.c", "system/physmem.c",
+    "util/aio-posix.c", "util/aio-wait.c", "util/async.c", "util/coroutine-*.c",
+    "util/defer-call.c", "util/qemu-coroutine*.c", "util/qemu-thread-posix.c",
+    "util/qemu-timer.c", "util/rcu.c",
+)
 PROFILE = ("-fprofile-instr-generate", "-fcoverage-mapping")
 SANITIZE = (
     "-fsanitize=address,undefined",
@@ -48,6 +65,12 @@ class Flavour:
     sanitized: bool
     profiled: bool
     patches: tuple[Path, ...]
+    shortcuts: tuple[Path, ...]
+    """Patches that only save time. A tree that one does not fit goes without."""
+
+    @property
+    def is_for_speed(self) -> bool:
+        return not (self.stock or self.sanitized or self.profiled)
 
     @property
     def file_name(self) -> str:
@@ -69,7 +92,10 @@ def parse(name: str) -> Flavour:
             f" then any of +{', +'.join(TRAITS)}"
         )
     folders = [PATCH_FOLDERS[t] for t in traits if t in PATCH_FOLDERS]
+    shortcuts = []
     if "stock" not in traits:
+        if architecture == "x86_64":
+            shortcuts = sorted((PATCHES / "shortcuts").glob("*.patch"))
         folders.insert(0, PATCHES / "hooks" / architecture)
     return Flavour(
         name=name,
@@ -78,6 +104,7 @@ def parse(name: str) -> Flavour:
         sanitized="sanitized" in traits,
         profiled="profiled" in traits,
         patches=tuple(p for f in folders for p in sorted(f.glob("*.patch"))),
+        shortcuts=tuple(shortcuts),
     )
 
 

@@ -5,6 +5,7 @@ Our own sources are copied into the cache under a hash of their contents, so
 checkouts share it too.
 """
 
+import contextlib
 import fnmatch
 import re
 import shlex
@@ -18,7 +19,14 @@ from .base import Base, Unit
 from .devices import Additions
 from .edits import Edits
 from .flavours import Flavour
-from .support import COMPILER, PATCHES, digest, run, write_if_changed
+from .support import (
+    COMPILER,
+    PATCHES,
+    BuildError,
+    digest,
+    run,
+    write_if_changed,
+)
 
 RULES = f"""\
 rule compile
@@ -102,7 +110,7 @@ class Overlay:
         """Patched copies, by the name of the file that each stands in for."""
         names = {
             name
-            for patch in self._flavour.patches
+            for patch in (*self._flavour.patches, *self._flavour.shortcuts)
             for name in re.findall(r"^\+\+\+ b/(\S+)", patch.read_text(), re.M)
         }
         copies = {}
@@ -110,9 +118,13 @@ class Overlay:
             for name in names:
                 Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(self._edits.tree / name, Path(scratch, name))
+            apply = ["patch", "-p1", "--fuzz=0", "--forward", "-i"]
             for patch in self._flavour.patches:
-                run(["patch", "-p1", "--fuzz=0", "--forward", "-i", patch],
-                    cwd=Path(scratch))
+                run([*apply, patch], cwd=Path(scratch))
+            for patch in self._flavour.shortcuts:
+                with contextlib.suppress(BuildError):
+                    run([*apply, patch, "--dry-run"], cwd=Path(scratch))
+                    run([*apply, patch], cwd=Path(scratch))
             for name in names:
                 text = Path(scratch, name).read_text()
                 copies[name] = self._folder / f"source-{digest([text])}" / name
@@ -148,6 +160,8 @@ class Overlay:
                 "&& llvm-objcopy-16 --rename-section "
                 f"__sancov_guards={_guard_section(unit.source)} @OUT@"
             )
+        if flavour.is_for_speed and _matches(unit.source, flavours.HOT_FILES):
+            extra += flavours.ONE_THREAD
         if flavour.sanitized and (
             device or _matches(unit.source, flavours.SANITIZED_FILES)
         ):

@@ -8,15 +8,17 @@
 #include "exec/memory.h"
 #include "hw/virtio/virtio.h"
 #include "monitor/qdev.h"
+#include "qemu/coroutine.h"
 #include "runtime/runtime.h"
 
 DECLARE_REAL(qdev_device_add);
+DECLARE_REAL(qemu_coroutine_create);
 DECLARE_REAL(virtqueue_push);
 DECLARE_REAL(memory_region_dispatch_read);
 DECLARE_REAL(memory_region_dispatch_write);
 
-/* An MMIO access takes about as long as this many edges. */
-enum { MMIO_WORK = 16 };
+/* An MMIO access and a coroutine each take about as long as so many edges. */
+enum { MMIO_WORK = 16, COROUTINE_WORK = 16 };
 
 void __sanitizer_cov_trace_pc_guard_init(const uint32_t* first G_GNUC_UNUSED,
                                          const uint32_t* end G_GNUC_UNUSED) {}
@@ -72,6 +74,12 @@ void WRAP(virtqueue_push)(VirtQueue* queue, const VirtQueueElement* element,
                           unsigned length) {
   rs_meter->completed++;
   REAL(virtqueue_push)(queue, element, length);
+}
+
+/* A device may ask the block layer something for each byte. */
+Coroutine* WRAP(qemu_coroutine_create)(CoroutineEntry* entry, void* argument) {
+  rs_charge(COROUTINE_WORK);
+  return REAL(qemu_coroutine_create)(entry, argument);
 }
 
 /* A long DMA into MMIO loops in QEMU's core, which is not instrumented. */

@@ -5,6 +5,8 @@
 #include "device/compare.h"
 #include "device/coverage.h"
 #include "device/dma.h"
+#include "device/queues.h"
+#include "device/ram_window.h"
 #include "exec/ioport.h"
 #include "exec/memory.h"
 #include "hw/core/cpu.h"
@@ -17,13 +19,23 @@
 static GPtrArray* virtio_devices;
 
 static void read_memory(uint64_t address, void* data, size_t size) {
-  address_space_read(first_cpu->as, address, MEMTXATTRS_UNSPECIFIED, data,
-                     size);
+  const uint8_t* ram = rs_find_ram(address, size);
+  if (ram) {
+    memcpy(data, ram, size);
+  } else {
+    address_space_read(first_cpu->as, address, MEMTXATTRS_UNSPECIFIED, data,
+                       size);
+  }
 }
 
 static void write_memory(uint64_t address, const void* data, size_t size) {
-  address_space_write(first_cpu->as, address, MEMTXATTRS_UNSPECIFIED, data,
-                      size);
+  uint8_t* ram = rs_find_ram(address, size);
+  if (ram) {
+    memcpy(ram, data, size);
+  } else {
+    address_space_write(first_cpu->as, address, MEMTXATTRS_UNSPECIFIED, data,
+                        size);
+  }
 }
 
 static uint32_t port_in(uint16_t port, unsigned size) {
@@ -112,6 +124,7 @@ void rs_machine_started(void) {
   /* Or an aio_poll that does not block would skip the fds, and miss a kick. */
   qemu_get_aio_context()->poll_disable_cnt++;
   settle();
+  rs_skip_unused_queues();
 }
 
 const LibqemuDevice rs_device = {

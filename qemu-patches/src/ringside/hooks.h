@@ -1,4 +1,4 @@
-/* What the patches in hooks/ call. */
+/* What the patches in hooks/ and shortcuts/ call. */
 #ifndef RINGSIDE_HOOKS_H
 #define RINGSIDE_HOOKS_H
 
@@ -28,5 +28,10 @@ static inline int rs_next_vector(int vector) {
   }
   return RS_VECTORS;
 }
+
+/* No virtqueue from this one up has changed since its first reset. */
+extern int rs_queue_limit;
+/* Returns its argument, a queue that is about to change. */
+int rs_note_queue(uint64_t queue);
 
 #endif
