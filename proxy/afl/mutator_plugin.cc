@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "proxy/afl/advice.h"
+#include "proxy/afl/turn_clock.h"
 #include "proxy/error.h"
 #include "proxy/formats.h"
 
@@ -38,6 +39,8 @@ struct Plugin {
   const afl::Advice* advice = afl::Advice::create();
   double keep = 0;
   unsigned mutations = 0;
+  afl::TurnClock clock;
+  bool time_is_up = false;
 
   /// Chooses where the next mutations leave off sharing a prefix. Mostly late,
   /// where one costs least: one cut in nine is in the first half.
@@ -96,6 +99,8 @@ unsigned afl_custom_fuzz_count(void* data, const std::uint8_t* input,
   // Each entry gets about the same time, so a few slow ones cannot take it all.
   auto& plugin = *static_cast<Plugin*>(data);
   plugin.mutations = 0;
+  plugin.clock.begin(std::chrono::steady_clock::now());
+  plugin.time_is_up = false;
   return std::max<std::size_t>(
       kMutationsAnEntry / plugin.format->cost(plugin.stored({input, size})),
       kFewestMutations);
@@ -106,6 +111,13 @@ std::size_t afl_custom_fuzz(void* data, const std::uint8_t* input,
                             const std::uint8_t* other, std::size_t other_size,
                             std::size_t max_size) {
   auto& plugin = *static_cast<Plugin*>(data);
+  if (plugin.mutations % kFewestMutations == 0 && plugin.mutations != 0 &&
+      (plugin.time_is_up ||
+       plugin.clock.is_up(std::chrono::steady_clock::now()))) {
+    plugin.time_is_up = true;
+    *output = const_cast<std::uint8_t*>(input);
+    return 0;  // afl-fuzz runs nothing.
+  }
   if (plugin.mutations++ % kMutationsACut == 0) {
     plugin.cut();
   }

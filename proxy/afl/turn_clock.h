@@ -1,0 +1,44 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+
+namespace ringside::proxy::afl {
+
+/// Ends a corpus entry's turn once it has taken far longer than turns usually
+/// do. A format only guesses what an input costs, and a few slow entries would
+/// take most of a campaign's time.
+class TurnClock {
+ public:
+  using Time = std::chrono::steady_clock::time_point;
+
+  void begin(Time now) {
+    if (last_ > began_) {
+      const double taken = std::log(Seconds(last_ - began_).count());
+      usual_ += (taken - usual_) / std::min(++turns_, kMemory);
+    }
+    began_ = last_ = now;
+    limit_ =
+        Seconds(turns_ < kFewestTurns ? INFINITY : kSlack * std::exp(usual_));
+  }
+
+  /// Call before each mutation, for as long as the answer is no.
+  bool is_up(Time now) { return (last_ = now) - began_ > limit_; }
+
+ private:
+  using Seconds = std::chrono::duration<double>;
+
+  static constexpr double kSlack = 2;
+  static constexpr unsigned kFewestTurns = 8;
+  static constexpr unsigned kMemory = 64;
+
+  Time began_;
+  Time last_;
+  Seconds limit_{INFINITY};
+  /// The mean of the turns' logarithms, which the slow ones hardly move.
+  double usual_ = 0;
+  unsigned turns_ = 0;
+};
+
+}  // namespace ringside::proxy::afl
