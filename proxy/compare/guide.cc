@@ -13,6 +13,12 @@ constexpr unsigned kAttempts = 8;
 constexpr std::size_t kHeaderSize = 4;
 /// A site that has been equal competes as if it had been tried this often.
 constexpr std::uint32_t kHandicap = 256;
+/// An operand that matches more places than this may stand in none of them.
+constexpr std::size_t kMostSurePlaces = 2;
+constexpr std::size_t kMutantsASureLead = 6;
+constexpr std::size_t kMostOwed = 48;
+/// Comparisons this close in the code may well lead to one branch.
+constexpr std::uint32_t kNearbyCode = 96;
 
 /// How an operand may stand in the input.
 struct Encoding {
@@ -33,9 +39,8 @@ unsigned width_of(std::uint64_t value) {
   return std::max<unsigned>((std::bit_width(value) + 7) / 8, 1);
 }
 
-/// One of the places where `value` stands, each as likely as the others.
-std::optional<std::size_t> find(ByteView input, std::uint64_t value,
-                                Encoding encoding, Random& random) {
+std::vector<std::size_t> places_of(ByteView input, std::uint64_t value,
+                                   Encoding encoding) {
   const auto bytes = encoding.of(value);
   std::vector<std::size_t> places;
   for (std::size_t at = kHeaderSize; at + encoding.width <= input.size();
@@ -45,7 +50,7 @@ std::optional<std::size_t> find(ByteView input, std::uint64_t value,
       places.push_back(at);
     }
   }
-  return places.empty() ? std::nullopt : std::optional(random.pick(places));
+  return places;
 }
 
 /// The widest match is the least likely to be chance, so it is tried first.
@@ -57,8 +62,10 @@ bool replace_bytes(Bytes& input, unsigned size, std::uint64_t seen,
        width >= narrowest; width = std::bit_floor(width - 1)) {
     for (const bool big_endian : {big_first, !big_first}) {
       const Encoding encoding{width, big_endian};
-      if (const auto at = find(input, seen, encoding, random)) {
-        std::memcpy(&input[*at], encoding.of(wanted).data(), width);
+      if (const auto places = places_of(input, seen, encoding);
+          !places.empty()) {
+        std::memcpy(&input[random.pick(places)], encoding.of(wanted).data(),
+                    width);
         return true;
       }
     }
@@ -105,9 +112,9 @@ void Guide::read_log() {
     const unsigned size = std::clamp<unsigned>(site.size, 1, 8);
     for (const auto& [left, right] : site.unequal) {
       if (left != right) {
-        leads_.push_back({site.key, size, left, right});
+        leads_.push_back({site.key, site.place, size, left, right});
         if (!site.constant) {
-          leads_.push_back({site.key, size, right, left});
+          leads_.push_back({site.key, site.place, size, right, left});
         }
       }
     }
@@ -119,22 +126,53 @@ void Guide::read_log() {
   std::sort(constants_.begin(), constants_.end());
   constants_.erase(std::unique(constants_.begin(), constants_.end()),
                    constants_.end());
+  find_sure_leads();
+}
+
+void Guide::find_sure_leads() {
+  sure_leads_.clear();
+  std::size_t open = 0;
+  for (const Lead& lead : leads_) {
+    const Encoding encoding{width_of(lead.seen | lead.wanted), false};
+    const std::size_t places =
+        lead.seen > 1 ? places_of(input_, lead.seen, encoding).size() : 0;
+    if (places != 0 && places <= kMostSurePlaces) {
+      sure_leads_.push_back(lead);
+      const History& history = history_[lead.key];
+      open += !history.was_equal && history.tries < kHandicap ? 1 : 0;
+    }
+  }
+  owed_ = std::min(open * kMutantsASureLead, kMostOwed);
 }
 
 /// The least worn of a few, so that the effort goes to the frontier.
-const Guide::Lead& Guide::choose_lead(Random& random) {
+const Guide::Lead& Guide::choose_lead(const std::vector<Lead>& leads,
+                                      Random& random) {
   constexpr unsigned kRivals = 6;
   const auto wear = [&](const Lead* lead) {
     const History& history = history_[lead->key];
     return history.tries + (history.was_equal ? kHandicap : 0);
   };
-  const Lead* best = &random.pick(leads_);
+  const Lead* best = &random.pick(leads);
   for (unsigned i = 1; i < kRivals; ++i) {
-    const Lead* rival = &random.pick(leads_);
+    const Lead* rival = &random.pick(leads);
     best = wear(rival) < wear(best) ? rival : best;
   }
   ++history_[best->key].tries;
   return *best;
+}
+
+std::optional<Bytes> Guide::follow_sure_leads(Random& random) {
+  const Lead& first = choose_lead(sure_leads_, random);
+  const bool alone = random.one_in(3);
+  Bytes mutant = input_;
+  for (const Lead& lead : sure_leads_) {
+    const bool near = lead.place - first.place + kNearbyCode <= 2 * kNearbyCode;
+    if (&lead == &first || (near && !alone && random.one_in(2))) {
+      replace_bytes(mutant, lead.size, lead.seen, lead.wanted, random);
+    }
+  }
+  return mutant;
 }
 
 std::optional<Bytes> Guide::mutate(ByteView input, Random& random) {
@@ -148,13 +186,19 @@ std::optional<Bytes> Guide::mutate(ByteView input, Random& random) {
     log_->wanted = 1;
     return input_ = to_bytes(input);
   }
-  if (leads_.empty() || !random.one_in(kOdds)) {
-    return std::nullopt;
+  if (owed_ != 0) {
+    --owed_;
+    return follow_sure_leads(random);
   }
+  return !leads_.empty() && random.one_in(kOdds) ? follow_any_leads(random)
+                                                 : std::nullopt;
+}
+
+std::optional<Bytes> Guide::follow_any_leads(Random& random) {
   Bytes mutant = input_;
   bool changed = false;
   for (unsigned attempt = 0; attempt < kAttempts; ++attempt) {
-    const Lead& lead = choose_lead(random);
+    const Lead& lead = choose_lead(leads_, random);
     // A neighbour passes a test for less or greater.
     const std::uint64_t nudge = random.one_in(4) ? random.below(2) * 2 - 1 : 0;
     const std::uint64_t wanted =

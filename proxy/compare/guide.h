@@ -26,12 +26,16 @@ class Guide {
     return log_ != nullptr && log_->wanted != 0;
   }
 
+  /// Whether its next results will all be mutants of the same input.
+  [[nodiscard]] bool is_busy() const { return is_probing() || owed_ != 0; }
+
   /// A constant that the current input's execution compared with.
   std::optional<std::uint64_t> constant(Random& random) const;
 
  private:
   struct Lead {
     std::uint32_t key;
+    std::uint32_t place;
     unsigned size;
     std::uint64_t seen;
     std::uint64_t wanted;
@@ -44,11 +48,17 @@ class Guide {
   };
 
   void read_log();
-  const Lead& choose_lead(Random& random);
+  void find_sure_leads();
+  const Lead& choose_lead(const std::vector<Lead>& leads, Random& random);
+  std::optional<Bytes> follow_sure_leads(Random& random);
+  std::optional<Bytes> follow_any_leads(Random& random);
 
   Log* log_ = nullptr;
   Bytes input_;
   std::vector<Lead> leads_;
+  /// Those whose operand stands out in the input.
+  std::vector<Lead> sure_leads_;
+  std::size_t owed_ = 0;  ///< Mutants from those.
   std::vector<std::uint64_t> constants_;
   std::unordered_map<std::uint32_t, History> history_;
 };

@@ -224,6 +224,32 @@ class Edit {
   Random& random_;
 };
 
+/// Puts noise in some words of a late answer. A comparison that it still gets
+/// to then shows which word it is about, which among zeros it cannot.
+Bytes colour(ByteView input, Random& random) {
+  constexpr std::size_t kWord = 4;
+  Steps steps = decode(input);
+  std::vector<Bytes*> answers;
+  for (Step& step : steps) {
+    for (Answer& answer : step.answers) {
+      answers.push_back(&answer.data);
+    }
+  }
+  if (answers.empty()) {
+    return {};
+  }
+  Bytes& data = *answers[answers.size() - 1 -
+                         random.below(1 + random.below(answers.size()))];
+  // What a descriptor is tends to be said at its start.
+  for (std::size_t at = random.one_in(4) ? 0 : kWord; at + kWord <= data.size();
+       at += kWord) {
+    if (random.one_in(2)) {
+      store_le(std::span(data).subspan(at, kWord), random.next());
+    }
+  }
+  return encode(steps);
+}
+
 }  // namespace
 
 void Mutator::attach() {
@@ -240,7 +266,7 @@ void Mutator::take_feedback() {
   } else if (!values_) {
     values_.emplace(kGuessedLayout, std::span<const Feedback::Run>(), guide_);
   }
-  if (feedback_ != nullptr && guide_.is_probing()) {
+  if (feedback_ != nullptr && guide_.is_probing() && coloured_.empty()) {
     reads_.assign(feedback_->reads.begin(),
                   feedback_->reads.begin() + feedback_->read_count);
   }
@@ -251,9 +277,12 @@ void Mutator::take_feedback() {
 /// turn, every read has an answer.
 ByteView Mutator::choose_subject(ByteView input, Random& random) {
   constexpr unsigned kMutationsAsGiven = 128;
+  constexpr unsigned kMutationsBetweenColours = 48;
   if (!std::equal(input.begin(), input.end(), given_.begin(), given_.end())) {
     subject_ = given_ = to_bytes(input);
     mutations_ = 0;
+  } else if (!coloured_.empty() && guide_.is_busy()) {
+    return coloured_;
   } else if (++mutations_ == kMutationsAsGiven) {
     Steps steps = decode(input);
     for (const Feedback::Read& read : reads_) {
@@ -267,7 +296,10 @@ ByteView Mutator::choose_subject(ByteView input, Random& random) {
     }
     subject_ = encode(steps);
   }
-  return subject_;
+  coloured_ = (mutations_ + 1) % kMutationsBetweenColours == 0
+                  ? colour(subject_, random)
+                  : Bytes();
+  return coloured_.empty() ? subject_ : coloured_;
 }
 
 Bytes Mutator::mutate(double keep, ByteView input, ByteView other,

@@ -30,6 +30,8 @@ class Mutator {
   /// What afl-fuzz asks for mutations of, and what stands in for it.
   Bytes given_;
   Bytes subject_;
+  /// While the guide works on it, a copy of the subject with other answers.
+  Bytes coloured_;
   unsigned mutations_ = 0;
 };
 
