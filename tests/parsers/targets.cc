@@ -1,0 +1,67 @@
+// Target files: ours of each kind, Fuzzware's, SVD and libvirt's XML.
+
+#include "harness/device/device_file.h"
+#include "harness/firmware_config/load.h"
+#include "harness/firmware_config/svd.h"
+#include "harness/libvirt/domain.h"
+#include "harness/process/program_file.h"
+#include "harness/vhost/settings.h"
+#include "proxy/text.h"
+#include "proxy/virtio/device_file.h"
+#include "tests/parsers/fuzzer.h"
+
+namespace ringside::parsers {
+namespace {
+
+using namespace proxy;
+
+/// It may name app.elf, app.bin and chip.svd, which bench/parsers provides.
+std::string describe_firmware(ByteView file) {
+  const support::Path path = put("target.yml", file);
+  return init_text(firmware_config::load_firmware(path, std::nullopt), path);
+}
+
+void parse_text(const std::string& text) {
+  if (libvirt::looks_like_domain(text)) {
+    accepts([&] { libvirt::parse_domain(text); });
+  } else if (device::is_device_file(text) ||
+             device::is_device_file(text, "pci")) {
+    accepts([&] { format_device_file(device::parse_device_file(text)); });
+  } else if (process::is_program_file(text)) {
+    accepts([&] {
+      process::format_program_file(process::parse_program_file(text, {}));
+    });
+  } else if (vhost::is_target_file(text)) {
+    accepts([&] { format_target_file(vhost::parse_target_file(text, ".")); });
+  } else if (!accepts([&] { describe_firmware(as_bytes(text)); })) {
+    accepts([&] { virtio::parse_device("virtio-blk", text); });
+  }
+}
+
+}  // namespace
+
+void parse(ByteView file) {
+  accepts([&] { firmware_config::parse_svd(file); });
+  if (const auto text = decode_text(file); text && !image::recognise(file)) {
+    parse_text(*text);
+  }
+}
+
+std::optional<Bytes> convert(ByteView file, Random& random) {
+  if (random.one_in(8)) {
+    return to_bytes(as_bytes(describe_firmware(file)));
+  }
+  // A whole line moves, which keeps YAML and XML well formed more often.
+  std::string text(as_text(file));
+  const auto lines = split_lines(as_text(file));
+  if (lines.empty()) {
+    return std::nullopt;
+  }
+  const std::string_view line = lines[random.below(lines.size())];
+  text.replace(line.data() - as_text(file).data(),
+               random.one_in(2) ? line.size() : 0,
+               std::string(lines[random.below(lines.size())]) + "\n");
+  return to_bytes(as_bytes(text));
+}
+
+}  // namespace ringside::parsers
