@@ -31,8 +31,8 @@ class VirtioBlueprint final : public target::Blueprint {
 
   [[nodiscard]] std::vector<target::Input> start_inputs() const override {
     std::vector<target::Input> inputs;
-    for (const support::Path& file : support::files_in(
-             support::source_folder() / "corpus" / device_.model)) {
+    for (const support::Path& file :
+         support::files_in(support::corpus_folder(device_.model))) {
       inputs.push_back(load_input(file));
     }
     return inputs;

@@ -102,7 +102,7 @@ void PciBlueprint::save(const support::Path& folder) const {
 }
 
 std::vector<target::Input> PciBlueprint::start_inputs() const {
-  const support::Path folder = support::source_folder() / "corpus" / file_.name;
+  const support::Path folder = support::corpus_folder(file_.name);
   std::vector<target::Input> inputs;
   if (!file_.summary.empty() && exists(folder)) {
     for (const support::Path& file : support::files_in(folder)) {

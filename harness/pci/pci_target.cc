@@ -6,6 +6,7 @@
 
 #include "harness/pci/survey.h"
 #include "harness/support/hash.h"
+#include "harness/support/installation.h"
 #include "proxy/compare/log.h"
 #include "proxy/error.h"
 #include "proxy/qtest/binary.h"
@@ -70,9 +71,8 @@ void PciTarget::check_instrumented() const {
       return;
     }
   }
-  throw proxy::UserError(
-      "no device that -device names is instrumented; "
-      "'scripts/build --device NAME' sees to that");
+  throw proxy::UserError("no device that -device names is instrumented; " +
+                         support::how_to_build("--device NAME"));
 }
 
 void PciTarget::survey_registers() {

@@ -9,7 +9,7 @@ namespace ringside::qemu {
 /// The names that were given to `scripts/build --device`, separated by spaces.
 inline std::string added_devices() {
   constexpr std::size_t kMostBytes = 65536;
-  const support::Path file = support::build_folder() / "qemu" / "added-devices";
+  const support::Path file = support::qemu_folder() / "added-devices";
   return exists(file) ? support::read_text_file(file, kMostBytes) : "";
 }
 
@@ -19,8 +19,8 @@ inline std::string how_to_add(const std::string& device) {
       device.find_first_not_of(
           "abcdefghijklmnopqrstuvwxyz"
           "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-") == std::string::npos;
-  return "add and instrument it with: scripts/build --device " +
-         (plain ? device : "NAME");
+  return "to add and instrument it, " +
+         support::how_to_build("--device " + (plain ? device : "NAME"));
 }
 
 }  // namespace ringside::qemu

@@ -37,11 +37,13 @@ Machine& machine_of(void* context) { return *static_cast<Machine*>(context); }
 const Libqemu* load(const support::Path& path) {
   void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) {
-    throw HarnessError(fmt::format("{}; run scripts/build", dlerror()));
+    throw HarnessError(
+        fmt::format("{}; {}", dlerror(), support::how_to_repair()));
   }
   const auto* library = static_cast<const Libqemu*>(dlsym(handle, "libqemu"));
   if (library == nullptr || library->abi != LIBQEMU_ABI) {
-    throw HarnessError(path.string() + " is out of date; run scripts/build");
+    throw HarnessError(path.string() + " is out of date; " +
+                       support::how_to_repair());
   }
   return library;
 }

@@ -13,7 +13,8 @@ Options Options::with(const Build& more) const {
   Options options = *this;
   options.build.known_bugs |= more.known_bugs;
   options.build.planted_bugs |= more.planted_bugs;
-  options.build.sanitize |= more.sanitize;
+  // Lines and branches are the same without sanitizers, which saves a flavour.
+  options.build.sanitize |= more.sanitize && !profile;
   return options;
 }
 

@@ -48,9 +48,8 @@ coverage::Summary VhostBlueprint::read_coverage(
 
 std::vector<target::Input> VhostBlueprint::start_inputs() const {
   std::vector<target::Input> inputs;
-  for (const support::Path& file :
-       support::files_in(support::source_folder() / "corpus" /
-                         fmt::format("virtio-{}", settings_.type.name))) {
+  for (const support::Path& file : support::files_in(support::corpus_folder(
+           fmt::format("virtio-{}", settings_.type.name)))) {
     inputs.push_back(load_input(file));
   }
   return inputs;
