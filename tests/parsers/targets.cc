@@ -27,12 +27,15 @@ void parse_text(const std::string& text) {
   } else if (device::is_device_file(text) ||
              device::is_device_file(text, "pci")) {
     accepts([&] { format_device_file(device::parse_device_file(text)); });
-  } else if (process::is_program_file(text)) {
+  } else if (ringside::process::is_program_file(text)) {
     accepts([&] {
-      process::format_program_file(process::parse_program_file(text, {}));
+      ringside::process::format_program_file(
+          ringside::process::parse_program_file(text, {}));
     });
-  } else if (vhost::is_target_file(text)) {
-    accepts([&] { format_target_file(vhost::parse_target_file(text, ".")); });
+  } else if (ringside::vhost::is_target_file(text)) {
+    accepts([&] {
+      format_target_file(ringside::vhost::parse_target_file(text, "."));
+    });
   } else if (!accepts([&] { describe_firmware(as_bytes(text)); })) {
     accepts([&] { virtio::parse_device("virtio-blk", text); });
   }
