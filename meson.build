@@ -32,15 +32,28 @@ subdir('proxy')
 subdir('harness')
 subdir('firmware')
 
-ringside = executable('ringside', link_whole: commands, dependencies: harness)
+# Below the prefix. The programs find their other parts from here.
+program_folder = 'lib/ringside'
+
+ringside = executable(
+  'ringside',
+  'harness/cli/main_program.cc',
+  link_whole: commands,
+  dependencies: harness,
+  install: true,
+  install_dir: program_folder,
+)
 
 # The same program with the sanitizers' runtime, to host a sanitized libqemu.
 sanitizer_runtime = ['-fsanitize=address,undefined']
 ringside_sanitized = executable(
   'ringside-sanitized',
+  objects: ringside.extract_all_objects(recursive: false),
   link_whole: commands,
   dependencies: harness,
   link_args: sanitizer_runtime,
+  install: true,
+  install_dir: program_folder,
 )
 
 mutator = shared_module(
@@ -48,10 +61,15 @@ mutator = shared_module(
   'proxy/afl/mutator_plugin.cc',
   dependencies: inputs,
   link_args: '-Wl,--exclude-libs=ALL',
+  install: true,
+  install_dir: program_folder,
 )
 
 # What scripts/build makes. Meson's own default includes the tests.
-alias_target('product', ringside, ringside_sanitized, mutator, firmware_images)
+product = [ringside, ringside_sanitized, mutator, firmware_images]
+alias_target('product', product)
 
+subdir('packaging')
+subdir('examples')
 subdir('bench')
 subdir('tests')

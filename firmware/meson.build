@@ -172,6 +172,7 @@ foreach option : ['-ffile-prefix-map=', '-fdebug-prefix-map=']
   ]
 endforeach
 
+samples_folder = 'share/ringside/samples'
 firmware_images = []
 firmware_elves = {}
 foreach name, program : firmware_programs
@@ -189,7 +190,8 @@ foreach name, program : firmware_programs
       ['@INPUT@', '-lgcc', '-o', '@OUTPUT@'],
     ],
     depend_files: firmware_headers,
-    build_by_default: true,
+    install: true,
+    install_dir: samples_folder,
   )
   firmware_images += elf
   firmware_elves += {name: elf}
@@ -201,6 +203,7 @@ foreach suffix, format : {'bin': 'binary', 'hex': 'ihex', 'srec': 'srec'}
     input: firmware_elves['serial_parser'],
     output: 'serial_parser.' + suffix,
     command: [arm_objcopy, '-O', format, '@INPUT@', '@OUTPUT@'],
-    build_by_default: true,
+    install: true,
+    install_dir: samples_folder,
   )
 endforeach

@@ -9,9 +9,10 @@
 #include "harness/vhost/kind.h"
 
 namespace ringside::catalog {
+namespace {
 
-const std::vector<target::Kind>& kinds() {
-  static const std::vector<target::Kind> all = {
+std::vector<target::Kind>& table() {
+  static std::vector<target::Kind> all = {
       libvirt::kind(),
       device::kind(),
       pci::kind(),
@@ -22,6 +23,14 @@ const std::vector<target::Kind>& kinds() {
       firmware::kind(),
   };
   return all;
+}
+
+}  // namespace
+
+const std::vector<target::Kind>& kinds() { return table(); }
+
+void add_kind(target::Kind kind) {
+  table().insert(table().begin(), std::move(kind));
 }
 
 bool takes_command(std::string_view name) {

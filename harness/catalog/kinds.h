@@ -10,6 +10,9 @@ namespace ringside::catalog {
 /// In the order that they are asked.
 const std::vector<target::Kind>& kinds();
 
+/// Puts a kind before all others. Call it before any of them is in use.
+void add_kind(target::Kind kind);
+
 /// Whether `name` is a built-in target that is followed by `-- COMMAND`.
 bool takes_command(std::string_view name);
 

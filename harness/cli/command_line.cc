@@ -3,6 +3,10 @@
 #include <algorithm>
 
 #include "harness/catalog/kinds.h"
+#include "harness/cli/common.h"
+#include "harness/cli/completion.h"
+#include "harness/cli/manual.h"
+#include "harness/cli/version.h"
 #include "harness/support/interrupt.h"
 #include "proxy/error.h"
 
@@ -26,10 +30,15 @@ CommandLine::CommandLine()
     : app_("Snapshot fuzzing for devices, backends, firmware and programs.",
            "ringside") {
   app_.require_subcommand(1);
-  app_.set_version_flag("--version", "ringside " RINGSIDE_VERSION);
+  app_.set_version_flag("--version", versions,
+                        "Print the versions of Ringside, QEMU and AFL++");
   app_.footer(
       "Exit codes: 0 nothing found, 1 a crash or a hang, 2 bad usage or a bad "
       "file,\n3 the harness or its environment failed.");
+  add("manual", "", [this](const Arguments&) {
+    print(manual(app_));
+    return kNothingFound;
+  }).group("");
 }
 
 CLI::App& CommandLine::add(const char* name, const char* summary,
@@ -107,6 +116,11 @@ CLI::App& CommandLine::add_with_inputs(const char* name, const char* summary,
 
 int CommandLine::dispatch(int argc, char** argv) {
   char** const end = argv + argc;
+  // The words to complete must not be parsed.
+  if (argc > 1 && argv[1] == std::string_view("--complete")) {
+    print(complete(app_, {argv + 2, end}));
+    return kNothingFound;
+  }
   char** const dashes = std::find(argv, end, std::string_view("--"));
   if (dashes != end && std::any_of(argv, dashes, catalog::takes_command)) {
     arguments.target.command.assign(dashes + 1, end);

@@ -19,7 +19,8 @@ using Lines = std::vector<std::string>;
 
 Lines check_afl() {
   if (!exists(support::mutator_library())) {
-    throw proxy::HarnessError("the mutator is missing; run scripts/build");
+    throw proxy::HarnessError("the mutator is missing; " +
+                              support::how_to_repair());
   }
   return {campaign::afl_version() +
           ", with core_pattern and the CPU governor left as they are"};
@@ -27,15 +28,15 @@ Lines check_afl() {
 
 Lines check_qemu() {
   Lines built;
-  for (const support::Path& file :
-       support::files_in(support::flavour_library("").parent_path())) {
+  for (const support::Path& file : support::files_in(support::qemu_folder())) {
     if (file.extension() == ".so") {
       built.push_back(file.stem());
     }
   }
   const auto blueprint = catalog::open({"virtio-blk"});
   if (!exists(support::flavour_library(blueprint->flavour()))) {
-    throw proxy::HarnessError("libqemu is missing; run scripts/build");
+    throw proxy::HarnessError("libqemu is missing; " +
+                              support::how_to_repair());
   }
   worker::Worker worker(*blueprint);
   worker.explain({blueprint->format().empty_input()});

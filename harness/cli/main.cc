@@ -1,10 +1,14 @@
+#include "harness/cli/main.h"
+
 #include <csignal>
 
+#include "harness/catalog/kinds.h"
 #include "harness/cli/command_line.h"
 #include "harness/cli/common.h"
 #include "harness/cli/debug.h"
 #include "harness/cli/fuzz.h"
 #include "harness/cli/recording.h"
+#include "harness/support/installation.h"
 #include "harness/support/interrupt.h"
 #include "proxy/error.h"
 
@@ -120,21 +124,25 @@ void add_commands(CommandLine& line) {
 }
 
 }  // namespace
-}  // namespace ringside::cli
 
-int main(int argc, char** argv) {
-  using namespace ringside;
+int main(int argc, char** argv, const std::vector<target::Kind>& own_kinds) {
+  for (const target::Kind& kind : own_kinds) {
+    catalog::add_kind(kind);
+    support::host_targets_in_this_program();
+  }
   try {
-    cli::CommandLine line;
-    cli::add_commands(line);
+    CommandLine line;
+    add_commands(line);
     return line.dispatch(argc, argv);
   } catch (const proxy::UserError& error) {
-    cli::note(error.what());
-    return cli::kBadUsage;
+    note(error.what());
+    return kBadUsage;
   } catch (const support::Interrupted&) {
     return 128 + SIGINT;
   } catch (const std::exception& error) {
-    cli::note(error.what());
-    return cli::kHarnessFailed;
+    note(error.what());
+    return kHarnessFailed;
   }
 }
+
+}  // namespace ringside::cli

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "harness/qemu/diagnosis.h"
 #include "harness/support/installation.h"
@@ -26,6 +27,23 @@ std::string output_of(std::vector<std::string> arguments) {
 
 report::Ratio ratio_of(const nlohmann::json& counts) {
   return {counts.at("covered"), counts.at("count")};
+}
+
+/// llvm-cov itself can choose only among files that are still where they were
+/// compiled.
+std::string records_of(const std::set<std::string>& files,
+                       std::string_view lcov) {
+  std::string kept;
+  bool wanted = false;
+  for (const std::string_view line : proxy::split_lines(lcov)) {
+    std::string text(line);
+    if (line.starts_with("SF:")) {
+      wanted = files.contains(text.substr(3));
+      text = "SF:" + support::qemu_source(text.substr(3)).string();
+    }
+    kept += wanted ? text + '\n' : "";
+  }
+  return kept;
 }
 
 /// A line belongs to the last function that starts at or before it.
@@ -71,6 +89,7 @@ Summary read_llvm_profile(const support::Path& profile,
   const auto totals = nlohmann::json::parse(output_of(command));
   command.back() = "--format=lcov";
   Summary summary;
+  std::set<std::string> chosen;
   for (const auto& file : totals.at("data").at(0).at("files")) {
     const std::string name = qemu::path_in_source(file.at("filename"));
     const report::Ratio lines = ratio_of(file.at("summary").at("lines"));
@@ -80,10 +99,10 @@ Summary read_llvm_profile(const support::Path& profile,
         })) {
       summary.files.push_back(
           {name, lines, ratio_of(file.at("summary").at("branches"))});
-      command.push_back(file.at("filename"));
+      chosen.insert(file.at("filename").get<std::string>());
     }
   }
-  summary.lcov = output_of(command);
+  summary.lcov = records_of(chosen, output_of(command));
   summary.functions = functions_in(summary.lcov);
   return summary;
 }

@@ -1,5 +1,6 @@
 #include "harness/support/installation.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -8,41 +9,78 @@
 #include "proxy/error.h"
 
 namespace ringside::support {
+namespace {
 
-Path build_folder() {
-  // Tests and benchmarks are built in folders below it.
-  static const Path found = [] {
-    const Path start =
-        std::filesystem::read_symlink("/proc/self/exe").parent_path();
-    for (Path folder = start; folder.has_relative_path();
-         folder = folder.parent_path()) {
-      if (exists(folder / "ringside-sanitized")) {
-        return folder;
-      }
+bool hosts_own_targets = false;
+
+Path this_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+Path find_program_folder() {
+  if (hosts_own_targets) {
+    if (const auto ringside = find_program("ringside")) {
+      return canonical(*ringside).parent_path();
     }
-    return Path(start);
-  }();
+    throw proxy::HarnessError(
+        "ringside is not in PATH, and this program needs its mutator");
+  }
+  // Tests and benchmarks are built in folders below it.
+  Path start = this_program().parent_path();
+  for (Path folder = start; folder.has_relative_path();
+       folder = folder.parent_path()) {
+    if (exists(folder / "ringside-sanitized")) {
+      return folder;
+    }
+  }
+  return start;
+}
+
+/// The build folder, or PREFIX/lib/ringside.
+const Path& program_folder() {
+  static const Path found = find_program_folder();
   return found;
 }
 
-Path source_folder() { return build_folder().parent_path(); }
-
-Path worker_program(bool sanitized) {
-  return build_folder() / (sanitized ? "ringside-sanitized" : "ringside");
+/// The checkout, or PREFIX/share/ringside.
+Path data_folder() {
+  return is_installed() ? canonical(program_folder() / "share")
+                        : program_folder().parent_path();
 }
 
-Path mutator_library() { return build_folder() / "libringside-mutator.so"; }
+}  // namespace
+
+void host_targets_in_this_program() { hosts_own_targets = true; }
+
+bool is_installed() { return is_symlink(program_folder() / "share"); }
+
+Path worker_program(bool sanitized) {
+  return sanitized           ? program_folder() / "ringside-sanitized"
+         : hosts_own_targets ? this_program()
+                             : program_folder() / "ringside";
+}
+
+Path mutator_library() { return program_folder() / "libringside-mutator.so"; }
+
+Path corpus_folder(const std::string& target) {
+  return data_folder() / "corpus" / target;
+}
+
+Path qemu_folder() { return program_folder() / "qemu"; }
 
 Path flavour_library(const std::string& flavour) {
-  return build_folder() / "qemu" / (flavour + ".so");
+  return qemu_folder() / (flavour + ".so");
 }
 
 void ensure_flavour(const std::string& flavour) {
   if (flavour.empty() || exists(flavour_library(flavour))) {
     return;
   }
+  if (is_installed()) {
+    throw proxy::HarnessError(
+        fmt::format("QEMU's {} flavour is not installed; {}", flavour,
+                    how_to_build("--flavour " + flavour)));
+  }
   Child build({
-      .arguments = {source_folder() / "scripts/build", "--flavour", flavour},
+      .arguments = {data_folder() / "scripts/build", "--flavour", flavour},
       .fds = {{STDOUT_FILENO, STDERR_FILENO}},
       .orphan_signal = SIGINT,
       .own_group = false,
@@ -50,6 +88,24 @@ void ensure_flavour(const std::string& flavour) {
   if (build.wait() != 0) {
     throw proxy::HarnessError("could not build QEMU's " + flavour + " flavour");
   }
+}
+
+Path qemu_source(const std::string& recorded) {
+  const std::size_t tree = recorded.rfind("/source-");
+  return is_installed() && tree != std::string::npos
+             ? data_folder() / "qemu" / recorded.substr(tree + 1)
+             : Path(recorded);
+}
+
+std::string how_to_repair() {
+  return is_installed() ? "install Ringside again" : "run scripts/build";
+}
+
+std::string how_to_build(const std::string& options) {
+  return fmt::format("run 'scripts/build {}'{}", options,
+                     is_installed() ? " in a checkout of Ringside, and use "
+                                      "that one's build/ringside"
+                                    : "");
 }
 
 }  // namespace ringside::support

@@ -4,22 +4,40 @@
 
 #include "harness/support/files.h"
 
-// Where Ringside's other parts are, found from the running program.
+// Where Ringside's other parts are, found from the running program. They lie
+// either in a checkout's build folder or under a prefix, which may be moved.
 
 namespace ringside::support {
 
-Path build_folder();
-Path source_folder();
+/// For a user's own program, with targets that only it can host. It finds the
+/// other parts through the `ringside` in PATH. Call it before all below.
+void host_targets_in_this_program();
+
+bool is_installed();
 
 /// The program that hosts a target. The sanitized one has AddressSanitizer's
 /// runtime linked in, which a sanitized libqemu needs.
 Path worker_program(bool sanitized);
 Path mutator_library();
 
+/// The start inputs of a built-in target. It need not exist.
+Path corpus_folder(const std::string& target);
+
+/// Holds each flavour of QEMU.
+Path qemu_folder();
 /// A flavour of libqemu, named as scripts/build names it.
 Path flavour_library(const std::string& flavour);
 
-/// Builds the flavour if this is its first use.
+/// Builds the flavour if this is its first use. An installed Ringside cannot,
+/// and throws HarnessError.
 void ensure_flavour(const std::string& flavour);
+
+/// Where one of QEMU's sources is now, given its path when it was compiled.
+Path qemu_source(const std::string& recorded);
+
+/// What to do about a part that is missing or stale, to end a message with.
+std::string how_to_repair();
+/// The same, for a part that scripts/build makes when given `options`.
+std::string how_to_build(const std::string& options);
 
 }  // namespace ringside::support

@@ -1,0 +1,93 @@
+# What `meson install` adds to the programs. Every path is relative to the
+# prefix, so the whole can be moved.
+data_folder = 'share/ringside'
+doc_folder = 'share/doc/ringside'
+
+install_symlink(
+  'ringside',
+  install_dir: 'bin',
+  pointing_to: '..' / program_folder / 'ringside',
+)
+install_symlink(
+  'share',
+  install_dir: program_folder,
+  pointing_to: '../..' / data_folder,
+)
+meson.add_install_script(
+  'install-qemu',
+  meson.project_build_root() / 'qemu',
+  program_folder / 'qemu',
+  data_folder / 'qemu',
+)
+
+install_subdir('../corpus', install_dir: data_folder)
+install_subdir(
+  '../firmware',
+  install_dir: data_folder,
+  exclude_files: ['compile_flags.txt', 'meson.build', 'recorder/meson.build'],
+)
+install_subdir('../docs', install_dir: doc_folder)
+install_data('../README.md', install_dir: doc_folder)
+install_data('copyright', install_dir: doc_folder)
+
+install_data(
+  'completion.bash',
+  rename: 'ringside',
+  install_dir: 'share/bash-completion/completions',
+)
+man_page = custom_target(
+  output: 'ringside.1',
+  command: [ringside, 'manual'],
+  capture: true,
+  install: true,
+  install_dir: 'share/man/man1',
+)
+
+# Meson puts the objects of every library that it needs into this one.
+archive = static_library(
+  'ringside',
+  link_whole: commands,
+  install: true,
+  install_dir: program_folder,
+)
+foreach folder, headers : {
+  'harness/cli': ['main.h'],
+  'harness/coverage': ['summary.h'],
+  'harness/custom': ['simulation.h'],
+  'harness/report': ['page.h'],
+  'harness/snapshot': ['memory.h', 'tracker.h'],
+  'harness/support': ['files.h', 'hash.h', 'mapping.h'],
+  'harness/target': [
+    'blueprint.h',
+    'execution.h',
+    'kind.h',
+    'options.h',
+    'prefixes.h',
+    'target.h',
+  ],
+  'proxy': [
+    'bytes.h',
+    'error.h',
+    'formats.h',
+    'input_format.h',
+    'random.h',
+    'text.h',
+  ],
+}
+  foreach header : headers
+    install_data(
+      '..' / folder / header,
+      install_dir: 'include/ringside' / folder,
+    )
+  endforeach
+endforeach
+configure_file(
+  input: 'ringside.pc.in',
+  output: 'ringside.pc',
+  configuration: {'VERSION': meson.project_version()},
+  install_dir: 'lib/pkgconfig',
+)
+
+# What scripts/build --installable makes.
+installable = [product, archive, man_page]
+alias_target('installable', installable)
