@@ -47,8 +47,9 @@ def neighbours() -> dict[str, bytes]:
 def _uf2(data: bytes) -> Iterator[bytes]:
     count = -(-len(data) // 256)
     for n in range(count):
-        yield struct.pack("<4s7I476sI", b"UF2\n", 0x9E5D5157, 0, FLASH + 256 * n,
-                          256, n, count, 0, data[256 * n:][:256], 0x0AB16F30)
+        yield struct.pack("<4s7I476sI", b"UF2\n", 0x9E5D5157, 0,
+                          FLASH + 256 * n, 256, n, count, 0,
+                          data[256 * n:][:256], 0x0AB16F30)
 
 
 def _dfu(body: bytes, version: int) -> bytes:
