@@ -92,8 +92,7 @@ def targets() -> list[bytes]:
     heading = b"ringside: 1\nkind: firmware\nimage: app.elf\n"
     inferred = common.output_of(
         [common.RINGSIDE, "init", SAMPLES / "serial_parser.elf"]).encode()
-    return [*files("tests/libvirt/*.xml", "harness/pci/devices/*",
-                   "proxy/devices/*.yml"),
+    return [*files("tests/libvirt/*.xml", "harness/pci/devices/*"),
             *pieces(rb"^```yaml\n(.*?)^```", "docs/*.md"),
             *literals("tests/libvirt/*.cc", "tests/harness/*.cc",
                       "tests/process/*.cc", "tests/vhost/*.cc"),

@@ -34,7 +34,8 @@ void converse(ringside::vhost::FrontEnd& front, GuestMemory& memory,
   static const wire::DeviceType type =
       *wire::find_device_type("vhost-user-blk");
   static const virtio::Device device = grammar_for(type, 1);
-  static const virtio::Steps probe = virtio::parse_script(type.probe);
+  static const virtio::Steps probe =
+      virtio::parse_script("ringside virtio 1\n" + std::string(type.probe));
   virtio::Driver driver(memory, front.transport(), device);
   driver.start();
   memory.set_rings(driver.state().rings);

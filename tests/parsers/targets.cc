@@ -7,7 +7,6 @@
 #include "harness/process/program_file.h"
 #include "harness/vhost/settings.h"
 #include "proxy/text.h"
-#include "proxy/virtio/device_file.h"
 #include "tests/parsers/fuzzer.h"
 
 namespace ringside::parsers {
@@ -36,8 +35,8 @@ void parse_text(const std::string& text) {
     accepts([&] {
       format_target_file(ringside::vhost::parse_target_file(text, "."));
     });
-  } else if (!accepts([&] { describe_firmware(as_bytes(text)); })) {
-    accepts([&] { virtio::parse_device("virtio-blk", text); });
+  } else {
+    accepts([&] { describe_firmware(as_bytes(text)); });
   }
 }
 
