@@ -33,10 +33,10 @@ test('unit', unit_tests, suite: 'unit', protocol: 'gtest', timeout: 300)
 system_sources = []
 
 subdir('device')
+subdir('system')
 subdir('firmware')
 subdir('pci')
 subdir('recording')
-subdir('system')
 subdir('process')
 subdir('virtio')
 subdir('vhost')

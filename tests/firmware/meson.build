@@ -4,7 +4,7 @@ test(
     'firmware_tests',
     'firmware_test.cc',
     'obstacles_test.cc',
-    '../system/ringside.cc',
+    objects: system_tests.extract_objects('ringside.cc'),
     cpp_args: test_paths,
     dependencies: gtest + harness,
     override_options: test_options,

@@ -20,7 +20,7 @@ test(
     'own_qemu_test.cc',
     'targets_test.cc',
     '../libvirt/commands_test.cc',
-    '../system/ringside.cc',
+    objects: system_tests.extract_objects('ringside.cc'),
     cpp_args: test_paths,
     dependencies: gtest + harness,
     override_options: test_options,

@@ -16,7 +16,7 @@ test(
     '../prefix/tree_test.cc',
     'format_test.cc',
     'process_test.cc',
-    '../system/ringside.cc',
+    objects: system_tests.extract_objects('ringside.cc'),
     cpp_args: test_paths,
     dependencies: gtest + harness,
     override_options: test_options,

@@ -17,7 +17,7 @@ test(
   executable(
     'recording_tests',
     'board_test.cc',
-    '../system/ringside.cc',
+    objects: system_tests.extract_objects('ringside.cc'),
     cpp_args: test_paths,
     dependencies: gtest + harness,
     override_options: test_options,
