@@ -100,3 +100,30 @@ install_packages() {
     locked "$(cache_dir)/packages.lock" install_missing_packages "$@"
   fi
 }
+
+# The stamp is written last and names the checkout, so a setup that was cut
+# short, or made before the checkout moved, is done again.
+configure() {
+  local stamp=build/configured-for compiler=clang++-16 log
+  if [[ -f build/build.ninja && -f $stamp && $(<"$stamp") == "$PWD" ]]; then
+    return
+  fi
+  say "Configuring Ringside"
+  rm -rf "$stamp" build/build.ninja build/meson-private
+  # Meson looks for ccache only when it chooses the compiler itself.
+  if command -v ccache >/dev/null; then
+    compiler="ccache $compiler"
+  fi
+  log=$(CXX=$compiler CXX_LD=lld-16 debian meson setup build 2>&1) ||
+    fail 3 "meson setup failed:"$'\n'"$log"
+  echo "$PWD" >"$stamp"
+}
+
+configure_and_compile() {
+  configure
+  [[ -e build/ringside ]] || say "Compiling Ringside (a few minutes)"
+  debian ninja -C build -j "$(nproc)" "$@" >&2
+}
+
+# compile TARGET...: Ninja's.
+compile() { locked build/lock configure_and_compile "$@"; }
