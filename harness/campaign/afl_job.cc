@@ -53,6 +53,15 @@ std::string reason_in(const support::Path& log) {
   return "";
 }
 
+support::Fd open_log(const support::Path& log) {
+  support::Fd file(open(
+      log.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666));
+  if (!file) {
+    throw HarnessError::from_errno("writing " + log.string());
+  }
+  return file;
+}
+
 support::Command command_for(const Folder& folder,
                              const target::Blueprint& blueprint,
                              const AflJob::Settings& settings,
@@ -147,9 +156,7 @@ std::map<std::string, std::string> afl_environment() {
 AflJob::AflJob(const Folder& folder, const target::Blueprint& blueprint,
                const Settings& settings)
     : log_(settings.folder.string() + ".log"),
-      log_file_(open(log_.c_str(),
-                     O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC,
-                     0666)),
+      log_file_(open_log(log_)),
       counters_(support::Mapping::file(scratch_.path() / "counters",
                                        sizeof(worker::Counters))),
       child_(command_for(folder, blueprint, settings, scratch_.path(),

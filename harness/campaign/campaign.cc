@@ -191,18 +191,20 @@ Status Campaign::fuzz(const std::function<void(const Status&)>& progress) {
        !time_is_up() && fleet.tend();
        std::this_thread::sleep_for(kTick)) {
     const Clock::time_point now = Clock::now();
-    if (settings_.task && now >= next_exchange) {
+    if (now >= next_exchange) {
       next_exchange =
           now + std::clamp<Clock::duration>((now - start) / 4, 1s,
                                             kLongestTimeBetweenExchanges);
-      store_->look_for_foreign_entries();
-      triage_->ledger().refresh();
+      check_room(folder_->path());
+      if (settings_.task) {
+        store_->look_for_foreign_entries();
+        triage_->ledger().refresh();
+      }
     }
     hand_on(fleet, inspector);
     inspector.check();
     if (now >= next_look) {
       next_look = now + 1s - kTick / 2;
-      check_room(folder_->path());
       shown = observe(now);
       journal.add(shown);
       progress(shown);

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <sys/statvfs.h>
 
+#include <algorithm>
 #include <cstring>
 #include <thread>
 
@@ -149,7 +150,7 @@ Folder Claim::establish(const target::Blueprint& blueprint) {
   } else if (!is_task_) {
     check_same_target(path_, blueprint);
   }
-  const Folder folder = Folder::open(path_);
+  Folder folder = Folder::open(path_);
   const Path own = folder.runners() / runner_;
   for (const Path& part :
        {folder.seeds(), folder.findings(), folder.failures(), own}) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "harness/campaign/afl_files.h"
 #include "harness/campaign/claim.h"
 #include "harness/sandbox/sandbox.h"

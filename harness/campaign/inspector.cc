@@ -115,7 +115,7 @@ void Inspector::work() {
   for (;;) {
     const bool last = finishing_;
     const bool in_time = await_turn();
-    // Even when it is late, a finding is told from a backend's reach.
+    // Also when it is late, since this tries a backend's finding through QEMU.
     if (triage_.minimize_next([this] { return await_turn(); })) {
       continue;
     }
@@ -130,36 +130,32 @@ void Inspector::work() {
 }
 
 void Inspector::confirm(const Item& suspect) {
-  // Another runner may have seen it too, and so may a campaign of format 1.
-  const Path kept = folder_.failures() / suspect.file.filename();
-  if (triage_.target_ended()) {
+  // Another runner may have taken it over just as this one started.
+  if (triage_.target_ended() || !exists(suspect.file)) {
     return;
   }
+  // Another may have seen the same, and so may a campaign of format 1.
+  const Path kept = folder_.failures() / suspect.file.filename();
   if (!exists(kept) && !inspected_.contains(suspect.file.stem())) {
-    const proxy::Bytes contents =
-        support::read_file(suspect.file, proxy::kMaxInputFileSize);
-    triage_.confirm(
-        {proxy::parsing(suspect.file,
-                        [&] { return triage_.format().read(contents); }),
-         model_},
-        Store::verdict_of(suspect.file), suspect.seconds);
+    triage_.confirm(load(suspect.file), Store::verdict_of(suspect.file),
+                    suspect.seconds);
   }
   rename(suspect.file, kept);
 }
 
 void Inspector::sanitize(const Item& entry) {
-  const std::string name = entry.file.filename();
-  if (inspected_.contains(name)) {
-    return;
+  if (const std::string name = entry.file.filename();
+      !inspected_.contains(name)) {
+    triage_.check_sanitized(load(entry.file), entry.seconds);
+    std::ofstream(folder_.path() / kDoneFile, std::ios::app) << name + '\n';
   }
+}
+
+target::Input Inspector::load(const Path& file) const {
   const proxy::Bytes contents =
-      support::read_file(entry.file, proxy::kMaxInputFileSize);
-  triage_.check_sanitized(
-      {proxy::parsing(entry.file,
-                      [&] { return triage_.format().read(contents); }),
-       model_},
-      entry.seconds);
-  std::ofstream(folder_.path() / kDoneFile, std::ios::app) << name + '\n';
+      support::read_file(file, proxy::kMaxInputFileSize);
+  return {proxy::parsing(file, [&] { return triage_.format().read(contents); }),
+          model_};
 }
 
 void Inspector::check() {

@@ -59,6 +59,7 @@ class Inspector {
   bool await_turn();
   void confirm(const Item& suspect);
   void sanitize(const Item& entry);
+  [[nodiscard]] target::Input load(const support::Path& file) const;
 
   const Folder& folder_;
   findings::Triage& triage_;

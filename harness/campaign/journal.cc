@@ -71,7 +71,9 @@ void Journal::add(const Status& status, bool last) {
   seconds_ = status.seconds;
   executions_ = status.executions;
 
-  if (history_ && interval >= 0.5 && (last || history_->is_due(seconds_))) {
+  // A rate over a moment would be noise, but is better than no row.
+  if (history_ && (interval >= 0.5 || interval == seconds_) &&
+      (last || history_->is_due(seconds_))) {
     const Runner all = now.batch.empty() ? now : add_up(read_runners(folder_));
     history_->add(
         {seconds_, std::max(status.edges, all.edges), all.rate, status.corpus});

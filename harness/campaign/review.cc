@@ -6,6 +6,7 @@
 
 #include "harness/campaign/history.h"
 #include "harness/campaign/runner.h"
+#include "harness/campaign/shell.h"
 #include "harness/catalog/open.h"
 #include "harness/findings/finding.h"
 #include "harness/worker/worker.h"
@@ -32,14 +33,6 @@ void add_statistics(const Folder& folder, report::Page& page) {
 }
 
 }  // namespace
-
-std::string quoted_for_shell(const std::string& word) {
-  std::string text = "'";
-  for (const char c : word) {
-    text += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  }
-  return text + "'";
-}
 
 coverage::Summary measure_coverage(const Folder& folder) {
   const auto blueprint =

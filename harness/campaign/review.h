@@ -8,8 +8,6 @@
 
 namespace ringside::campaign {
 
-std::string quoted_for_shell(const std::string& word);
-
 /// Runs the corpus again, counting what it reaches.
 coverage::Summary measure_coverage(const Folder& folder);
 

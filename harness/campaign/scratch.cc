@@ -135,9 +135,11 @@ Scratch::Scratch(const Path& campaign, const std::string& runner) {
       fmt::format("ringside-{:010x}",
                   support::hash(proxy::as_bytes(identity)) >> 24);
   sweep_after_last_run(name);
-  if (mkdir(name.c_str(), 0700) != 0 &&
-      mkdtemp((name += "XXXXXX").data()) == nullptr) {
-    throw HarnessError::from_errno("making " + name);
+  if (mkdir(name.c_str(), 0700) != 0) {
+    name += "XXXXXX";
+    if (mkdtemp(name.data()) == nullptr) {
+      throw HarnessError::from_errno("making " + name);
+    }
   }
   path_ = name;
   lock_ = open_own_folder(path_);

@@ -4,6 +4,7 @@
 
 #include "harness/campaign/campaign.h"
 #include "harness/support/interrupt.h"
+#include "proxy/error.h"
 
 namespace ringside::campaign {
 namespace {
@@ -19,10 +20,7 @@ std::optional<std::string> replay(const Finding& finding,
   const target::Input input =
       blueprint.adopt(blueprint.load_input(finding.minimal_input()), model);
   const auto title = triage.check(input, 0);
-  if (!title) {
-    return triage.check_sanitized(input, 0);
-  }
-  return title;
+  return title ? title : triage.check_sanitized(input, 0);
 }
 
 }  // namespace
@@ -92,6 +90,12 @@ Trial run_trial(const target::Blueprint& blueprint, Settings settings,
                                          : trial.from_fuzzing)
           .push_back(finding);
     }
+  }
+  if (triage.target_ended() && trial.from_replay.empty() &&
+      trial.from_fuzzing.empty()) {
+    throw proxy::HarnessError(
+        "a known finding has ended the backend, so it could not be fuzzed; "
+        "give --spawn");
   }
   return trial;
 }

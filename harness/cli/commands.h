@@ -55,7 +55,6 @@ struct Arguments {
 };
 
 int targets(const Arguments& arguments);
-int fuzz(const Arguments& arguments);
 int run(const Arguments& arguments);
 int show(const Arguments& arguments);
 int list_findings(const Arguments& arguments);

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "harness/campaign/review.h"
+#include "harness/campaign/shell.h"
 #include "harness/support/json_file.h"
 #include "harness/support/process.h"
 
@@ -104,7 +104,7 @@ std::string submit(const Folder& folder, const Submission& submission) {
         fmt::format("--array=0-{}", submission.tasks - 1), "--requeue",
         "--open-mode=append", "--output=" + log_pattern(script.parent_path()),
         script}});
-  const std::string job(proxy::trim(out.substr(0, out.find_first_of(";\n"))));
+  std::string job(proxy::trim(out.substr(0, out.find_first_of(";\n"))));
   if (status != 0 || !proxy::parse_number(job)) {
     const std::string cause = fmt::format(
         "sbatch {}: {}", support::describe_status(status), one_line(err));

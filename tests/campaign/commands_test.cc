@@ -45,8 +45,11 @@ class Jobs : public CampaignTest {
 };
 
 TEST_F(Jobs, TheyHaveTheirOwnSchedulesAndLearnFromEachOther) {
+  const support::Fd quiet(open("/dev/null", O_WRONLY | O_CLOEXEC));
   support::Child front(
-      {Words{kRingside, "fuzz", "-o", out(), "--jobs", "2"} + kPlainDevice});
+      {Words{kRingside, "fuzz", "-o", out(), "--jobs", "2"} + kPlainDevice,
+       {},
+       {{1, quiet.get()}, {2, quiet.get()}}});
   EXPECT_TRUE(eventually([&] {
     return queued("default", "sync:") + queued("job2", "sync:") > 0;
   }));

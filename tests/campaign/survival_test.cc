@@ -136,9 +136,7 @@ class Survival : public CampaignTest {
 TEST_F(Survival, TwentyKillsLoseNothingAndLeaveNothing) {
   enum Victim { kAll, kFront, kAfl, kWorker };
   const Words target = kBuggyDevice + with_seeds();
-  proxy::Random random(testing::UnitTest::GetInstance()->random_seed() *
-                           GTEST_FLAG_GET(shuffle) +
-                       1);
+  proxy::Random random(1 + GTEST_FLAG_GET(random_seed));
   for (int campaigns = 0; campaigns < 4; ++campaigns) {
     const Path folder = path(fmt::format("out{}", campaigns));
     Possessions had;
@@ -192,7 +190,10 @@ TEST_F(Survival, TwentyKillsLoseNothingAndLeaveNothing) {
               return !pids.empty();
             },
             1ms));
-        kill(pids[random.below(pids.size())], SIGKILL);
+        kill(random.pick(pids), SIGKILL);
+        for (const pid_t triage : with_word(family(), "worker")) {
+          kill(triage, SIGKILL);
+        }
         ASSERT_TRUE(eventually([&] {
           return read(path("said")).find("restarting job") != std::string::npos;
         })) << read(path("said"));

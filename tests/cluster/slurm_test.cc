@@ -181,5 +181,25 @@ TEST_F(Slurm, TasksThatAreCancelledAndRequeuedMakeOneCampaign) {
               testing::IsEmpty());
 }
 
+using Tasks = CampaignTest;
+
+TEST_F(Tasks, OneThatIsStartedAgainGoesOnWithWhatIsLeft) {
+  const auto total_after = [&](const std::string& job) {
+    succeed({"fuzz", out(), "--as-task=0", "--executions", "3000"},
+            {{"SLURM_ARRAY_JOB_ID", job},
+             {"SLURM_ARRAY_TASK_ID", "7"},
+             {"SLURM_ARRAY_TASK_COUNT", "8"}});
+    const Json task = succeed({"status", out(), "--json"}).json()["runners"][1];
+    EXPECT_EQ(task["name"], "task7");
+    return task["executions"].get<int>();
+  };
+  fuzz({kBuild / "firmware/serial_parser_fixed.elf"}, out(), 1);
+  const int first = total_after("1");
+  EXPECT_GE(first, 3000);
+  const int again = total_after("1");
+  EXPECT_LT(again, first + 1500);
+  EXPECT_GE(total_after("2"), again + 3000);
+}
+
 }  // namespace
 }  // namespace ringside::system_test
