@@ -1,8 +1,10 @@
 #include "tests/parsers/fuzzer.h"
 
 #include <fmt/core.h>
+#include <sys/time.h>
 
 #include <algorithm>
+#include <csignal>
 #include <fstream>
 
 #include "harness/sandbox/sandbox.h"
@@ -55,11 +57,15 @@ extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** argv) {
   sandbox::enter({.writable = {"."},
                   .readable = {{**argv, "/proc"}},
                   .role = sandbox::Role::kTracer});
+  std::signal(SIGVTALRM, [](int) { parsers::require(false, "parsing ends"); });
   return 0;
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
                                       std::size_t size) {
+  // libFuzzer's own limit is on wall time, which a loaded machine would use up.
+  constexpr itimerval kPatience{.it_value = {.tv_sec = 20}};
+  setitimer(ITIMER_VIRTUAL, &kPatience, nullptr);
   parsers::parse({data, size});
   return 0;
 }
