@@ -1,5 +1,6 @@
 #include "harness/catalog/kinds.h"
 
+#include "harness/device/device_file.h"
 #include "harness/device/kind.h"
 #include "harness/firmware/kind.h"
 #include "harness/libvirt/kind.h"
@@ -7,9 +8,20 @@
 #include "harness/process/process_blueprint.h"
 #include "harness/recording/recorded_blueprint.h"
 #include "harness/vhost/kind.h"
+#include "proxy/error.h"
 
 namespace ringside::catalog {
 namespace {
+
+/// Reached only if this program has no such target of its own.
+std::unique_ptr<target::Blueprint> refuse_custom(
+    const target::Options& /*options*/, const target::TargetFile& file) {
+  if (file.text && device::is_device_file(*file.text, "custom")) {
+    throw proxy::UserError(
+        "this is a custom target; open it with the program that made it");
+  }
+  return nullptr;
+}
 
 std::vector<target::Kind>& table() {
   static std::vector<target::Kind> all = {
@@ -19,6 +31,7 @@ std::vector<target::Kind>& table() {
       recording::kind(),
       process::kind(),
       vhost::kind(),
+      {.name = "custom", .open_file = refuse_custom},
       // Last, since any file may be a raw image.
       firmware::kind(),
   };

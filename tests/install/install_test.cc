@@ -214,7 +214,7 @@ TEST_F(Installed, TheExampleBuildsAndItsCampaignFindsBothBugs) {
               finding.at("kind"));
   }
   EXPECT_EQ(report({"./machine", "cov", "out"}).at("blocks"), 5);
-  expect_error(user({"ringside", "cov", "out"}), 2, "custom");
+  expect_error(user({"ringside", "cov", "out"}), 2, "the program that made it");
 }
 
 }  // namespace
