@@ -103,7 +103,7 @@ bool Inspector::await_turn() {
                                  : std::nullopt) {
       confirm(*suspect);
     } else if (last || credit_ > wanted) {
-      return Clock::now() < deadline_.load();
+      return !last || Clock::now() < deadline_.load();
     } else {
       wanted = kCreditToGoOn;
       pause();
@@ -114,12 +114,13 @@ bool Inspector::await_turn() {
 void Inspector::work() {
   for (;;) {
     const bool last = finishing_;
-    const bool in_time = await_turn();
-    // Also when it is late, since this tries a backend's finding through QEMU.
+    if (!await_turn()) {
+      return;
+    }
     if (triage_.minimize_next([this] { return await_turn(); })) {
       continue;
     }
-    if (const auto entry = in_time ? take(entries_) : std::nullopt) {
+    if (const auto entry = take(entries_)) {
       sanitize(*entry);
     } else if (last) {
       return;

@@ -103,15 +103,23 @@ bool Triage::minimize_next(const std::function<bool()>& go_on) {
   target::Input input = worker.blueprint().load_input(finding.minimal_input());
 
   using Clock = std::chrono::steady_clock;
+  struct Late : std::exception {};
   Clock::time_point deadline = Clock::now() + kMinimizeLimit;
   bool allowed = true;
   const auto in_time = [&] {
     const Clock::time_point asked = Clock::now();
     allowed = allowed && go_on() && !target_ended_;
     deadline += Clock::now() - asked;
+    // What has been gained would have to be proved, and a hang takes seconds.
+    if (!allowed && finding.execution.verdict == target::Verdict::kHang) {
+      throw Late();
+    }
     return allowed && Clock::now() < deadline;
   };
-  if (in_time()) {
+  try {
+    if (!in_time()) {
+      return true;
+    }
     target::Input smaller = minimize(worker, input, finding.execution, in_time);
     worker.restart();
     if (auto again = worker.explain(smaller);
@@ -119,10 +127,14 @@ bool Triage::minimize_next(const std::function<bool()>& go_on) {
       input = std::move(smaller);
       finding.execution = std::move(again);
     }
+  } catch (const Late&) {
+    return true;
   }
   finding.minimized = allowed;
   note_reach(finding, input);
-  try_through_qemu(finding, input);
+  if (allowed) {
+    try_through_qemu(finding, input);
+  }
   ledger_.improve(std::move(finding), worker.blueprint(), input);
   return true;
 }
