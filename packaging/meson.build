@@ -50,37 +50,17 @@ archive = static_library(
   install: true,
   install_dir: program_folder,
 )
-foreach folder, headers : {
-  'harness/cli': ['main.h'],
-  'harness/coverage': ['summary.h'],
-  'harness/custom': ['simulation.h'],
-  'harness/report': ['page.h'],
-  'harness/snapshot': ['memory.h', 'tracker.h'],
-  'harness/support': ['files.h', 'hash.h', 'mapping.h'],
-  'harness/target': [
-    'blueprint.h',
-    'execution.h',
-    'kind.h',
-    'options.h',
-    'prefixes.h',
-    'target.h',
-  ],
-  'proxy': [
-    'bytes.h',
-    'error.h',
-    'formats.h',
-    'input_format.h',
-    'random.h',
-    'text.h',
-  ],
-}
-  foreach header : headers
-    install_data(
-      '..' / folder / header,
-      install_dir: 'include/ringside' / folder,
-    )
-  endforeach
-endforeach
+meson.add_install_script(
+  'install-headers',
+  'include/ringside',
+  'harness/cli/main.h',
+  'harness/custom/simulation.h',
+  'harness/snapshot/memory.h',
+  'harness/target/prefixes.h',
+  'proxy/error.h',
+  'proxy/formats.h',
+  'proxy/text.h',
+)
 configure_file(
   input: 'ringside.pc.in',
   output: 'ringside.pc',
