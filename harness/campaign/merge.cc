@@ -142,6 +142,10 @@ Merged into_campaign(const Blueprint& blueprint, std::vector<Path> sources,
     for (const Entry& entry : entries) {
       if (is_finding(entry.result.verdict)) {
         store.add_suspect(entry.bytes, entry.result.verdict);
+      } else if (entry.kept &&
+                 entry.file.parent_path() == folder.corpus_folder()) {
+        // Its file need not be in the stored form, and so has another hash.
+        kept.insert(entry.file.filename());
       } else if (entry.kept) {
         store.add(entry.bytes);
         kept.insert(Store::name_of(entry.bytes));

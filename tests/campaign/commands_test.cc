@@ -128,6 +128,12 @@ TEST_F(Corpora, PlainFoldersMergeWithoutCopiesOrFailures) {
   EXPECT_FALSE(exists(path("none")));
 }
 
+TEST_F(Corpora, ACampaignsEntryInAnotherFormIsNotAddedAgain) {
+  const Json before = fuzz(kPlainDevice, out(), 1);
+  write("out/corpus/by-hand", script(write_sector(9, "abcd")));
+  EXPECT_EQ(merge({out()})["corpus"], before["corpus"].get<int>() + 1);
+}
+
 TEST_F(Corpora, FirmwareCampaignsMergeAndKeepTheirBlocks) {
   const auto blocks = [](const Path& folder) {
     return succeed({"cov", folder, "--blocks"}).out;
