@@ -292,7 +292,7 @@ TEST_F(Survival, CtrlCGivesTheResultAndLeavesNothing) {
 }
 
 TEST_F(Survival, AJobWhoseWorkerIsKilledMakesItsExecutionsAndNoFinding) {
-  start({kBuild / "firmware/serial_parser_fixed.elf", "--executions", "8000"},
+  start({kBuild / "firmware/serial_parser_fixed.elf", "--executions", "24000"},
         out());
   ASSERT_TRUE(eventually([&] { return is_fuzzing(out()); }, 1ms));
   kill(with_word(family(), "serve").back(), SIGKILL);
@@ -301,7 +301,7 @@ TEST_F(Survival, AJobWhoseWorkerIsKilledMakesItsExecutionsAndNoFinding) {
               HasSubstr("the worker was killed by SIGKILL"));
   const Json result = Json::parse(read(path("printed")));
   EXPECT_EQ(result["restarts"], 1);
-  EXPECT_GE(result["executions"], 8000);
+  EXPECT_GE(result["executions"], 24000);
 }
 
 TEST_F(Survival, AJobThatNeverGetsGoingEndsTheCampaign) {
