@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
+#include <bit>
 
 #include "harness/support/fd.h"
 #include "proxy/error.h"
@@ -15,7 +15,24 @@ namespace {
 constexpr std::uint32_t kShortestLease = 8;
 constexpr std::uint32_t kLongestLease = 4096;
 
-alignas(64) constexpr std::uint8_t kZeros[kPageSize] = {};
+using Word [[gnu::may_alias]] = std::uint64_t;
+constexpr std::size_t kLineSize = 64;
+constexpr std::size_t kWordsALine = kLineSize / sizeof(Word);
+
+alignas(kLineSize) constexpr std::uint8_t kZeros[kPageSize] = {};
+
+const Word* line_of(const std::uint8_t* page, std::size_t line) {
+  return reinterpret_cast<const Word*>(page + line * kLineSize);
+}
+
+/// Calls `visit` with the index of each word in the lines.
+void for_each_word(std::uint64_t lines, auto visit) {
+  for (; lines != 0; lines &= lines - 1) {
+    for (std::size_t i = 0; i < kWordsALine; ++i) {
+      visit(std::countr_zero(lines) * kWordsALine + i);
+    }
+  }
+}
 
 bool is_whole_pages(const Area& area) {
   return (reinterpret_cast<std::uintptr_t>(area.start) | area.size) %
@@ -84,17 +101,18 @@ void copy_page(PageCopy copy, PageCopy next) {
   }
 }
 
-[[gnu::target_clones("avx2", "default")]] bool same_page(
+/// A bit for each line in which the pages differ.
+[[gnu::target_clones("avx2", "default")]] std::uint64_t changed_lines(
     const std::uint8_t* a, const std::uint8_t* b) {
-  std::uint64_t difference = 0;
-  for (std::size_t i = 0; i < kPageSize; i += sizeof difference) {
-    std::uint64_t x = 0;
-    std::uint64_t y = 0;
-    std::memcpy(&x, a + i, sizeof x);
-    std::memcpy(&y, b + i, sizeof y);
-    difference |= x ^ y;
+  std::uint64_t lines = 0;
+  for (std::size_t line = 0; line < kPageSize / kLineSize; ++line) {
+    Word difference = 0;
+    for (std::size_t i = 0; i < kWordsALine; ++i) {
+      difference |= line_of(a, line)[i] ^ line_of(b, line)[i];
+    }
+    lines |= std::uint64_t{difference != 0} << line;
   }
-  return difference == 0;
+  return lines;
 }
 
 const std::uint8_t* bytes_of(const std::array<std::uint8_t, kPageSize>* saved) {
@@ -102,15 +120,6 @@ const std::uint8_t* bytes_of(const std::array<std::uint8_t, kPageSize>* saved) {
 }
 
 }  // namespace
-
-Memory::Node::~Node() {
-  if (store) {
-    store->bytes -= size();
-    for (const Change& change : changes) {
-      store->pages.give_back(change.after);
-    }
-  }
-}
 
 Memory::Memory(const std::vector<Area>& areas, Tracking tracking) {
   std::vector<PageRun> touched;
@@ -128,13 +137,16 @@ Memory::Memory(const std::vector<Area>& areas, Tracking tracking) {
       touched.emplace_back(area.start, area.size);
     }
   }
-  auto root = std::make_shared<Node>();
   for (const PageRun run : touched) {
     for (std::size_t offset = 0; offset < run.size(); offset += kPageSize) {
-      save_if_changed(&run[offset], *root);
+      if (changed_lines(&run[offset], kZeros) != 0) {
+        Page& page = page_at(&run[offset]);
+        page.saved = pool_.take();
+        copy_bytes(page.saved, &run[offset], kPageSize);
+      }
     }
   }
-  finish(std::move(root));
+  finish(std::make_shared<Node>());
   tracker_ = make_tracker(tracking, paged_, touched);
 }
 
@@ -166,11 +178,19 @@ std::size_t Memory::written(PageRun pages) {
 
 void Memory::save_if_changed(std::uint8_t* address, Node& node) {
   Page& page = page_at(address);
-  if (!same_page(address, bytes_of(page.saved))) {
-    Contents* copy = store_->pages.take();
-    copy_page({copy->data(), address}, {copy->data(), address});
-    node.changes.push_back({address, std::exchange(page.saved, copy), copy});
+  const std::uint64_t lines = changed_lines(address, bytes_of(page.saved));
+  if (lines == 0) {
+    return;
   }
+  if (page.saved == nullptr) {
+    page.saved = pool_.take();
+  }
+  node.changes.push_back({address, lines});
+  auto* const saved = reinterpret_cast<Word*>(page.saved);
+  for_each_word(lines, [&](std::size_t word) {
+    const Word now = line_of(address, 0)[word];
+    node.differences.push_back(std::exchange(saved[word], now) ^ now);
+  });
 }
 
 Memory::Checkpoint Memory::finish(std::shared_ptr<Node> node) {
@@ -178,8 +198,9 @@ Memory::Checkpoint Memory::finish(std::shared_ptr<Node> node) {
     node->loose_bytes.insert(node->loose_bytes.end(), area.start,
                              area.start + area.size);
   }
-  node->store = store_;
-  store_->bytes += node->size();
+  node->differences.shrink_to_fit();
+  node->total = saved_bytes_;
+  *saved_bytes_ += node->size();
   node->depth = base_ ? base_->depth + 1 : 0;
   node->parent = std::move(base_);
   return base_ = std::move(node);
@@ -195,32 +216,24 @@ Memory::Checkpoint Memory::checkpoint() {
   return finish(std::move(node));
 }
 
-void Memory::set_saved(std::uint8_t* address, const Contents* contents) {
-  page_at(address).saved = contents;
-  if (written({address, kPageSize}) != 0) {
-    tracker_->unwatch({address, kPageSize});
+/// Changes the saved pages from a node's to its parent's, or the other way.
+void Memory::cross(const Node& node) {
+  const std::uint64_t* difference = node.differences.data();
+  for (const auto& [address, lines] : node.changes) {
+    auto* const saved = reinterpret_cast<Word*>(page_at(address).saved);
+    for_each_word(lines,
+                  [&](std::size_t word) { saved[word] ^= *difference++; });
+    if (written({address, kPageSize}) != 0) {
+      tracker_->unwatch({address, kPageSize});
+    }
   }
 }
 
 void Memory::move_base(const Checkpoint& to) {
-  const Node* up = base_.get();
-  const Node* down = to.get();
-  std::vector<const Node*> descent;
-  while (up != down) {
-    if (up->depth >= down->depth) {
-      for (const Change& change : up->changes) {
-        set_saved(change.address, change.before);
-      }
-      up = up->parent.get();
-    } else {
-      descent.push_back(down);
-      down = down->parent.get();
-    }
-  }
-  for (; !descent.empty(); descent.pop_back()) {
-    for (const Change& change : descent.back()->changes) {
-      set_saved(change.address, change.after);
-    }
+  for (const Node *from = base_.get(), *goal = to.get(); from != goal;) {
+    const Node*& deeper = from->depth >= goal->depth ? from : goal;
+    cross(*deeper);
+    deeper = deeper->parent.get();
   }
   base_ = to;
 }

@@ -11,7 +11,8 @@
 
 namespace ringside::snapshot {
 
-/// Checkpoints of a set of memory areas, as a tree of changed pages.
+/// Checkpoints of a set of memory areas, as a tree of changed cache lines
+/// over one saved copy of each page.
 ///
 /// A fault for each written page would cost more than a whole execution may. So
 /// pages that are written often form a hot set: they stay writable and are
@@ -22,7 +23,7 @@ class Memory final : private Tracker::Listener {
   struct Node;
 
  public:
-  /// Keeps its pages, and its ancestors', for as long as it is held.
+  /// Keeps its changes, and its ancestors', for as long as it is held.
   using Checkpoint = std::shared_ptr<const Node>;
 
   /// Takes the first checkpoint. An area that is not whole pages is not tracked
@@ -44,43 +45,41 @@ class Memory final : private Tracker::Listener {
   }
 
   [[nodiscard]] std::size_t hot_pages() const { return hot_.size(); }
-  /// What the pages of all living checkpoints take up.
-  [[nodiscard]] std::size_t saved_bytes() const { return store_->bytes; }
+  /// What all living checkpoints take up, besides that one copy.
+  [[nodiscard]] std::size_t saved_bytes() const { return *saved_bytes_; }
 
  private:
-  using Contents = PageContents;
-
-  /// Shared with the checkpoints, which may outlive the Memory.
-  struct Store {
-    PagePool pages;
-    std::size_t bytes = 0;
-  };
-
   /// All zero for a page that nothing has happened to.
   struct Page {
-    const Contents* saved;  ///< As of the base. Null for zeros.
-    std::uint32_t due;      ///< When its lease runs out, or ran out.
-    std::uint16_t lease;    ///< In rounds.
+    PageContents* saved;  ///< As of the base. Null for zeros.
+    std::uint32_t due;    ///< When its lease runs out, or ran out.
+    std::uint16_t lease;  ///< In rounds.
     bool hot;
   };
 
   struct Change {
     std::uint8_t* address;
-    const Contents* before;
-    Contents* after;
+    std::uint64_t lines;  ///< A bit for each line that differs.
   };
 
   struct Node {
     Checkpoint parent;
     std::size_t depth = 0;
     std::vector<Change> changes;
+    /// Each of those lines, exclusive-or the parent's. So it leads both ways.
+    std::vector<std::uint64_t> differences;
     std::vector<std::uint8_t> loose_bytes;
-    std::shared_ptr<Store> store;
+    std::shared_ptr<std::size_t> total;  ///< It may outlive the Memory.
 
     [[nodiscard]] std::size_t size() const {
-      return changes.size() * (sizeof(Change) + kPageSize) + loose_bytes.size();
+      return changes.size() * sizeof(Change) +
+             differences.size() * sizeof differences[0] + loose_bytes.size();
     }
-    ~Node();
+    ~Node() {
+      if (total) {
+        *total -= size();
+      }
+    }
   };
 
   struct HotPage {
@@ -93,7 +92,7 @@ class Memory final : private Tracker::Listener {
   void save_if_changed(std::uint8_t* address, Node& node);
   Checkpoint finish(std::shared_ptr<Node> node);
   void move_base(const Checkpoint& to);
-  void set_saved(std::uint8_t* address, const Contents* contents);
+  void cross(const Node& node);
   /// Counts one round against the leases. The pages must be as saved.
   void end_round();
 
@@ -103,7 +102,8 @@ class Memory final : private Tracker::Listener {
   std::vector<HotPage> hot_;
   std::vector<std::uint8_t*> expired_;
   std::uint32_t rounds_ = 0;  ///< Restores and checkpoints.
-  std::shared_ptr<Store> store_ = std::make_shared<Store>();
+  PagePool pool_;
+  std::shared_ptr<std::size_t> saved_bytes_ = std::make_shared<std::size_t>();
   Checkpoint base_;
   std::unique_ptr<Tracker> tracker_;
 };

@@ -13,8 +13,8 @@ PageContents* PagePool::take() {
   if (spare_.empty()) {
     grow();
   }
-  PageContents* page = spare_.back();
-  spare_.pop_back();
+  PageContents* page = spare_.data();
+  spare_ = spare_.subspan(1);
   return page;
 }
 
@@ -26,10 +26,7 @@ void PagePool::grow() {
       bytes.data() +
       -reinterpret_cast<std::uintptr_t>(bytes.data()) % kHugePage;
   madvise(start, kHugePage, MADV_HUGEPAGE);
-  madvise(start, kHugePage, MADV_POPULATE_WRITE);
-  for (std::size_t end = kHugePage; end != 0; end -= kPageSize) {
-    spare_.push_back(reinterpret_cast<PageContents*>(start + end - kPageSize));
-  }
+  spare_ = {reinterpret_cast<PageContents*>(start), kHugePage / kPageSize};
 }
 
 }  // namespace ringside::snapshot
