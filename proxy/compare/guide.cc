@@ -15,10 +15,8 @@ constexpr std::size_t kHeaderSize = 4;
 constexpr std::uint32_t kHandicap = 256;
 /// An operand that matches more places than this may stand in none of them.
 constexpr std::size_t kMostSurePlaces = 2;
-constexpr std::size_t kMutantsASureLead = 6;
-constexpr std::size_t kMostOwed = 48;
-/// Comparisons this close in the code may well lead to one branch.
-constexpr std::uint32_t kNearbyCode = 96;
+constexpr std::size_t kMutantsASureLead = 2;
+constexpr std::size_t kMostOwed = 24;
 
 /// How an operand may stand in the input.
 struct Encoding {
@@ -112,9 +110,9 @@ void Guide::read_log() {
     const unsigned size = std::clamp<unsigned>(site.size, 1, 8);
     for (const auto& [left, right] : site.unequal) {
       if (left != right) {
-        leads_.push_back({site.key, site.place, size, left, right});
+        leads_.push_back({site.key, size, left, right});
         if (!site.constant) {
-          leads_.push_back({site.key, site.place, size, right, left});
+          leads_.push_back({site.key, size, right, left});
         }
       }
     }
@@ -131,18 +129,18 @@ void Guide::read_log() {
 
 void Guide::find_sure_leads() {
   sure_leads_.clear();
-  std::size_t open = 0;
   for (const Lead& lead : leads_) {
+    if (const History& history = history_[lead.key];
+        history.was_equal || history.tries >= kHandicap || lead.seen <= 1) {
+      continue;
+    }
     const Encoding encoding{width_of(lead.seen | lead.wanted), false};
-    const std::size_t places =
-        lead.seen > 1 ? places_of(input_, lead.seen, encoding).size() : 0;
-    if (places != 0 && places <= kMostSurePlaces) {
+    if (const std::size_t count = places_of(input_, lead.seen, encoding).size();
+        count != 0 && count <= kMostSurePlaces) {
       sure_leads_.push_back(lead);
-      const History& history = history_[lead.key];
-      open += !history.was_equal && history.tries < kHandicap ? 1 : 0;
     }
   }
-  owed_ = std::min(open * kMutantsASureLead, kMostOwed);
+  owed_ = std::min(sure_leads_.size() * kMutantsASureLead, kMostOwed);
 }
 
 /// The least worn of a few, so that the effort goes to the frontier.
@@ -162,16 +160,10 @@ const Guide::Lead& Guide::choose_lead(const std::vector<Lead>& leads,
   return *best;
 }
 
-std::optional<Bytes> Guide::follow_sure_leads(Random& random) {
-  const Lead& first = choose_lead(sure_leads_, random);
-  const bool alone = random.one_in(3);
+Bytes Guide::follow_sure_lead(Random& random) {
+  const Lead& lead = choose_lead(sure_leads_, random);
   Bytes mutant = input_;
-  for (const Lead& lead : sure_leads_) {
-    const bool near = lead.place - first.place + kNearbyCode <= 2 * kNearbyCode;
-    if (&lead == &first || (near && !alone && random.one_in(2))) {
-      replace_bytes(mutant, lead.size, lead.seen, lead.wanted, random);
-    }
-  }
+  replace_bytes(mutant, lead.size, lead.seen, lead.wanted, random);
   return mutant;
 }
 
@@ -188,7 +180,7 @@ std::optional<Bytes> Guide::mutate(ByteView input, Random& random) {
   }
   if (owed_ != 0) {
     --owed_;
-    return follow_sure_leads(random);
+    return follow_sure_lead(random);
   }
   return !leads_.empty() && random.one_in(kOdds) ? follow_any_leads(random)
                                                  : std::nullopt;
@@ -208,7 +200,7 @@ std::optional<Bytes> Guide::follow_any_leads(Random& random) {
              ? replace_bits(mutant, lead.seen, wanted, random)
              : replace_bytes(mutant, lead.size, lead.seen, wanted, random))) {
       changed = true;
-      // A compiler joins the tests of `a && b`, and one alone runs no new edge.
+      // Where the code joins two tests, one alone runs no new edge.
       if (random.one_in(2)) {
         break;
       }

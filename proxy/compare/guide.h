@@ -35,7 +35,6 @@ class Guide {
  private:
   struct Lead {
     std::uint32_t key;
-    std::uint32_t place;
     unsigned size;
     std::uint64_t seen;
     std::uint64_t wanted;
@@ -50,13 +49,13 @@ class Guide {
   void read_log();
   void find_sure_leads();
   const Lead& choose_lead(const std::vector<Lead>& leads, Random& random);
-  std::optional<Bytes> follow_sure_leads(Random& random);
+  Bytes follow_sure_lead(Random& random);
   std::optional<Bytes> follow_any_leads(Random& random);
 
   Log* log_ = nullptr;
   Bytes input_;
   std::vector<Lead> leads_;
-  /// Those whose operand stands out in the input.
+  /// Those that were never equal, and whose operand stands out in the input.
   std::vector<Lead> sure_leads_;
   std::size_t owed_ = 0;  ///< Mutants from those.
   std::vector<std::uint64_t> constants_;

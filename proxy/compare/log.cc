@@ -21,7 +21,7 @@ void Log::add(std::uint32_t place, unsigned size, bool constant,
   for (std::size_t i = 0; i < kNeighbourhood; ++i) {
     Site& site = sites[(key / 2 + i) % sites.size()];
     if (site.key == 0) {
-      site = {key, place, 0, static_cast<std::uint8_t>(size), constant};
+      site = {key, 0, static_cast<std::uint8_t>(size), constant};
     }
     if (site.key != key) {
       continue;

@@ -17,7 +17,6 @@ struct Log {
   /// One place in the code, or one case of a switch.
   struct Site {
     std::uint32_t key;
-    std::uint32_t place;  ///< In the code.
     std::uint32_t count;  ///< Of those kept so far. The oldest give way.
     std::uint8_t size;    ///< Of an operand, in bytes.
     bool constant;        ///< Whether the right one is.

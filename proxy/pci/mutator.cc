@@ -277,7 +277,7 @@ void Mutator::take_feedback() {
 /// turn, every read has an answer.
 ByteView Mutator::choose_subject(ByteView input, Random& random) {
   constexpr unsigned kMutationsAsGiven = 128;
-  constexpr unsigned kMutationsBetweenColours = 48;
+  constexpr unsigned kMutationsBetweenColours = 96;
   if (!std::equal(input.begin(), input.end(), given_.begin(), given_.end())) {
     subject_ = given_ = to_bytes(input);
     mutations_ = 0;

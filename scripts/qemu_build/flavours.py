@@ -10,6 +10,9 @@ EDGES = (
     "-fsanitize-coverage=trace-pc-guard,trace-cmp",
     "-fno-optimize-sibling-calls",
 )
+# Or the tests of `a && b` become one branch, and passing one of them shows no
+# progress. It adds no runtime.
+SEPARATE_TESTS = ("-Xclang", "-fsanitize=fuzzer-no-link")
 # The library runs on one thread, where a fence orders nothing, and contained,
 # where clearing registers guards nothing. Its thread-local variables fit in the
 # room that glibc keeps for one such library.

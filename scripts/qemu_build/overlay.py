@@ -154,7 +154,8 @@ class Overlay:
         device = _matches(unit.source, self._instrumented)
         if device and not flavour.stock:
             extra += flavours.EDGES
-            extra += flavours.PROFILE if flavour.profiled else ()
+            extra += (flavours.PROFILE if flavour.profiled
+                      else flavours.SEPARATE_TESTS)
             self._with_edges.append(unit.source)
             after = (
                 "&& llvm-objcopy-16 --rename-section "
