@@ -2,11 +2,11 @@
 
 #include "harness/campaign/campaign.h"
 #include "harness/cli/common.h"
+#include "harness/cli/domain.h"
 #include "harness/cli/duration.h"
 #include "harness/cli/progress.h"
 #include "harness/cli/recording.h"
 #include "harness/cluster/slurm.h"
-#include "harness/libvirt/commands.h"
 #include "harness/libvirt/kind.h"
 #include "harness/support/json_file.h"
 #include "harness/worker/worker.h"
@@ -46,7 +46,7 @@ double per_execution(std::uint64_t amount, const campaign::Status& status) {
          std::max<std::uint64_t>(status.executions, 1);
 }
 
-libvirt::Summary run_plan(Plan plan) {
+Summary run_plan(Plan plan) {
   const support::Path folder = plan.settings.folder;
   const campaign::Status status = campaign::explaining_full_disk(folder, [&] {
     Progress progress =
@@ -138,8 +138,8 @@ int fuzz(const Arguments& arguments, const ClusterArguments& own) {
     return run_plan(make_plan(one));
   };
   const auto [json, text] =
-      domain ? libvirt::fuzz_all(*domain, arguments,
-                                 choose_folder(arguments, "domain"), fuzz_one)
+      domain ? fuzz_all(*domain, arguments, choose_folder(arguments, "domain"),
+                        fuzz_one)
              : fuzz_one(arguments);
   print(arguments.json ? support::json_text(json) : text);
   return json.at("findings").empty() ? kNothingFound : kFound;

@@ -1,13 +1,13 @@
 #include "harness/catalog/kinds.h"
 #include "harness/cli/common.h"
-#include "harness/libvirt/commands.h"
+#include "harness/cli/domain.h"
 #include "harness/support/json_file.h"
 
 namespace ringside::cli {
 
 int targets(const Arguments& arguments) {
   if (!arguments.target.target.empty()) {
-    return libvirt::list_devices(arguments);
+    return list_devices(arguments);
   }
   auto list = nlohmann::json::array();
   std::string text;

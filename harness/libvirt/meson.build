@@ -6,7 +6,7 @@ libvirt_sources = files(
   'pci_devices.cc',
   'virtio_devices.cc',
 )
-libvirt_commands = files('commands.cc')
+libvirt_commands = files('../cli/domain.cc')
 
 # Only libvirt's headers: its library is loaded when a URI asks for it.
 libvirt_dependencies = [

@@ -8,7 +8,7 @@
 
 // What `targets` and `fuzz` do with a whole domain.
 
-namespace ringside::libvirt {
+namespace ringside::cli {
 
 /// What one campaign came to, in both of the forms that `fuzz` prints.
 struct Summary {
@@ -17,12 +17,12 @@ struct Summary {
 };
 
 /// `ringside targets DOMAIN`.
-int list_devices(const cli::Arguments& arguments);
+int list_devices(const Arguments& arguments);
 
 /// Gives each device a campaign in a folder of its own under `folder`, and an
 /// equal share of the time or the executions.
-Summary fuzz_all(Domain domain, const cli::Arguments& arguments,
+Summary fuzz_all(libvirt::Domain domain, const Arguments& arguments,
                  const support::Path& folder,
-                 const std::function<Summary(const cli::Arguments&)>& fuzz_one);
+                 const std::function<Summary(const Arguments&)>& fuzz_one);
 
-}  // namespace ringside::libvirt
+}  // namespace ringside::cli

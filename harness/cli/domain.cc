@@ -1,4 +1,4 @@
-#include "harness/libvirt/commands.h"
+#include "harness/cli/domain.h"
 
 #include <algorithm>
 #include <set>
@@ -9,8 +9,10 @@
 #include "harness/support/interrupt.h"
 #include "harness/support/json_file.h"
 
-namespace ringside::libvirt {
+namespace ringside::cli {
 namespace {
+
+using namespace libvirt;
 
 using nlohmann::json;
 using proxy::UserError;
@@ -68,12 +70,12 @@ std::vector<Device> distinct_devices(const Domain& domain) {
   return devices;
 }
 
-cli::Arguments share_of(cli::Arguments arguments, std::uint64_t count) {
+Arguments share_of(Arguments arguments, std::uint64_t count) {
   if (arguments.executions) {
     arguments.executions = (*arguments.executions + count - 1) / count;
   }
   if (arguments.time) {
-    const std::uint64_t all = cli::parse_duration(*arguments.time).count();
+    const std::uint64_t all = parse_duration(*arguments.time).count();
     arguments.time = std::to_string(std::max<std::uint64_t>(all / count, 1));
   } else if (!arguments.executions) {
     arguments.time = kTurn;
@@ -105,7 +107,7 @@ json add_up(const json& campaigns) {
 
 }  // namespace
 
-int list_devices(const cli::Arguments& arguments) {
+int list_devices(const Arguments& arguments) {
   auto domain = find_domain(arguments.target.target);
   if (!domain) {
     throw UserError(arguments.target.target, "",
@@ -125,27 +127,26 @@ int list_devices(const cli::Arguments& arguments) {
                                   : fmt::format("{:25}({})\n", "", device.note);
     }
   }
-  cli::print(arguments.json
-                 ? support::json_text(list)
-                 : proxy::printable(text) + describe_unfuzzable(*domain));
-  return cli::kNothingFound;
+  print(arguments.json ? support::json_text(list)
+                       : proxy::printable(text) + describe_unfuzzable(*domain));
+  return kNothingFound;
 }
 
-Summary fuzz_all(
-    Domain domain, const cli::Arguments& arguments, const support::Path& folder,
-    const std::function<Summary(const cli::Arguments&)>& fuzz_one) {
+Summary fuzz_all(Domain domain, const Arguments& arguments,
+                 const support::Path& folder,
+                 const std::function<Summary(const Arguments&)>& fuzz_one) {
   if (arguments.seeds) {
     throw UserError("seeds are for one device; name it with --device");
   }
   try_devices(domain, arguments.target);
   const std::vector<Device> devices = distinct_devices(domain);
-  cli::Arguments share = share_of(arguments, devices.size());
+  Arguments share = share_of(arguments, devices.size());
   const bool endless = !arguments.time && !arguments.executions;
   json campaigns = json::object();
   std::map<std::string, std::string> texts;
   for (std::size_t turn = 0; endless || turn < devices.size(); ++turn) {
     const Device& device = devices[turn % devices.size()];
-    cli::note(fmt::format("fuzzing {} ({})", device.name, device.what));
+    note(fmt::format("fuzzing {} ({})", device.name, device.what));
     share.target = options_for(device, arguments.target);
     share.output = folder / device.name;
     const Summary summary = fuzz_one(share);
@@ -171,4 +172,4 @@ Summary fuzz_all(
   return total;
 }
 
-}  // namespace ringside::libvirt
+}  // namespace ringside::cli
