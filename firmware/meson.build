@@ -23,6 +23,10 @@ firmware_programs = {
       'scheduler/switch.S',
     ],
   },
+  'obstacle_tasks': {
+    'core': 'm4f',
+    'sources': ['obstacles/tasks.c', 'scheduler/kernel.c', 'scheduler/switch.S'],
+  },
   'bench_poll': {'core': 'm3', 'sources': ['bench_poll.c']},
   'no_boot': {'core': 'm3', 'sources': ['no_boot.c']},
 }
@@ -82,6 +86,7 @@ foreach name, core : {
 endforeach
 
 foreach name : [
+  'counted',
   'delays',
   'dictionary',
   'dma',
@@ -92,8 +97,10 @@ foreach name : [
   'numbers',
   'overflow',
   'registers',
+  'silence',
   'start_up',
   'strings',
+  'trickle',
 ]
   firmware_programs += {
     'obstacle_' + name: {'core': 'm3', 'sources': [f'obstacles/@name@.c']},

@@ -214,7 +214,7 @@ std::optional<Ending> Engine::tend_generic(const Plan& plan, LibqemuEvent event,
 }
 
 std::optional<Ending> Engine::check_limits(const Plan& plan) {
-  if (plan.until_quiet &&
+  if (plan.until_quiet && watch_.blocks() > plan.quiet_after &&
       (watch_.blocks() - watch_.fed_blocks > kQuietBlocks ||
        watch_.wakeups - watch_.fed_wakeups > kQuietWakeups)) {
     return Ending::kQuiet;

@@ -55,6 +55,8 @@ class Engine {
     bool until_snapshot_point = false;
     /// End with kQuiet, and not at the limits, if it takes no more input.
     bool until_quiet = false;
+    /// But not within this many blocks of the start.
+    std::uint64_t quiet_after = 0;
     /// For a board: its input, and how long to go on once that has been taken
     /// and the port is silent, in blocks of time.
     proxy::ByteView serial;

@@ -1,6 +1,7 @@
 #include "harness/firmware/feed.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 namespace ringside::firmware {
@@ -16,6 +17,10 @@ constexpr std::uint32_t kMostFreeReads = 2000;
 /// holds those of the whole input.
 constexpr std::size_t kSettingsSize = 6;
 constexpr std::uint64_t kShapeStream = ~std::uint64_t{0};
+/// Another has a byte for each step before `stop_after`, so that inputs which
+/// stop at different times share what comes before.
+constexpr std::uint64_t kTimeStream = kShapeStream - 1;
+constexpr std::array<std::uint8_t, 4096> kTime{};
 
 std::uint64_t mix(std::uint64_t key) { return key * 0x9e37'79b9'7f4a'7c15U; }
 
@@ -106,9 +111,9 @@ void Feed::seek(const Position& position) {
   }
 }
 
-std::span<const target::Stream> Feed::prefix_streams() {
+std::span<const target::Stream> Feed::prefix_streams(std::uint8_t kind) {
   std::uint64_t shape =
-      mix(std::uint64_t{input_.stop_after} << 16 | input_.version << 8 |
+      mix(std::uint64_t{kind} << 16 | input_.version << 8 |
           (input_.from_reset ? 2 : 0) | (input_.checked ? 1 : 0));
   std::size_t size = sizeof shape;
   for (const Stream& stream : input_.streams) {
@@ -126,6 +131,7 @@ std::span<const target::Stream> Feed::prefix_streams() {
   };
   put(proxy::bytes_of(shape));
   prefix_streams_.push_back({kShapeStream, {prefix_bytes_.data(), end}});
+  prefix_streams_.push_back({kTimeStream, {kTime.data(), steps_allowed()}});
   for (const Stream& stream : input_.streams) {
     const std::uint8_t* start = end;
     put(proxy::bytes_of(stream.width));
@@ -137,8 +143,20 @@ std::span<const target::Stream> Feed::prefix_streams() {
   return prefix_streams_;
 }
 
-void Feed::prefix_cursors(std::vector<target::Cursor>& cursors) const {
+std::size_t Feed::steps_allowed() const {
+  return input_.stop_after == 0
+             ? kTime.size()
+             : std::min(kTime.size(), input_.stop_after / kBlocksAStep);
+}
+
+bool Feed::has_position(std::uint64_t blocks) const {
+  return counts_.exact && blocks / kBlocksAStep < steps_allowed();
+}
+
+void Feed::prefix_cursors(std::uint64_t blocks,
+                          std::vector<target::Cursor>& cursors) const {
   cursors.push_back({kShapeStream, sizeof(std::uint64_t)});
+  cursors.push_back({kTimeStream, blocks / kBlocksAStep + 1});
   for (std::size_t i = 0; i < cursors_.size(); ++i) {
     if (const Cursor& cursor = cursors_[i]; cursor.width != 0) {
       const Stream& stream = input_.streams[i];

@@ -71,9 +71,21 @@ class Feed {
   [[nodiscard]] Position position() const;
   void seek(const Position& position);
 
-  /// The input and the position as the prefix tree compares them.
-  std::span<const target::Stream> prefix_streams();
-  void prefix_cursors(std::vector<target::Cursor>& cursors) const;
+  /// Running fewer blocks again is cheaper than looking for a checkpoint.
+  static constexpr std::uint64_t kBlocksAStep = 3000;
+
+  /// The input and the position as a prefix tree compares them. Runs of
+  /// different `kind`s share nothing.
+  std::span<const target::Stream> prefix_streams(std::uint8_t kind = 0);
+  /// Whether the cursors after so many `blocks` of the run can be given.
+  [[nodiscard]] bool has_position(std::uint64_t blocks) const;
+  void prefix_cursors(std::uint64_t blocks,
+                      std::vector<target::Cursor>& cursors) const;
+
+  /// Of a stream that is there.
+  [[nodiscard]] std::uint16_t index_of(std::uint64_t key) const {
+    return slots_[slot_of(key)];
+  }
 
   [[nodiscard]] const Stream* find(std::uint32_t address,
                                    std::uint32_t site) const;
@@ -115,6 +127,7 @@ class Feed {
                                        std::uint32_t site) const {
     return slots_[slot_of(Stream::key_of(address, site))];
   }
+  [[nodiscard]] std::size_t steps_allowed() const;
   void index_streams();
   proxy::ByteView take_from(std::uint16_t index, unsigned size);
   std::optional<std::uint32_t> read_from(std::uint16_t index, unsigned size,

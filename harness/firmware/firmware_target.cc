@@ -17,8 +17,6 @@ constexpr std::uint64_t kBootWakeups = 20'000;
 /// start-up to be over, and 50 ms for an answer to be.
 constexpr std::uint64_t kBootLinger = 5'000'000;
 constexpr std::uint64_t kAnswerLinger = 250'000;
-/// Running fewer blocks again is cheaper than looking for a checkpoint.
-constexpr std::uint64_t kBlocksAStep = 4000;
 
 Model model_for(const firmware_config::Firmware& firmware,
                 const std::string& text) {
@@ -191,18 +189,16 @@ target::Outcome FirmwareTarget::run(proxy::ByteView input, Patience patience) {
 
 std::span<const target::Stream> FirmwareTarget::load(proxy::ByteView input) {
   set_input(input);
+  if (scout_) {
+    scout_->share_prefixes();
+  }
   serial_stream_ = {0, serial_};
   return model_.config.board ? std::span(&serial_stream_, 1)
                              : core_.feed().prefix_streams();
 }
 
 void FirmwareTarget::rewind(const target::Checkpoint& checkpoint) {
-  if (checkpoint) {
-    restore(checkpoint);
-  } else {
-    core_.feed().input().from_reset ? player_.to_reset() : player_.to_start();
-    engine().begin();
-  }
+  player_.rewind(static_cast<const Engine::Saved*>(checkpoint.get()));
 }
 
 bool FirmwareTarget::can_share_prefix() const {
@@ -211,15 +207,13 @@ bool FirmwareTarget::can_share_prefix() const {
   return model_.config.board
              ? player_.engine.watch().wakeups <
                    model_.config.limits.interrupts + player_.engine.watch().sent
-             : feed.counts().exact && !feed.input().checked;
+             : player_.can_share_prefix() && !feed.input().checked;
 }
 
 target::Outcome FirmwareTarget::resume(Listener& listener) {
   Engine::Plan steps = plan(Patience::kBrief);
-  std::uint64_t step = engine().watch().blocks() / kBlocksAStep;
-  steps.between_slices = [&] {
-    const std::uint64_t now = engine().watch().blocks() / kBlocksAStep;
-    if (std::exchange(step, now) != now && can_share_prefix()) {
+  steps.between_slices = [&, far = Player::Steps(player_)]() mutable {
+    if (far.take() && can_share_prefix()) {
       listener.at_step();
     }
     return false;
@@ -229,7 +223,7 @@ target::Outcome FirmwareTarget::resume(Listener& listener) {
 
 void FirmwareTarget::position(std::vector<target::Cursor>& cursors) const {
   if (!model_.config.board) {
-    core_.feed().prefix_cursors(cursors);
+    core_.feed().prefix_cursors(player_.engine.watch().blocks(), cursors);
     return;
   }
   // The engine has looked whether there is one more byte.

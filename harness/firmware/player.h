@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "harness/firmware/engine.h"
 
@@ -40,6 +41,35 @@ class Player {
       to_reset();
     }
     engine.begin();
+  }
+
+  /// Goes on from `saved` with the input that is loaded, or else starts it.
+  void rewind(const Engine::Saved* saved) {
+    if (saved != nullptr) {
+      engine.restore(*saved);
+    } else {
+      core.feed().input().from_reset ? to_reset() : to_start();
+      engine.begin();
+    }
+  }
+
+  /// Tells when a run has gone far enough to be worth saving again.
+  class Steps {
+   public:
+    explicit Steps(const Player& player) : watch_(player.engine.watch()) {}
+    bool take() { return std::exchange(last_, now()) != now(); }
+
+   private:
+    [[nodiscard]] std::uint64_t now() const {
+      return watch_.blocks() / Feed::kBlocksAStep;
+    }
+    const Engine::Watch& watch_;
+    std::uint64_t last_ = now();
+  };
+
+  /// On the generic machine.
+  [[nodiscard]] bool can_share_prefix() const {
+    return core.feed().has_position(engine.watch().blocks());
   }
 
   /// Runs `input` whole, with a clear map.

@@ -53,12 +53,13 @@ std::uint32_t status_value(const Feedback::Use& use, std::uint32_t old,
 }  // namespace
 
 void Breeder::choose_cut(Random& random) {
-  const std::size_t length = parent_.timeline.size();
-  // What an input was kept for is at its end.
-  cut_ = length - std::min<std::size_t>(
-                      length, random.one_in(4)
-                                  ? 1 + random.below(length)
-                                  : 1 + random.below(4 << random.below(7)));
+  // What an input was kept for is at its end, where changes also cost least.
+  const std::size_t end = parent_.timeline.size();
+  const std::size_t length = end - (random.one_in(6) ? 0 : parent_.late);
+  cut_ = end - std::min<std::size_t>(
+                   length, random.one_in(4)
+                               ? 1 + random.below(length)
+                               : 1 + random.below(4 << random.below(7)));
   offsets_ = offsets_at(parent_.input, parent_.timeline, cut_);
   choices_.clear();
   for (std::size_t i = 0; i < offsets_.size(); ++i) {

@@ -106,6 +106,8 @@ struct Feedback {
   // After a survey.
   SharedList<Use, 1024> uses;
   SharedList<Taken, 65536> timeline;
+  /// How much of the timeline had passed when little of the run was left.
+  std::uint32_t late;
   SharedList<Comparison, 4096> comparisons;
   SharedList<TextComparison, 512> texts;
 

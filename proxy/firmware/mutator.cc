@@ -12,6 +12,9 @@ using Errand = Feedback::Errand;
 
 constexpr unsigned kChildrenAtOnce = 64;
 constexpr std::uint64_t kCostlyBlocks = 4000;
+constexpr unsigned kRunsALongOne = 24;
+constexpr unsigned kLongBudget = 384;
+constexpr unsigned kLongestShare = 32;
 
 Bytes mutate_blindly(ByteView input, Random& random) {
   Streams streams = decode(input);
@@ -34,6 +37,12 @@ Bytes Mutator::send(const Streams& input, Errand errand, Random& random) {
   // there.
   const bool far = feedback_->blocks > kCostlyBlocks || random.one_in(4);
   feedback_->budget = 4 + random.below(4U << random.below(far ? 8 : 5));
+  // Sending a banner can take thousands of reads that show nothing new. Each
+  // order of magnitude gets about the same time.
+  if (random.one_in(kRunsALongOne)) {
+    feedback_->budget =
+        kLongBudget * kLongestShare / (1 + random.below(kLongestShare));
+  }
   feedback_->seed = random.next();
   feedback_->found_count = 0;
   feedback_->uses.clear();
@@ -73,6 +82,8 @@ void Mutator::collect(Random& random) {
     std::ranges::copy_if(
         feedback_->timeline.all(), std::back_inserter(parent.timeline),
         [&](auto& taken) { return taken.stream < uses.size(); });
+    parent.late =
+        std::min<std::size_t>(feedback_->late, parent.timeline.size());
   }
   edits_ = solver_.solve(parent, *feedback_, random);
   breeder_.emplace(std::move(parent));

@@ -12,6 +12,7 @@ struct Parent {
   /// By the index of the stream.
   std::vector<Feedback::Use> uses;
   std::vector<Feedback::Taken> timeline;
+  std::size_t late = 0;  ///< As in the Feedback.
 
   /// The bytes that one step of a stream takes.
   [[nodiscard]] std::size_t width(std::size_t stream) const {

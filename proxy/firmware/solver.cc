@@ -1,6 +1,7 @@
 #include "proxy/firmware/solver.h"
 
 #include <algorithm>
+#include <numeric>
 #include <string>
 
 #include "proxy/firmware/values.h"
@@ -15,6 +16,11 @@ constexpr std::size_t kLookBack = 256;
 /// Runs for a goal that no input has met, and for one that some input has.
 constexpr unsigned kTriesForNew = 24;
 constexpr unsigned kTriesForKnown = 2;
+constexpr unsigned kLongestTable = 24;
+/// These runs are long. Mutation alone makes a few repeats.
+constexpr unsigned kTriesForCount = 3;
+constexpr std::size_t kFewestRepeats = 6;
+constexpr std::size_t kMostRepeatedBytes = kMaxInputSize / 4 * 3;
 
 /// A byte a read, as a stream of this width holds them.
 Bytes widen(ByteView text, std::size_t width) {
@@ -109,6 +115,21 @@ struct Solver::Search {
             widen(text, width)};
   }
 
+  /// Puts a byte among the last few of a message that were read by `time`.
+  std::optional<Edit> insert_before(std::uint32_t time, std::uint8_t byte) {
+    for (std::uint32_t at = std::min<std::size_t>(time, parent.timeline.size());
+         at-- > 0 && time - at <= kLookBack;) {
+      const std::size_t stream = parent.timeline[at].stream;
+      if (parent.width(stream) == 1 && parent.is_data(stream)) {
+        const std::size_t end = steps_before(stream, time);
+        const std::size_t back = random.below(2U << random.below(4));
+        return Edit{stream, end - std::min(end, back), 0,
+                    Bytes(random.one_in(2) ? 1 : 1 + random.below(4), byte)};
+      }
+    }
+    return std::nullopt;
+  }
+
   /// Where one read gave `found`, perhaps in a field of it.
   std::optional<Edit> replace_read(std::uint32_t found, std::uint32_t wanted,
                                    std::uint32_t time) {
@@ -142,6 +163,9 @@ void Solver::Edit::apply(Streams& input) const {
   into.insert(
       into.erase(at, at + std::min<std::size_t>(length, into.end() - at)),
       bytes.begin(), bytes.end());
+  for (const Edit& other : others) {
+    other.apply(input);
+  }
 }
 
 const std::vector<Bytes>* Solver::tokens(const Stream& stream) const {
@@ -179,8 +203,11 @@ void Solver::solve_number(Search& search,
     return;
   }
   // The test may be for more or for less.
-  const std::uint32_t aim =
-      random.one_in(4) ? wanted + (random.one_in(2) ? 1 : -1) : wanted;
+  // Or it is the subtraction that starts a jump table.
+  const std::uint32_t aim = !random.one_in(3) ? wanted
+                            : size == 1 && random.one_in(2)
+                                ? wanted + random.below(kLongestTable)
+                                : wanted + (random.one_in(2) ? 1 : -1);
   if (auto edit = search.replace_read(found, aim, comparison.time)) {
     search.edits.push_back(std::move(*edit));
   }
@@ -193,12 +220,60 @@ void Solver::solve_number(Search& search,
                   search.edits.back().bytes);
       }
     }
+    return place.has_value();
   };
-  swap(bytes_of_number(found, size, false), bytes_of_number(aim, size, false));
+  if (!swap(bytes_of_number(found, size, false),
+            bytes_of_number(aim, size, false)) &&
+      size == 1 && comparison.never_equal && comparison.b == wanted) {
+    // A message that was too short leaves the field as it was.
+    if (auto edit = search.insert_before(comparison.time, aim)) {
+      search.edits.push_back(std::move(*edit));
+    }
+  }
   if (size > 1) {
     swap(bytes_of_number(found, size, true), bytes_of_number(aim, size, true));
   }
   swap(decimal(found), decimal(aim));
+}
+
+/// A count that has come nearer to its limit may get there if what the firmware
+/// read in between comes again and again. Coverage shows no progress towards
+/// that.
+void Solver::solve_count(Search& search, const Feedback::Comparison& first,
+                         const Feedback::Comparison& second) {
+  const auto distance = [](const Feedback::Comparison& c) {
+    return std::min(c.a - c.b, c.b - c.a);
+  };
+  const Parent& parent = search.parent;
+  if (first.site != second.site || !second.never_equal ||
+      (first.a != second.a && first.b != second.b) ||
+      first.time >= second.time || second.time > parent.timeline.size() ||
+      distance(second) >= distance(first)) {
+    return;
+  }
+  const std::size_t times =
+      distance(second) / (distance(first) - distance(second)) + 1;
+  const auto starts = offsets_at(parent.input, parent.timeline, first.time);
+  const auto ends = offsets_at(parent.input, parent.timeline, second.time);
+  const std::size_t size = std::reduce(ends.begin(), ends.end()) -
+                           std::reduce(starts.begin(), starts.end());
+  if (times < kFewestRepeats || times * size > kMostRepeatedBytes ||
+      !worth_trying(~std::uint64_t{second.site}, kTriesForCount,
+                    search.random)) {
+    return;
+  }
+  Edit edit{};
+  for (std::size_t i = 0; i < starts.size(); ++i) {
+    const Bytes& bytes = parent.input.streams[i].bytes;
+    if (starts[i] < ends[i] && ends[i] <= bytes.size()) {
+      Bytes& added = edit.others.emplace_back(Edit{i, ends[i]}).bytes;
+      for (std::size_t n = 0; n < times; ++n) {
+        added.insert(added.end(), bytes.begin() + starts[i],
+                     bytes.begin() + ends[i]);
+      }
+    }
+  }
+  search.edits.push_back(std::move(edit));
 }
 
 void Solver::solve_text(Search& search, const Feedback::TextComparison& text) {
@@ -234,8 +309,12 @@ std::vector<Solver::Edit> Solver::solve(const Parent& parent,
   };
   each(survey.texts.all(), kMostEdits / 2,
        [&](const auto& text) { solve_text(search, text); });
+  const auto comparisons = survey.comparisons.all();
+  for (std::size_t i = 1; i < comparisons.size(); ++i) {
+    solve_count(search, comparisons[i - 1], comparisons[i]);
+  }
   for (const bool never_equal : {true, false}) {
-    each(survey.comparisons.all(), kMostEdits, [&](const auto& comparison) {
+    each(comparisons, kMostEdits, [&](const auto& comparison) {
       if (comparison.never_equal == never_equal) {
         solve_number(search, comparison, comparison.a, comparison.b);
         if ((comparison.a | comparison.b) > 0xff || random.one_in(4)) {

@@ -18,6 +18,8 @@ class Solver {
     std::size_t offset;
     std::size_t length;
     Bytes bytes;
+    /// Of other streams, made along with it.
+    std::vector<Edit> others;
 
     void apply(Streams& input) const;
   };
@@ -38,6 +40,8 @@ class Solver {
   void add_token(const Stream& stream, const Bytes& token);
   void solve_number(Search& search, const Feedback::Comparison& comparison,
                     std::uint32_t found, std::uint32_t wanted);
+  void solve_count(Search& search, const Feedback::Comparison& first,
+                   const Feedback::Comparison& second);
   void solve_text(Search& search, const Feedback::TextComparison& text);
 
   std::unordered_map<std::uint64_t, unsigned> tries_;

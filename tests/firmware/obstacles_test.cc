@@ -49,7 +49,8 @@ TEST_P(Obstacle, IsOvercomeFromAnEmptyCorpus) {
 INSTANTIATE_TEST_SUITE_P(, Obstacle,
                          testing::Values("long_input", "registers", "numbers",
                                          "strings", "dictionary", "dma",
-                                         "delays", "start_up"),
+                                         "delays", "start_up", "counted",
+                                         "silence", "trickle"),
                          [](const auto& test) { return test.param; });
 
 TEST_F(Obstacles, AnEarlyInterruptIsDoubtedAndRankedLast) {
@@ -99,6 +100,19 @@ TEST_F(Obstacles, OnlyVersionTwoSkipsDelays) {
   EXPECT_EQ(run("delays", "ringside firmware 2\n" + typed).at("title"), kGoal);
   EXPECT_EQ(run("delays", "ringside firmware 1\n" + typed).at("title"),
             "endless loop in main");
+}
+
+TEST_F(Obstacles, WhereTasksAreSwitchedIsNoCoverage) {
+  const auto coverage = [&](const std::string& event) {
+    std::string script =
+        "ringside firmware 2\nstop-after 40000\n0x40004400 20\n0x40004404 00\n";
+    for (int i = 0; i < 8; ++i) {
+      script += "schedule " + event + "\n";
+    }
+    return run("tasks", script).at("coverage_hash");
+  };
+  EXPECT_EQ(coverage("10037f"), coverage("10047f"));
+  EXPECT_NE(coverage("10037f"), coverage("100f00"));
 }
 
 TEST_F(Obstacles, AStuckCampaignNamesTheFunctionAndTheRegister) {

@@ -15,7 +15,7 @@ using proxy::firmware::Event;
 using proxy::firmware::Role;
 using proxy::firmware::Stream;
 
-constexpr std::size_t kMostSamples = 24;
+constexpr std::size_t kMostSamples = 192;
 constexpr std::size_t kLongestSample = 48;
 constexpr std::size_t kMostWords = 1024;
 
@@ -47,16 +47,38 @@ std::vector<Bytes> words_in(const image::Image& image) {
   return {words.begin(), words.end()};
 }
 
+/// Goes on as some sample does after a byte like `last`. So the fields of
+/// messages that the firmware took come together in new ways.
+ByteView sequel(const std::vector<Bytes>& samples, std::uint8_t last,
+                proxy::Random& random) {
+  constexpr unsigned kTries = 48;
+  constexpr std::size_t kFreshBytes = 24;
+  constexpr std::size_t kLongestPiece = 6;
+  const auto kind = [](int c) { return std::isdigit(c) != 0 ? '0' : c; };
+  for (unsigned i = 0; i < kTries; ++i) {
+    const ByteView sample = random.pick(samples);
+    // What a sample was kept for is at its end.
+    const std::size_t left =
+        1 + random.below(std::min(sample.size() - 1, kFreshBytes));
+    if (kind(sample[sample.size() - left - 1]) == kind(last)) {
+      return sample.last(left).first(
+          std::min<std::size_t>(left, 1 + random.below(kLongestPiece)));
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Improviser::Improviser(Core& core)
-    : core_(core), image_words_(words_in(core.image())) {}
+    : core_(core), deliveries_(core), image_words_(words_in(core.image())) {}
 
 void Improviser::prepare(std::uint64_t seed, std::uint32_t budget) {
   seed_ = seed;
-  budget_ = budget;
+  granted_ = budget_ = budget;
   unknown.reset();
   last.reset();
+  deliveries_.begin_run();
 }
 
 void Improviser::learn(const Feed::Want& want, Habit habit) {
@@ -145,7 +167,11 @@ void Improviser::add_event(Stream& schedule) {
   const std::size_t count = bytes.size() / sizeof(Event);
   const std::uint64_t style = style_of(schedule);
   Event event = proxy::firmware::random_event(random_);
-  if (count != 0 && style % 3 == 0 && !random_.one_in(4)) {
+  if (const auto exception = deliveries_.exception();
+      exception && !random_.one_in(8)) {
+    event = {*exception, static_cast<std::uint8_t>(style / 3 % 5),
+             static_cast<std::uint8_t>(random_.below(16))};
+  } else if (count != 0 && style % 3 == 0 && !random_.one_in(4)) {
     const std::size_t from =
         count - 1 -
         random_.below(std::min<std::size_t>(count, 1 + style / 3 % 4));
@@ -195,7 +221,11 @@ void Improviser::add_data(Stream& stream, unsigned width, const Habit& habit) {
                           ? image_words_
                           : compared_words_;
   const auto samples = samples_.find(stream.key());
-  if (style == 0 && !words.empty()) {
+  if (width == 1 && count != 0 && samples != samples_.end() &&
+      style_of(stream) / 10 % 2 == 0 && !random_.one_in(8)) {
+    const ByteView piece = sequel(samples->second, bytes.back(), random_);
+    bytes.insert(bytes.end(), piece.begin(), piece.end());
+  } else if (style == 0 && !words.empty()) {
     for (const std::uint8_t byte : random_.pick(words)) {
       proxy::firmware::append_value(bytes, byte, width);
     }
@@ -226,6 +256,24 @@ void Improviser::add_data(Stream& stream, unsigned width, const Habit& habit) {
   budget_ -= static_cast<std::int64_t>((bytes.size() - before) / width);
 }
 
+void Improviser::add_read(Stream& stream, unsigned width, const Habit& habit) {
+  if (const auto value = deliveries_.status(stream.key());
+      value && !random_.one_in(32)) {
+    proxy::firmware::append_value(stream.bytes, *value, width);
+    budget_ -= random_.one_in(4) ? 1 : 0;
+  } else if (habit.role == Role::kData || habit.values.empty()) {
+    add_data(stream, width, habit);
+  } else {
+    add_status(stream, width, habit);
+  }
+  if (habit.role == Role::kData && stream.width == 1) {
+    deliveries_.saw_message_byte(stream.key());
+  } else {
+    deliveries_.saw_status(stream.key(),
+                           proxy::load_le(ByteView(stream.bytes).last(width)));
+  }
+}
+
 bool Improviser::supply(Feed& feed, Stream* stream, const Feed::Want& want) {
   static const Habit plain_data{.role = Role::kData};
   const auto known = habits_.find(Stream::key_of(want.address, want.site));
@@ -247,6 +295,7 @@ bool Improviser::supply(Feed& feed, Stream* stream, const Feed::Want& want) {
   if (budget_ <= 0) {
     return false;
   }
+  deliveries_.choose(feed, random_);
   const unsigned width = !is_read ? 1
                          : stream->width != 0
                              ? std::min<unsigned>(stream->width, want.size)
@@ -263,9 +312,7 @@ bool Improviser::supply(Feed& feed, Stream* stream, const Feed::Want& want) {
     budget_ = left;
   } else {
     last = want;
-    habit.role == Role::kData || habit.values.empty()
-        ? add_data(*stream, width, habit)
-        : add_status(*stream, width, habit);
+    add_read(*stream, width, habit);
   }
   return true;
 }

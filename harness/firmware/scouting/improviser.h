@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "harness/firmware/scouting/deliveries.h"
 #include "harness/firmware/scouting/study.h"
 #include "proxy/random.h"
 
@@ -27,6 +28,9 @@ class Improviser final : public Feed::Supplier {
   bool supply(Feed& feed, Feed::Stream* stream,
               const Feed::Want& want) override;
 
+  /// How much of the run's budget it has used.
+  [[nodiscard]] std::uint32_t reads_made() const { return granted_ - budget_; }
+
   [[nodiscard]] const Habits& habits() const { return habits_; }
   void learn(const Feed::Want& want, Habit habit);
   /// Keeps pieces of an input that was worth keeping, to use again.
@@ -43,10 +47,12 @@ class Improviser final : public Feed::Supplier {
   Feed::Stream start_stream(const Feed::Want& want, const Habit& habit);
   bool is_receive_buffer(const Feed::Want& want);
   void add_event(Feed::Stream& schedule);
+  void add_read(Feed::Stream& stream, unsigned width, const Habit& habit);
   void add_status(Feed::Stream& stream, unsigned width, const Habit& habit);
   void add_data(Feed::Stream& stream, unsigned width, const Habit& habit);
 
   Core& core_;
+  Deliveries deliveries_;
   Habits habits_;
   /// Registers that some instruction modifies.
   std::unordered_set<std::uint32_t> controls_;
@@ -56,6 +62,7 @@ class Improviser final : public Feed::Supplier {
   std::vector<proxy::Bytes> compared_words_;
   proxy::Random random_{0};
   std::uint64_t seed_ = 0;
+  std::int64_t granted_ = 0;
   std::int64_t budget_ = 0;
 };
 

@@ -14,6 +14,7 @@ using proxy::firmware::Streams;
 constexpr int kFewestTrials = 8;
 constexpr int kMostTrials = 48;
 constexpr std::uint64_t kCheapBlocks = 400'000;
+constexpr std::uint64_t kLeeway = 16;
 
 /// False if none was longer.
 bool shorten_delays(Streams& input, std::uint8_t longest) {
@@ -31,6 +32,24 @@ bool shorten_delays(Streams& input, std::uint8_t longest) {
     }
   }
   return changed;
+}
+
+proxy::Bytes& bytes_in(Streams& input, std::uint64_t key) {
+  return input.stream(key, key >> 32).bytes;
+}
+
+/// The key of the stream of bytes that was read most.
+std::optional<std::uint64_t> longest_message(
+    const Streams& input, const std::vector<Feed::Taken>& timeline) {
+  std::vector<std::size_t> reads(input.streams.size());
+  for (const auto& [stream, size] : timeline) {
+    reads[stream] += size == 1 ? 1 : 0;
+  }
+  const auto most = std::ranges::max_element(reads);
+  if (most == reads.end() || *most < 2) {
+    return std::nullopt;
+  }
+  return input.streams[most - reads.begin()].key();
 }
 
 constexpr std::uint8_t bucket_start(std::uint8_t count) {
@@ -71,6 +90,7 @@ void Refiner::absorb() {
 }
 
 std::optional<Refiner::Reach> Refiner::reach(Streams input, const News& news,
+                                             std::uint64_t blocks,
                                              bool checked) {
   std::size_t reached = 0;
   const auto has_all = [&] {
@@ -83,18 +103,19 @@ std::optional<Refiner::Reach> Refiner::reach(Streams input, const News& news,
   };
   Engine::Plan plan = player_.plan(target::Patience::kBrief);
   plan.until_quiet = true;
-  plan.between_slices = has_all;
+  plan.quiet_after = blocks;
+  // A trial that takes longer is of no use.
+  plan.between_slices = [&] {
+    return has_all() || player_.engine.watch().blocks() > blocks + kLeeway;
+  };
   input.checked = checked;
   input.stop_after = 0;
   Feed& feed = player_.core.feed();
-  std::vector<Feed::Taken> timeline;
-  feed.timeline = &timeline;
-  const Ending ending = player_.replay(std::move(input), plan);
-  feed.timeline = nullptr;
+  const Ending ending = replayer_.replay(std::move(input), plan);
   if (is_crash(ending) || !has_all()) {
     return std::nullopt;
   }
-  Reach result{feed.consumed(), std::move(timeline)};
+  Reach result{feed.consumed(), replayer_.timeline()};
   result.input.checked = false;
   // The last block of a hang is what makes it one. The mutator also takes this
   // for the input's cost.
@@ -114,8 +135,9 @@ std::optional<Refiner::Reach> Refiner::reach(Streams input, const News& news,
   return result;
 }
 
-std::optional<Streams> Refiner::refine(Streams input, const News& news) {
-  auto best = reach(std::move(input), news, false);
+std::optional<Streams> Refiner::refine(Streams input, const News& news,
+                                       std::uint64_t blocks) {
+  auto best = reach(std::move(input), news, blocks, false);
   if (!best) {
     return std::nullopt;
   }
@@ -123,8 +145,9 @@ std::optional<Streams> Refiner::refine(Streams input, const News& news) {
   std::uint64_t spent = 0;
   int trials = 0;
   const auto attempt = [&](Streams shorter) {
-    auto better = reach(std::move(shorter), news, false);
-    spent += player_.engine.watch().blocks();
+    auto better =
+        reach(std::move(shorter), news, best->input.stop_after, false);
+    spent += replayer_.blocks_run();
     ++trials;
     if (better && better->input.stop_after <= best->input.stop_after) {
       trials -=
@@ -141,6 +164,25 @@ std::optional<Streams> Refiner::refine(Streams input, const News& news) {
       attempt(std::move(hurried));
     }
   }
+  if (const auto message = longest_message(best->input, best->timeline)) {
+    // The other streams then have more than is needed, which does no harm.
+    const std::uint64_t key = *message;
+    for (std::size_t length = bytes_in(best->input, key).size() / 2;
+         length > 0 && trials * share < kFewestTrials; length /= 2) {
+      for (std::size_t at = 0; trials * share < kFewestTrials;) {
+        Streams shorter = best->input;
+        proxy::Bytes& bytes = bytes_in(shorter, key);
+        const std::size_t size = bytes.size();
+        if (at + length >= size) {
+          break;
+        }
+        bytes.erase(bytes.begin() + at, bytes.begin() + at + length);
+        attempt(std::move(shorter));
+        at += bytes_in(best->input, key).size() < size ? 0 : length;
+      }
+    }
+    trials = 0;
+  }
   // Stretches of time are taken out of all streams at once, so that they stay
   // in step.
   for (std::size_t length = best->timeline.size() / 2; length > 0;
@@ -152,7 +194,7 @@ std::optional<Streams> Refiner::refine(Streams input, const News& news) {
       attempt(std::move(shorter));
     }
   }
-  best = reach(std::move(best->input), news, true);
+  best = reach(best->input, news, best->input.stop_after, true);
   return best ? std::optional(std::move(best->input)) : std::nullopt;
 }
 

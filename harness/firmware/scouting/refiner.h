@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "harness/firmware/player.h"
+#include "harness/firmware/scouting/replayer.h"
 
 namespace ringside::firmware {
 
@@ -16,18 +16,20 @@ class Refiner {
     bool has_edges = false;
   };
 
-  explicit Refiner(Player& player)
-      : player_(player), most_(player.core.map_size()) {}
+  Refiner(Player& player, Replayer& replayer)
+      : player_(player), replayer_(replayer), most_(player.core.map_size()) {}
 
   /// Of the player's map. If it has new edges, only those.
   [[nodiscard]] News news() const;
   /// Takes the player's map as known.
   void absorb();
 
-  /// A short input that has the news, and that the checker finds no fault in.
+  /// `input` had the news within so many `blocks`.
+  /// A short input that has them too, and that the checker finds no fault in.
   /// The player's map is then its own.
   std::optional<proxy::firmware::Streams> refine(proxy::firmware::Streams input,
-                                                 const News& news);
+                                                 const News& news,
+                                                 std::uint64_t blocks);
 
  private:
   struct Reach {
@@ -37,9 +39,10 @@ class Refiner {
 
   /// The start of `input`, up to where it has the news.
   std::optional<Reach> reach(proxy::firmware::Streams input, const News& news,
-                             bool checked);
+                             std::uint64_t blocks, bool checked);
 
   Player& player_;
+  Replayer& replayer_;
   /// For each counter, the highest count that falls in a bucket of AFL++'s that
   /// has been reached.
   proxy::Bytes most_;

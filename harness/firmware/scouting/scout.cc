@@ -18,6 +18,7 @@ using target::Patience;
 constexpr unsigned kMostRetries = 64;
 /// Runs with no new edge before the user is told where they end.
 constexpr std::uint64_t kRunsUntilStuck = 50'000;
+constexpr std::uint64_t kLateBlocks = 25'000;
 
 }  // namespace
 
@@ -43,16 +44,25 @@ void Scout::run_errand(Engine::Plan plan) {
 
 void Scout::survey() {
   Feed& feed = player_.core.feed();
-  std::vector<Feed::Taken> timeline;
   Engine::Plan plan = player_.plan(Patience::kBrief);
   plan.until_quiet = true;
-  feed.timeline = &timeline;
+  plan.quiet_after = feed.input().stop_after;
+  feedback_.late = 0;
+  plan.between_slices = [&] {
+    if (player_.engine.watch().blocks() + kLateBlocks < plan.quiet_after) {
+      feedback_.late = replayer_.timeline().size();
+    }
+    return false;
+  };
   log_.begin();
-  player_.replay(feed.input(), plan);
+  // The comparisons of a shared prefix need looking at only now and then.
+  replayer_.replay(feed.input(), plan,
+                   feedback_.seed % 8 == 0 ? Replayer::Kind::kWhole
+                                           : Replayer::Kind::kSurvey);
   log_.end();
-  feed.timeline = nullptr;
-  feedback_.timeline.assign(timeline);
+  feedback_.timeline.assign(replayer_.timeline());
   feedback_.blocks = player_.engine.watch().blocks();
+  parent_blocks_ = plan.quiet_after;
   feedback_.uses.clear();
   for (std::size_t i = 0; i < feed.cursors().size(); ++i) {
     Feedback::Use use{feed.cursors()[i].width};
@@ -68,7 +78,9 @@ void Scout::survey() {
   for (const Feedback::TextComparison& text : feedback_.texts.all()) {
     improviser_.add_word(text.expected.all());
   }
-  improviser_.remember(feed.input());
+  if (feedback_.seed / 8 % 4 == 0) {
+    improviser_.remember(feed.input());
+  }
 }
 
 bool Scout::may_schedule() const {
@@ -107,15 +119,28 @@ void Scout::scout(Engine::Plan plan) {
       return stream.address == Stream::kSchedule;
     });
   }
+  const std::uint64_t limit =
+      parent_blocks_ + pace_.blocks_for(feedback_.budget, feedback_.seed);
+  const auto is_far_enough = [&] {
+    return player_.engine.watch().blocks() > limit;
+  };
+  plan.quiet_after = limit - (limit - parent_blocks_) / 2;
+  plan.between_slices = [&, step = plan.between_slices] {
+    return (step && step()) || is_far_enough();
+  };
   for (unsigned retries = 0; retries < kMostRetries; ++retries) {
     improviser_.prepare(feedback_.seed, feedback_.budget >> retries / 8);
     feed.supplier = &improviser_;
     const Ending ending = input.version > 1 ? player_.replay(input, plan)
                                             : player_.engine.resume(plan);
     feed.supplier = nullptr;
-    plan.between_slices = nullptr;
+    plan.between_slices = is_far_enough;
     feedback_.blocks = player_.engine.watch().blocks();
     if (!get_past(ending, input)) {
+      if (const std::uint32_t reads = improviser_.reads_made();
+          reads != 0 && feedback_.blocks > parent_blocks_) {
+        pace_.note(feedback_.blocks - parent_blocks_, reads);
+      }
       assess(ending);
       return;
     }
@@ -145,11 +170,15 @@ void Scout::hand_back(const Streams& input, bool promising) {
 
 /// Runs it with the checker, and hands it back if it fails in a new way. True
 /// if it fails.
-bool Scout::check(Streams input) {
+bool Scout::check(Streams input, std::uint64_t blocks) {
   Engine::Plan plan = player_.plan(Patience::kBrief);
   plan.until_quiet = true;
+  plan.quiet_after = blocks;
+  plan.between_slices = [&] {
+    return player_.engine.watch().blocks() > blocks;
+  };
   input.checked = true;
-  const Ending ending = player_.replay(input, plan);
+  const Ending ending = replayer_.replay(input, plan);
   if (!is_crash(ending)) {
     return false;
   }
@@ -163,11 +192,12 @@ bool Scout::check(Streams input) {
 
 void Scout::assess(Ending ending) {
   Feed& feed = player_.core.feed();
+  const std::uint64_t blocks = player_.engine.watch().blocks();
   if (is_crash(ending)) {
     // Many stores may lie behind one fault.
     if (const std::uint64_t count = ++endings_[key_of(ending)];
         count <= 16 || count % 16 == 0) {
-      check(feed.consumed());
+      check(feed.consumed(), blocks);
     }
     return;
   }
@@ -181,14 +211,14 @@ void Scout::assess(Ending ending) {
     return;
   }
   const Streams input = feed.consumed();
-  if (check(input)) {
+  if (check(input, blocks)) {
     return;
   }
-  if (const auto refined = refiner_.refine(input, news)) {
+  if (const auto refined = refiner_.refine(input, news, blocks)) {
     refiner_.absorb();
-    improviser_.remember(*refined);
     hand_back(*refined, news.has_edges);
     if (news.has_edges) {
+      improviser_.remember(*refined);
       dead_ends_.clear();
       fruitless_ = 0;
       obstacle_.clear();

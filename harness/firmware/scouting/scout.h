@@ -5,6 +5,7 @@
 
 #include "harness/firmware/scouting/comparison_log.h"
 #include "harness/firmware/scouting/improviser.h"
+#include "harness/firmware/scouting/pace.h"
 #include "harness/firmware/scouting/refiner.h"
 #include "harness/firmware_config/load.h"
 
@@ -19,8 +20,11 @@ class Scout {
         firmware_(firmware),
         feedback_(feedback),
         improviser_(player.core),
-        refiner_(player),
+        replayer_(player),
+        refiner_(player, replayer_),
         log_(player.core, feedback) {}
+
+  void share_prefixes() { replayer_.share_prefixes(); }
 
   /// Takes the errand that came with `input`, if one did.
   void take_errand(proxy::ByteView input);
@@ -46,7 +50,7 @@ class Scout {
   /// Counts an ending, and says whether it is worth a closer look.
   bool is_rare(std::uint64_t key);
   [[nodiscard]] std::uint64_t key_of(Ending ending) const;
-  bool check(proxy::firmware::Streams input);
+  bool check(proxy::firmware::Streams input, std::uint64_t blocks);
   void hand_back(const proxy::firmware::Streams& input, bool promising);
 
   Player& player_;
@@ -54,12 +58,16 @@ class Scout {
   proxy::firmware::Feedback& feedback_;
   Errand errand_ = Errand::kNone;
   Improviser improviser_;
+  Replayer replayer_;
   Refiner refiner_;
   ComparisonLog log_;
   std::unordered_map<std::uint64_t, std::uint64_t> endings_;
   /// By the key of the read that a run ended on, or else by its last block.
   std::unordered_map<std::uint64_t, std::uint64_t> dead_ends_;
   std::uint64_t fruitless_ = 0;
+  /// How far the parent got, which its children may too without being quiet.
+  std::uint64_t parent_blocks_ = 0;
+  Pace pace_;
   std::string obstacle_;
 };
 
