@@ -42,6 +42,7 @@ endforeach
 foreach name, core : {
   'bitband': 'm3',
   'boot_poll': 'm3',
+  'escalated_call': 'm3',
   'flash_alias': 'm3',
   'idle_loop': 'm3',
   'm0': 'm0',

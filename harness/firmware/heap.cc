@@ -5,7 +5,7 @@
 namespace ringside::firmware {
 namespace {
 
-/// The C library's, newlib's reentrant ones, FreeRTOS's and Zephyr's.
+/// The C library's, newlib's reentrant ones, FreeRTOS's, Zephyr's and NuttX's.
 constexpr Heap::Entry kEntries[] = {
     {"malloc", 0, -1, -1},       {"calloc", 1, 0, -1},
     {"realloc", 1, -1, 0},       {"free", -1, -1, 0},
@@ -14,7 +14,10 @@ constexpr Heap::Entry kEntries[] = {
     {"_free_r", -1, -1, 1},      {"_memalign_r", 2, -1, -1},
     {"pvPortMalloc", 0, -1, -1}, {"vPortFree", -1, -1, 0},
     {"k_malloc", 0, -1, -1},     {"k_calloc", 1, 0, -1},
-    {"k_free", -1, -1, 0},
+    {"k_free", -1, -1, 0},       {"mm_malloc", 1, -1, -1},
+    {"mm_zalloc", 1, -1, -1},    {"mm_calloc", 2, 1, -1},
+    {"mm_realloc", 2, -1, 1},    {"mm_free", -1, -1, 1},
+    {"mm_memalign", 2, -1, -1},
 };
 
 /// Each of these allocators has at least this much between two blocks.

@@ -54,7 +54,8 @@ INSTANTIATE_TEST_SUITE_P(, Feature,
                                          "m7_fpu", "m33", "mpu", "vtor",
                                          "bitband", "ram_code", "flash_alias",
                                          "systick", "nvic", "sleep",
-                                         "idle_loop", "boot_poll"),
+                                         "idle_loop", "boot_poll",
+                                         "escalated_call"),
                          [](const auto& test) { return test.param; });
 
 struct Misdeed {

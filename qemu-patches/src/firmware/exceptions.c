@@ -70,7 +70,22 @@ void rs_registers(LibqemuRegisters* registers) {
   registers->vector_table = env->v7m.vecbase[env->v7m.secure];
 }
 
+/*
+ * An SVC with interrupts masked becomes a HardFault. NuttX makes all its calls
+ * that way, so it is a fault only if the handler is a branch to itself.
+ */
+static bool serves_escalated_call(void) {
+  enum { BRANCH_TO_ITSELF = 0xe7fe };
+  uint16_t first = 0;
+  return environment()->v7m.exception == ARMV7M_EXCP_HARD &&
+         !(environment()->v7m.cfsr[M_REG_NS] |
+           environment()->v7m.cfsr[M_REG_S]) &&
+         rs_peek(environment()->regs[15], &first, sizeof first) &&
+         first != BRANCH_TO_ITSELF;
+}
+
 void WRAP(arm_v7m_cpu_do_interrupt)(CPUState* cpu) {
+  bool calling = cpu->exception_index == EXCP_SWI;
   bool returning = cpu->exception_index == EXCP_EXCEPTION_EXIT;
   read_core(&before_exception);
   rs_in_exception = true;
@@ -79,8 +94,10 @@ void WRAP(arm_v7m_cpu_do_interrupt)(CPUState* cpu) {
   rs_count_exception();
 
   int now_in = environment()->v7m.exception;
-  if ((now_in >= ARMV7M_EXCP_HARD && now_in <= ARMV7M_EXCP_SECURE) ||
-      now_in == ARMV7M_EXCP_DEBUG) {
+  bool in_fault =
+      (now_in >= ARMV7M_EXCP_HARD && now_in <= ARMV7M_EXCP_SECURE) ||
+      now_in == ARMV7M_EXCP_DEBUG;
+  if (in_fault && !(calling && serves_escalated_call())) {
     faulted = true;
     rs_end_run(LIBQEMU_FAULT);
   } else if (!returning) {
