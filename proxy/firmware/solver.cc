@@ -222,9 +222,10 @@ void Solver::solve_number(Search& search,
     }
     return place.has_value();
   };
-  if (!swap(bytes_of_number(found, size, false),
-            bytes_of_number(aim, size, false)) &&
-      size == 1 && comparison.never_equal && comparison.b == wanted) {
+  const bool swapped = swap(bytes_of_number(found, size, false),
+                            bytes_of_number(aim, size, false));
+  if ((!swapped || found == 0) && size == 1 && comparison.never_equal &&
+      comparison.b == wanted) {
     // A message that was too short leaves the field as it was.
     if (auto edit = search.insert_before(comparison.time, aim)) {
       search.edits.push_back(std::move(*edit));
