@@ -69,7 +69,7 @@ class Flavour:
     profiled: bool
     patches: tuple[Path, ...]
     shortcuts: tuple[Path, ...]
-    """Patches that only save time. A tree that one does not fit goes without."""
+    """Patches that only save time, and are left out if they do not fit."""
 
     @property
     def is_for_speed(self) -> bool:

@@ -102,7 +102,7 @@ TEST_F(Case, OfABadDescriptor) {
   findings::Finding finding{.execution =
                                 worker::Worker(*blueprint).explain(input)};
   create_directories(path("findings"));
-  findings::create(finding, path("findings"), *blueprint, input, input);
+  findings::create(finding, path("findings"), *blueprint, input);
   follow("A bad descriptor");
 }
 

@@ -77,12 +77,12 @@ campaign::Folder campaign_of(const Subject& subject) {
   return campaign::Folder::open(folder);
 }
 
-/// Some that failed, since they leave the most behind, and then the newest.
+/// Some that failed, since they leave the most behind, and then the corpus.
 Words choose_inputs(const campaign::Folder& folder, std::size_t count) {
-  std::vector<Path> files = folder.suspects();
+  std::vector<Path> files = support::files_in(folder.afl() / "default/crashes");
   // A hang takes a long time to prove.
   std::erase_if(files, [](const Path& file) {
-    return file.string().find("sig:24") != std::string::npos;
+    return file.string().find("sig:06") == std::string::npos;
   });
   files.resize(std::min(files.size(), count / 10));
   const std::vector<Path> corpus = folder.corpus();

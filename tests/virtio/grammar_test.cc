@@ -43,7 +43,7 @@ TEST(Grammar, HasARequestForEveryQueue) {
 
 TEST(Grammar, RecognisesWhatItGeneratesInBothForms) {
   Random random(1);
-  for (const Device& device : grammars()) {
+  for (const Device& device : built_in_devices()) {
     for (const Request& request : all_of(device)) {
       SCOPED_TRACE(device.name + ": " + request.name);
       for (const std::string& name : request.after) {
@@ -96,7 +96,7 @@ TEST(Grammar, ReadsEachTypeOfField) {
 
 TEST(Mutator, ReachesEveryRequestOfEveryDeviceFromNothing) {
   Random random(4);
-  for (const Device& device : grammars()) {
+  for (const Device& device : built_in_devices()) {
     const Format format(device);
     std::set<std::string> reached;
     for (int lineage = 0; lineage < 150; ++lineage) {

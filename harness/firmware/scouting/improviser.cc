@@ -196,7 +196,10 @@ void Improviser::add_status(Stream& stream, unsigned width,
   const std::uint64_t style = style_of(stream) % 8;
   const std::size_t period = 2 + style_of(stream) / 8 % 4;
   std::uint64_t value = random_.pick(habit.values);
-  if (count == 0 || random_.one_in(style < 3 ? 32 : 8)) {
+  if (style == 7 && random_.one_in(2)) {
+    // One pending source alone, perhaps past the bits that were studied.
+    value = std::uint64_t{1} << random_.below(8 * width);
+  } else if (count == 0 || random_.one_in(style < 3 ? 32 : 8)) {
     value = random_.one_in(3) ? random_.next() & habit.mask : value;
   } else if (style < 3) {
     value = earlier(1);
