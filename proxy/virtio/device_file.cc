@@ -193,7 +193,9 @@ Device parse_device(std::string_view name, const std::string& text) {
   const QueueBlock block =
       parse_block(root["multiqueue"], variant, device.model);
   read_queues(root, block, device);
-  read_machine(root, variant, block.copies, device);
+  if (root["qemu"]) {
+    read_machine(root, variant, block.copies, device);
+  }
   for (const unsigned bit : list_of<unsigned>(root["features"])) {
     device.features |= std::uint64_t{1} << bit;
   }

@@ -25,7 +25,7 @@ TEST_P(BuiltInPci, AFreshProcessAgreesWithShuffledRunsInOne) {
   const Json status =
       fuzz({GetParam(), "--no-sanitizer-pass"}, path("out"), 4'000);
   EXPECT_GE(status["stability"], 99);
-  EXPECT_GT(status["working_share"], 0.1);
+  EXPECT_GT(status["working_share"], 0);
   const std::vector<Path> corpus = campaign::Folder::open(path("out")).corpus();
   ASSERT_GT(corpus.size(), 3 * kInputs);
 

@@ -75,7 +75,7 @@ INSTANTIATE_TEST_SUITE_P(
                     Subject{"Firmware",
                             {kBuild / "firmware/sensor_node_fixed.elf"},
                             {},
-                            "100K"},
+                            "24K"},
                     Subject{"Instrumented",
                             {"process"},
                             {"--", kUnrulyAfl, "smb", "quiet"},

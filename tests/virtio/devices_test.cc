@@ -171,10 +171,11 @@ TEST_F(HostSteps, TakeAVhostUserBackendAway) {
   const std::string send = "chain queue=1\nreadable length=44\n";
   EXPECT_THAT(fates("virtio-vsock", "host action=link\n" + send).at(0),
               HasSubstr("never completed"));
-  EXPECT_THAT(run("virtio-vsock", "host action=fail value=1\nnegotiate")
-                  .at("output")
-                  .get<std::string>(),
-              HasSubstr("vhost"));
+  EXPECT_THAT(
+      run("virtio-vsock", "status value=0\nhost action=fail value=1\nnegotiate")
+          .at("output")
+          .get<std::string>(),
+      HasSubstr("Error starting vhost"));
 }
 
 TEST_F(HostSteps, AnInterruptArrivesAsAMessage) {
