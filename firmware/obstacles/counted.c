@@ -4,7 +4,8 @@
 
 int main(void) {
   for (volatile uint32_t sample = 0; sample < 6000; sample++) {
-    if (read_byte() != 'O' || read_byte() != 'K') {
+    const uint8_t first = read_byte();
+    if (first != 'O' || read_byte() != 'K') {
       return 0;
     }
   }

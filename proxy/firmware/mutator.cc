@@ -12,7 +12,8 @@ using Errand = Feedback::Errand;
 
 constexpr unsigned kChildrenAtOnce = 64;
 constexpr std::uint64_t kCostlyBlocks = 4000;
-constexpr unsigned kRunsALongOne = 24;
+constexpr std::uint64_t kStartUpBlocks = 8000;
+constexpr unsigned kRunsUntilStalled = 1500;
 constexpr unsigned kLongBudget = 384;
 constexpr unsigned kLongestShare = 32;
 
@@ -37,9 +38,11 @@ Bytes Mutator::send(const Streams& input, Errand errand, Random& random) {
   // there.
   const bool far = feedback_->blocks > kCostlyBlocks || random.one_in(4);
   feedback_->budget = 4 + random.below(4U << random.below(far ? 8 : 5));
-  // Sending a banner can take thousands of reads that show nothing new. Each
-  // order of magnitude gets about the same time.
-  if (random.one_in(kRunsALongOne)) {
+  // Sending a banner can take thousands of reads that show nothing new. So some
+  // runs are long: many in start-up, and more once nothing else helps.
+  const bool starting = input.from_reset && parent_blocks_ < kStartUpBlocks;
+  const bool stalled = ++fruitless_ > kRunsUntilStalled;
+  if (random.one_in(starting ? 6 : stalled ? 24 : 240)) {
     feedback_->budget =
         kLongBudget * kLongestShare / (1 + random.below(kLongestShare));
   }
@@ -67,6 +70,7 @@ void Mutator::collect(Random& random) {
     found_.push_back(to_bytes(found.input.all()));
     if (found.promising) {
       promising_.push_back(found_.back());
+      fruitless_ = 0;
     }
   }
   if (!surveying_) {
@@ -74,6 +78,7 @@ void Mutator::collect(Random& random) {
   }
   Parent parent{*std::exchange(surveying_, std::nullopt)};
   parent.input.stop_after = 0;
+  parent_blocks_ = feedback_->blocks;
   const auto uses = feedback_->uses.all();
   const bool answered = uses.size() == parent.input.streams.size();
   parent.uses.resize(parent.input.streams.size());
