@@ -13,7 +13,6 @@ using Errand = Feedback::Errand;
 constexpr unsigned kChildrenAtOnce = 64;
 constexpr std::uint64_t kCostlyBlocks = 4000;
 constexpr std::uint64_t kStartUpBlocks = 8000;
-constexpr unsigned kRunsUntilStalled = 1500;
 constexpr unsigned kLongBudget = 384;
 constexpr unsigned kLongestShare = 32;
 
@@ -39,10 +38,12 @@ Bytes Mutator::send(const Streams& input, Errand errand, Random& random) {
   const bool far = feedback_->blocks > kCostlyBlocks || random.one_in(4);
   feedback_->budget = 4 + random.below(4U << random.below(far ? 8 : 5));
   // Sending a banner can take thousands of reads that show nothing new. So some
-  // runs are long: many in start-up, and more once nothing else helps.
+  // runs are long: at first many in start-up, and otherwise about a fifth of
+  // the time.
   const bool starting = input.from_reset && parent_blocks_ < kStartUpBlocks;
-  const bool stalled = ++fruitless_ > kRunsUntilStalled;
-  if (random.one_in(starting ? 6 : stalled ? 24 : 240)) {
+  const std::uint64_t usual = parent_blocks_ > kCostlyBlocks ? 160 : 640;
+  if (random.one_in(starting ? std::min(6 + long_starts_ / 8, usual) : usual)) {
+    long_starts_ += starting ? 1 : 0;
     feedback_->budget =
         kLongBudget * kLongestShare / (1 + random.below(kLongestShare));
   }
@@ -70,7 +71,6 @@ void Mutator::collect(Random& random) {
     found_.push_back(to_bytes(found.input.all()));
     if (found.promising) {
       promising_.push_back(found_.back());
-      fruitless_ = 0;
     }
   }
   if (!surveying_) {

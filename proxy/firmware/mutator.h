@@ -33,8 +33,7 @@ class Mutator {
   std::optional<Streams> surveying_;
   std::optional<Breeder> breeder_;
   std::vector<Solver::Edit> edits_;
-  /// Runs since the last new edge.
-  std::uint64_t fruitless_ = 0;
+  std::uint64_t long_starts_ = 0;
   std::uint64_t parent_blocks_ = 0;
   unsigned children_owed_ = 0;
 };

@@ -51,18 +51,19 @@ std::vector<Bytes> words_in(const image::Image& image) {
 /// messages that the firmware took come together in new ways.
 ByteView sequel(const std::vector<Bytes>& samples, std::uint8_t last,
                 proxy::Random& random) {
-  constexpr unsigned kTries = 48;
+  constexpr unsigned kTries = 4;
   constexpr std::size_t kFreshBytes = 24;
   constexpr std::size_t kLongestPiece = 6;
-  const auto kind = [](int c) { return std::isdigit(c) != 0 ? '0' : c; };
+  const auto kind = [](int c) { return c >= '0' && c <= '9' ? '0' : c; };
   for (unsigned i = 0; i < kTries; ++i) {
     const ByteView sample = random.pick(samples);
     // What a sample was kept for is at its end.
-    const std::size_t left =
-        1 + random.below(std::min(sample.size() - 1, kFreshBytes));
-    if (kind(sample[sample.size() - left - 1]) == kind(last)) {
-      return sample.last(left).first(
-          std::min<std::size_t>(left, 1 + random.below(kLongestPiece)));
+    const std::size_t fresh = std::min(sample.size() - 1, kFreshBytes);
+    for (std::size_t left = 1 + random.below(fresh); left > 0; --left) {
+      if (kind(sample[sample.size() - left - 1]) == kind(last)) {
+        return sample.last(left).first(
+            std::min<std::size_t>(left, 1 + random.below(kLongestPiece)));
+      }
     }
   }
   return {};
