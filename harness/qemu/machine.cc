@@ -131,7 +131,7 @@ void Machine::begin_step() {
   if (patience_ != target::Patience::kBrief) {
     meter_.budget = granted_ = step_limit() / 2;
     samples_.clear();
-    meter_.completed = meter_.streamed = 0;
+    meter_.completed = meter_.streamed = meter_.long_tables = 0;
   }
 }
 
@@ -194,6 +194,11 @@ std::string Machine::sign_of_progress() const {
       meter_.jumps == at_first_sample_.jumps &&
       meter_.streamed <= kLongestBacklog) {
     return fmt::format("moving one block after another, {}", meter_.streamed);
+  }
+  // QEMU walks such a table no further than its length, which may be all RAM.
+  if (meter_.long_tables != 0 && meter_.long_tables <= kLongestBacklog) {
+    return fmt::format("walking oversized indirect tables, {}",
+                       meter_.long_tables);
   }
   return "";
 }

@@ -17,7 +17,7 @@ extern "C" {
 #endif
 
 /* Changes whenever this file does. */
-#define LIBQEMU_ABI 2
+#define LIBQEMU_ABI 3
 
 /* Written by instrumented code. It belongs to the host, so no restore undoes
  * it. */
@@ -26,6 +26,7 @@ typedef struct LibqemuMeter {
   uint64_t completed; /* Virtio requests that devices have finished. */
   uint64_t streamed;  /* DMA transfers that went on where the last one ended. */
   uint64_t jumps;     /* Those that did not. */
+  uint64_t long_tables; /* Descriptor tables longer than any ring may be. */
   int64_t budget; /* Work left, in edges, before `budget_spent` is called. */
 } LibqemuMeter;
 
@@ -125,7 +126,7 @@ typedef struct Libqemu {
   const struct LibqemuBackends* backends;
 } Libqemu;
 
-/* The library's one exported symbol. */
+/* All that the library exports, but for libqemu_observer.h's function. */
 extern const Libqemu libqemu;
 
 #ifdef __cplusplus

@@ -228,6 +228,16 @@ TEST_F(Running, ManyThousandChainsAtOnceAreNotAHang) {
   EXPECT_THAT(result.out, HasSubstr("slow work, not a hang: the device was"));
 }
 
+TEST_F(Running, AWalkOfHugeIndirectTablesIsNotAHang) {
+  const Result result =
+      succeed({"run", "virtio-rng",
+               input("negotiate ring=packed\n"
+                     "chain indirect=0 table-at=0x100000 table-length=0xe00000 "
+                     "repeat=7\n  readable length=0\n")});
+  EXPECT_EQ(result.code, 0);
+  EXPECT_THAT(result.out, HasSubstr("walking oversized indirect tables"));
+}
+
 TEST_F(Running, ALoopIsAHangEvenAmongManyChains) {
   std::string chain = request(Planted::kLoop);
   chain.insert(chain.find('\n'), " jump=60000");

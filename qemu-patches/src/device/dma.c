@@ -18,6 +18,8 @@ DECLARE_REAL(cpu_physical_memory_rw);
 
 /* Copying takes about as long as an edge for each cache line. */
 enum { BYTES_AN_EDGE = 64 };
+/* Virtio 1.3, section 2.7: 32,768 descriptors of 16 bytes. */
+enum { LONGEST_RING = 32768 * 16 };
 
 static LibqemuDma* listener;
 static void* listener_context;
@@ -76,6 +78,7 @@ void* WRAP(address_space_map)(AddressSpace* space, hwaddr address, hwaddr* size,
 int64_t WRAP(address_space_cache_init)(MemoryRegionCache* cache,
                                        AddressSpace* space, hwaddr address,
                                        hwaddr size, bool writes) {
+  rs_meter->long_tables += size > LONGEST_RING;
   notice(space, address, size, false);
   return REAL(address_space_cache_init)(cache, space, address, size, writes);
 }
