@@ -164,7 +164,7 @@ Folder Claim::establish(const target::Blueprint& blueprint) {
   if (is_task_) {
     return folder;
   }
-  std::vector<Path> written = folders_in(folder.findings());
+  std::vector<Path> written = support::folders_in(folder.findings());
   written.insert(written.end(), {path_, folder.seeds(), folder.findings()});
   std::for_each(written.begin(), written.end(), remove_partial);
   return folder.format() == Folder::kFormat ? folder : upgrade(folder);

@@ -15,7 +15,7 @@ constexpr std::size_t kLargestFile = std::size_t{256} << 20;
 /// Without what a job only copied from another.
 std::vector<Path> queued_in(const Path& afl) {
   std::vector<Path> inputs;
-  for (const Path& job : folders_in(afl)) {
+  for (const Path& job : support::folders_in(afl)) {
     // afl-fuzz moves its queue aside while it resumes.
     for (const char* queue : {"queue", "_resume"}) {
       for (Path& file : support::files_in(job / queue)) {
@@ -73,24 +73,10 @@ std::vector<Path> Folder::corpus() const {
 
 std::size_t Folder::waiting() const {
   std::size_t count = 0;
-  for (const Path& each : folders_in(suspects())) {
+  for (const Path& each : support::folders_in(suspects())) {
     count += support::files_in(each).size();
   }
   return count;
-}
-
-std::vector<Path> folders_in(const Path& parent) {
-  std::vector<Path> folders;
-  std::error_code ignored;
-  for (const auto& entry :
-       std::filesystem::directory_iterator(parent, ignored)) {
-    if (entry.is_directory(ignored) &&
-        !entry.path().filename().string().starts_with('.')) {
-      folders.push_back(entry.path());
-    }
-  }
-  std::sort(folders.begin(), folders.end());
-  return folders;
 }
 
 std::vector<Path> inputs_at(const Path& path) {

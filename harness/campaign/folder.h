@@ -50,9 +50,6 @@ class Folder {
   int format_;
 };
 
-/// Sorted, without hidden ones. A folder that does not exist has none.
-std::vector<support::Path> folders_in(const support::Path& parent);
-
 /// The inputs that a path stands for: a campaign's corpus, a finding's minimal
 /// input, a folder's files besides their models, or the file itself.
 std::vector<support::Path> inputs_at(const support::Path& path);

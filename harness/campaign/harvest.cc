@@ -77,7 +77,7 @@ Harvest::Harvest(const Path& job, Store& store) : job_(job), store_(store) {
   }
   std::ifstream(job / kCursor) >> parts_.front().next;
   // An afl-fuzz that resumed has added a date to the names of the old folders.
-  for (const Path& part : folders_in(job)) {
+  for (const Path& part : support::folders_in(job)) {
     if (part.stem() != part.filename() &&
         (part.stem() == "crashes" || part.stem() == "hangs")) {
       parts_.push_back({Watch(part)});
@@ -155,7 +155,7 @@ void clear_job(const Path& job, Store& store) {
 }
 
 void clear_jobs(const Folder& folder, Store& store) {
-  for (const Path& job : folders_in(folder.afl())) {
+  for (const Path& job : support::folders_in(folder.afl())) {
     if (job.filename() != kFeed) {
       clear_job(job, store);
     }
@@ -164,7 +164,7 @@ void clear_jobs(const Folder& folder, Store& store) {
 }
 
 Folder upgrade(const Folder& old) {
-  const std::vector<Path> jobs = folders_in(old.afl());
+  const std::vector<Path> jobs = support::folders_in(old.afl());
   std::for_each(jobs.begin(), jobs.end(), await_end);
   if (is_symlink(old.corpus_folder())) {
     remove(old.corpus_folder());

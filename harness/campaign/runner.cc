@@ -31,7 +31,7 @@ void for_each_field(R& runner, const Visit& visit) {
 /// A campaign of format 1 has only afl-fuzz's own account.
 Runner from_afl(const Folder& folder) {
   std::vector<Runner> jobs;
-  for (const support::Path& job : folders_in(folder.afl())) {
+  for (const support::Path& job : support::folders_in(folder.afl())) {
     if (const AflStats stats = read_stats(job); stats.stability) {
       jobs.push_back({.jobs = 1,
                       .edges = stats.edges,
@@ -69,7 +69,7 @@ std::vector<Runner> read_runners(const Folder& folder) {
     return {from_afl(folder)};
   }
   std::vector<Runner> runners;
-  for (const support::Path& each : folders_in(folder.runners())) {
+  for (const support::Path& each : support::folders_in(folder.runners())) {
     if (Runner runner = read_runner(folder, each.filename());
         runner.runs != 0) {
       runners.push_back(std::move(runner));

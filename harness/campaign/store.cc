@@ -73,7 +73,7 @@ void Store::look_for_foreign_entries() {
 }
 
 void Store::adopt_suspects() {
-  for (const Path& other : folders_in(folder_.suspects())) {
+  for (const Path& other : support::folders_in(folder_.suspects())) {
     if (other == suspects_ || folder_.is_running(other.filename())) {
       continue;
     }

@@ -9,10 +9,10 @@
 #include "harness/debug/gdb_server.h"
 #include "harness/debug/host.h"
 #include "harness/debug/qemu_gdb.h"
+#include "harness/debug/recorded_debuggee.h"
 #include "harness/debug/saved_tree.h"
 #include "harness/findings/finding.h"
 #include "harness/recording/recorded_blueprint.h"
-#include "harness/recording/recorded_debuggee.h"
 #include "proxy/error.h"
 
 namespace ringside::cli {
@@ -71,7 +71,7 @@ int run_debugger(const Arguments& arguments, const Choices& choices) {
   }
   if (choices.event) {
     for (const std::string& line :
-         recording::commands_to_event(*job.blueprint, *choices.event)) {
+         debug::commands_to_event(*job.blueprint, *choices.event)) {
       client.ask(line);
     }
   }

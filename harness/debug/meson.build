@@ -39,7 +39,7 @@ debugger_parts = {
     'fed_firmware.cc',
     'pci_debuggee.cc',
     'qtest_debuggee.cc',
-    '../recording/recorded_debuggee.cc',
+    'recorded_debuggee.cc',
     'start.cc',
     'vhost_debuggee.cc',
     'virtio_debuggee.cc',

@@ -5,13 +5,13 @@
 #include "harness/debug/pci_debuggee.h"
 #include "harness/debug/program_debuggee.h"
 #include "harness/debug/qtest_debuggee.h"
+#include "harness/debug/recorded_debuggee.h"
 #include "harness/debug/vhost_debuggee.h"
 #include "harness/debug/virtio_debuggee.h"
 #include "harness/device/qtest_target.h"
 #include "harness/device/virtio_target.h"
 #include "harness/pci/pci_target.h"
 #include "harness/process/process_blueprint.h"
-#include "harness/recording/recorded_debuggee.h"
 #include "harness/vhost/vhost_blueprint.h"
 #include "harness/worker/containment.h"
 #include "proxy/error.h"
@@ -69,7 +69,7 @@ std::unique_ptr<Debuggee> start_debuggee(const target::Blueprint& blueprint,
   // Each checkpoint takes fresh memory, and the other tracker scans all of
   // the machine after any page fault.
   setenv("RINGSIDE_TRACKING", "mprotect", 0);
-  if (auto recorded = recording::debuggee_for(blueprint, input)) {
+  if (auto recorded = debuggee_for_recording(blueprint, input)) {
     return recorded;
   }
   auto target = blueprint.start(input.model);

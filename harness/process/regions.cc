@@ -20,6 +20,10 @@ std::string read_proc(pid_t process, const std::string& name) {
   return text;
 }
 
+bool Region::is_plain() const {
+  return name.empty() && !shared && protection == (PROT_READ | PROT_WRITE);
+}
+
 std::vector<Region> regions_of(pid_t process) {
   std::vector<Region> regions;
   const std::string text = read_proc(process, "maps");

@@ -139,8 +139,7 @@ void Replica::note_loss(Address start, std::size_t size) {
     if (size == 0 || region.start >= end || region.end <= start) {
       continue;
     }
-    if (!region.name.empty() || !is_tracked(region) ||
-        region.protection != (PROT_READ | PROT_WRITE)) {
+    if (!region.is_plain() || !is_tracked(region)) {
       spoil("it changes a mapping that it had before");
     }
     if (const std::pair part(std::max(start & ~(kPageSize - 1), region.start),

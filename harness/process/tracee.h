@@ -155,6 +155,9 @@ struct Region {
   bool shared = false;
   std::uint64_t offset = 0;
   std::string name;  ///< A path, "[heap]", or empty.
+
+  /// Private, anonymous, and open to reads and writes.
+  [[nodiscard]] bool is_plain() const;
 };
 
 std::vector<Region> regions_of(pid_t process);

@@ -125,8 +125,7 @@ Span libc_in(const std::vector<Region>& regions) {
 std::vector<Span> plain_memory_in(const std::vector<Region>& regions) {
   std::vector<Span> spans;
   for (const Region& region : regions) {
-    if (region.name.empty() && !region.shared &&
-        region.protection == (PROT_READ | PROT_WRITE)) {
+    if (region.is_plain()) {
       spans.emplace_back(region.start, region.end);
     }
   }

@@ -24,6 +24,24 @@ UserError unreadable(const std::string& name) {
   return {name, "", fmt::format("cannot read: {}", std::strerror(errno))};
 }
 
+using Entry = std::filesystem::directory_entry;
+
+std::vector<Path> entries_in(const Path& folder,
+                             bool (*is_wanted)(const Entry&,
+                                               std::error_code&)) {
+  std::vector<Path> paths;
+  std::error_code ignored;
+  for (const Entry& entry :
+       std::filesystem::directory_iterator(folder, ignored)) {
+    if (is_wanted(entry, ignored) &&
+        !entry.path().filename().string().starts_with('.')) {
+      paths.push_back(entry.path());
+    }
+  }
+  std::sort(paths.begin(), paths.end());
+  return paths;
+}
+
 }  // namespace
 
 proxy::Bytes read_to_end(int fd, const std::string& name, std::size_t limit) {
@@ -88,17 +106,15 @@ void write_file(const Path& path, std::string_view contents) {
 }
 
 std::vector<Path> files_in(const Path& folder) {
-  std::vector<Path> files;
-  std::error_code ignored;
-  for (const auto& entry :
-       std::filesystem::directory_iterator(folder, ignored)) {
-    if (entry.is_regular_file(ignored) &&
-        !entry.path().filename().string().starts_with('.')) {
-      files.push_back(entry.path());
-    }
-  }
-  std::sort(files.begin(), files.end());
-  return files;
+  return entries_in(folder, [](const Entry& entry, std::error_code& ignored) {
+    return entry.is_regular_file(ignored);
+  });
+}
+
+std::vector<Path> folders_in(const Path& folder) {
+  return entries_in(folder, [](const Entry& entry, std::error_code& ignored) {
+    return entry.is_directory(ignored);
+  });
 }
 
 TemporaryFolder::TemporaryFolder() {

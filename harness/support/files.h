@@ -28,6 +28,8 @@ void write_file(const Path& path, std::string_view contents);
 /// The files directly in `folder`, sorted, without hidden ones. A folder that
 /// does not exist has none.
 std::vector<Path> files_in(const Path& folder);
+/// Likewise.
+std::vector<Path> folders_in(const Path& folder);
 
 /// A new folder under $TMPDIR, removed with all that it holds.
 class TemporaryFolder {

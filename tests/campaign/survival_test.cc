@@ -33,10 +33,10 @@ struct Possessions {
 
   void add_from(const Path& folder) {
     corpus.merge(names_in(folder / "corpus"));
-    for (const Path& finding : campaign::folders_in(folder / "findings")) {
+    for (const Path& finding : support::folders_in(folder / "findings")) {
       findings.insert(finding.filename());
     }
-    for (const Path& job : campaign::folders_in(folder / "afl")) {
+    for (const Path& job : support::folders_in(folder / "afl")) {
       // An entry that has been collected may have been trimmed since.
       unsigned collected = 0;
       std::ifstream(job / "collected") >> collected;
@@ -60,7 +60,7 @@ struct Possessions {
     for (const Path& file : support::files_in(folder / "failures")) {
       now.failures.insert(hash_of(file));
     }
-    for (const Path& finding : campaign::folders_in(folder / "findings")) {
+    for (const Path& finding : support::folders_in(folder / "findings")) {
       now.findings.insert(finding.filename());
     }
     for (const auto part : {&Possessions::corpus, &Possessions::failures,

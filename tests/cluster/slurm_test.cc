@@ -145,7 +145,7 @@ TEST_F(Slurm, TasksThatAreCancelledAndRequeuedMakeOneCampaign) {
   };
   EXPECT_TRUE(eventually(has_imported));
   EXPECT_TRUE(eventually(
-      [&] { return !campaign::folders_in(folder / "findings").empty(); }));
+      [&] { return !support::folders_in(folder / "findings").empty(); }));
 
   const std::set<std::string> before = names_in(folder / "corpus");
   slurm({"scancel", job + "_1"});

@@ -5,11 +5,11 @@
 #include "harness/debug/debuggee.h"
 #include "harness/target/blueprint.h"
 
-namespace ringside::recording {
+namespace ringside::debug {
 
 /// The firmware at reset, with its recording and then `input` to come. Null
 /// for a target of another kind.
-std::unique_ptr<debug::Debuggee> debuggee_for(
+std::unique_ptr<Debuggee> debuggee_for_recording(
     const target::Blueprint& blueprint, const target::Input& input);
 
 /// The debugger's commands that run to just after the event in this row of the
@@ -17,4 +17,4 @@ std::unique_ptr<debug::Debuggee> debuggee_for(
 std::vector<std::string> commands_to_event(const target::Blueprint& blueprint,
                                            std::uint64_t row);
 
-}  // namespace ringside::recording
+}  // namespace ringside::debug

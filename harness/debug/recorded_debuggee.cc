@@ -1,4 +1,4 @@
-#include "harness/recording/recorded_debuggee.h"
+#include "harness/debug/recorded_debuggee.h"
 
 #include <fmt/core.h>
 
@@ -9,13 +9,15 @@
 #include "proxy/error.h"
 #include "proxy/recording/scenario.h"
 
-namespace ringside::recording {
+namespace ringside::debug {
 namespace {
 
 using firmware::Ending;
 using proxy::UserError;
+using recording::RecordedBlueprint;
+using recording::Replay;
 
-class RecordedDebuggee final : public debug::FirmwareDebuggee {
+class RecordedDebuggee final : public FirmwareDebuggee {
  public:
   RecordedDebuggee(std::unique_ptr<Replay> replay,
                    const RecordedBlueprint& blueprint, target::Input input)
@@ -24,7 +26,7 @@ class RecordedDebuggee final : public debug::FirmwareDebuggee {
         input_(std::move(input)) {
     // A whole run first shows how far the recorded registers can be trusted.
     const Replay::Saved at_reset = replay_->save();
-    const Source events =
+    const recording::Source events =
         replay_->play(at_reset, blueprint.events_with(input_.bytes),
                       target::Patience::kFull, [&] { replay_->finish(); });
     replay_->restore(at_reset);
@@ -40,10 +42,11 @@ class RecordedDebuggee final : public debug::FirmwareDebuggee {
 
   std::vector<std::string> pending_input() override {
     constexpr std::size_t kMostRows = 16;
-    Inputs inputs = replay_->state().inputs;
-    ScenarioWriter writer;
+    recording::Inputs inputs = replay_->state().inputs;
+    recording::ScenarioWriter writer;
+    using recording::Role;
     for (const Role role : {Role::kSensor, Role::kInterrupt}) {
-      for (const Channel& channel : inputs.firmware().all(role)) {
+      for (const recording::Channel& channel : inputs.firmware().all(role)) {
         writer.row({0, channel});
       }
     }
@@ -81,14 +84,14 @@ class RecordedDebuggee final : public debug::FirmwareDebuggee {
 };
 
 /// Whether it comes from a call of the recorder of its own.
-bool is_call(const Event& event) {
-  return event.is_input() || event.as<Start>() || event.as<Result>() ||
-         event.as<Cycle>();
+bool is_call(const recording::Event& event) {
+  return event.is_input() || event.as<recording::Start>() ||
+         event.as<recording::Result>() || event.as<recording::Cycle>();
 }
 
 }  // namespace
 
-std::unique_ptr<debug::Debuggee> debuggee_for(
+std::unique_ptr<Debuggee> debuggee_for_recording(
     const target::Blueprint& blueprint, const target::Input& input) {
   const auto* recorded = dynamic_cast<const RecordedBlueprint*>(&blueprint);
   if (recorded == nullptr) {
@@ -107,9 +110,9 @@ std::vector<std::string> commands_to_event(const target::Blueprint& blueprint,
   }
   // A scenario need not list every call, so find the event in its replay: as
   // the same one of its kind. A row that is no call stands for the next call.
-  std::array<std::uint64_t, std::variant_size_v<Body>> counts{};
+  std::array<std::uint64_t, std::variant_size_v<recording::Body>> counts{};
   std::optional<std::size_t> kind;
-  Source given = recorded->events_with({});
+  recording::Source given = recorded->events_with({});
   for (std::uint64_t line = 2; !kind; ++line) {
     const auto event = given();
     if (!event) {
@@ -122,20 +125,21 @@ std::vector<std::string> commands_to_event(const target::Blueprint& blueprint,
     }
   }
   const support::TemporaryFolder scratch;
-  play_back(blueprint, recorded->firmware(), recorded->events_with({}),
-            scratch.path() / "replayed");
+  recording::play_back(blueprint, recorded->firmware(),
+                       recorded->events_with({}), scratch.path() / "replayed");
   std::uint64_t calls = 0;
-  for (Source source = Recording(scratch.path() / "replayed").events();
+  for (auto source = recording::Recording(scratch.path() / "replayed").events();
        const auto event = source();) {
     calls += is_call(*event) ? 1 : 0;
     if (event->body.index() == kind && --counts[*kind] == 0) {
       return {
-          fmt::format("break {:#x}",
-                      find_landmark(recorded->firmware().image).after_event),
+          fmt::format(
+              "break {:#x}",
+              recording::find_landmark(recorded->firmware().image).after_event),
           fmt::format("continue {}", calls), "delete"};
     }
   }
   throw UserError(fmt::format("--event {}: the replay never gets there", row));
 }
 
-}  // namespace ringside::recording
+}  // namespace ringside::debug
