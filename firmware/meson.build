@@ -87,6 +87,7 @@ foreach name, core : {
 endforeach
 
 foreach name : [
+  'busy_ticks',
   'counted',
   'delays',
   'dictionary',
@@ -97,6 +98,7 @@ foreach name : [
   'missing_memory',
   'numbers',
   'overflow',
+  'pulse',
   'registers',
   'silence',
   'start_up',

@@ -5,6 +5,7 @@
 namespace ringside::firmware {
 namespace {
 
+constexpr std::uint32_t kSysTick = 15;
 constexpr std::uint32_t kFirstInterrupt = 16;
 /// How far from a constant address a load can reach.
 constexpr std::uint32_t kFieldReach = 0x1000;
@@ -70,12 +71,14 @@ std::string doubt_about(Core& core, const Engine& engine, Ending ending) {
   const LibqemuRegisters registers = core.registers();
   const std::uint32_t exception = registers.xpsr & kExceptionNumber;
   if ((ending == Ending::kFault || ending == Ending::kNotExecutable) &&
-      !core.config().board && exception >= kFirstInterrupt &&
+      !core.config().board && exception >= kSysTick &&
       bad_address(registers) < kNullReach && !engine.checker().null_was_set()) {
     return fmt::format(
-        "the handler of IRQ {} used a null pointer, so the interrupt may have "
+        "the handler of {} used a null pointer, so the interrupt may have "
         "come before its data was set up",
-        exception - kFirstInterrupt);
+        exception == kSysTick
+            ? "SysTick"
+            : fmt::format("IRQ {}", exception - kFirstInterrupt));
   }
   return "";
 }

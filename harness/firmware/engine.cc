@@ -27,6 +27,10 @@ constexpr std::uint64_t kParked = 40;
 constexpr std::uint64_t kFullyParked = 3000;
 constexpr std::uint64_t kQuietlyParked = 6;
 
+/// Part of the meaning of version 3 inputs. A clock that is read from the input
+/// can make ticks come faster than their handler runs.
+constexpr std::uint32_t kTickSpacing = 4;
+
 /// For Plan::until_quiet. Skipped delays take a few dozen of the second.
 constexpr std::uint64_t kQuietBlocks = 150'000;
 constexpr std::uint64_t kQuietWakeups = 150;
@@ -57,6 +61,7 @@ void Engine::begin() {
   skipper_.begin();
   checker_.begin(core_.feed().input().checked);
   core_.qemu().separate_tasks(skips_delays());
+  core_.qemu().space_ticks(core_.feed().input().version > 2 ? kTickSpacing : 0);
 }
 
 std::optional<Ending> Engine::at_stop(const Plan& plan) {
@@ -330,6 +335,9 @@ Ending Engine::resume(const Plan& plan) {
       return Ending::kHalted;
     }
     watch_.now = core_.qemu().progress();
+    if (!core_.feed().counts().has_message) {
+      watch_.blocks_before_message = watch_.blocks();
+    }
     ending = after_slice(plan, event);
     ending = ending ? ending : check_limits(plan);
   }

@@ -82,6 +82,8 @@ class Engine {
     /// How often since then it was found in a branch to itself.
     std::uint64_t parked = 0;
     std::uint32_t free_reads = 0;  ///< At the last wait.
+    /// Up to the slice in which a message's first byte was read.
+    std::uint64_t blocks_before_message = 0;
 
     std::size_t sent = 0;
     std::size_t heard = 0;

@@ -252,6 +252,7 @@ std::optional<std::uint32_t> Feed::read_from(std::uint16_t index, unsigned size,
     return std::nullopt;
   }
   count_read();
+  counts_.has_message |= stream.site == Stream::kOthers;
   ended = nullptr;
   return proxy::load_le(bytes);
 }

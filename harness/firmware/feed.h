@@ -41,6 +41,8 @@ class Feed {
     /// Reads of registers that took bytes, and those with the schedule's too.
     std::uint64_t data_reads = 0;
     std::uint64_t reads = 0;
+    /// Whether one was of a stream that many instructions share: a message.
+    bool has_message = false;
     /// Answered at no cost since the last that took bytes.
     std::uint32_t free_reads = 0;
     Want last_free;

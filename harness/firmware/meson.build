@@ -20,6 +20,7 @@ firmware_sources = files(
   'scouting/refiner.cc',
   'scouting/replayer.cc',
   'scouting/scout.cc',
+  'scouting/shortlist.cc',
   'scouting/study.cc',
   'skipper.cc',
   'unwinder.cc',

@@ -67,6 +67,16 @@ class Player {
     std::uint64_t last_ = now();
   };
 
+  /// What the run has cost so far, as the blocks that would take as long.
+  [[nodiscard]] std::uint64_t effort() const {
+    constexpr std::uint64_t kException = 64;
+    constexpr std::uint64_t kRead = 6;
+    const Engine::Watch& run = engine.watch();
+    return run.blocks() +
+           kException * (run.now.exceptions - run.start.exceptions) +
+           kRead * (run.now.device_reads - run.start.device_reads);
+  }
+
   /// On the generic machine.
   [[nodiscard]] bool can_share_prefix() const {
     return core.feed().has_position(engine.watch().blocks());

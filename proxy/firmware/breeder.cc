@@ -55,7 +55,7 @@ std::uint32_t status_value(const Feedback::Use& use, std::uint32_t old,
 void Breeder::choose_cut(Random& random) {
   // What an input was kept for is at its end, where changes also cost least.
   const std::size_t end = parent_.timeline.size();
-  const std::size_t length = end - (random.one_in(6) ? 0 : parent_.late);
+  const std::size_t length = end - (random.one_in(12) ? 0 : parent_.late);
   cut_ = end - std::min<std::size_t>(
                    length, random.one_in(4)
                                ? 1 + random.below(length)
@@ -125,12 +125,12 @@ void Breeder::mutate_stream(Streams& child, std::size_t index,
 
 /// Frees a register that costs no input, or settles one that does.
 void Breeder::mutate_setting(Streams& child, Random& random) const {
-  // Streams are in the order of their first reads.
   const std::size_t count = offsets_.size();
+  const std::size_t late = std::min(parent_.first_late_stream(), count - 1);
   const std::size_t index =
-      random.one_in(2)
+      random.one_in(4)
           ? random.below(count)
-          : count - 1 - random.below(std::min<std::size_t>(count, 16));
+          : count - 1 - random.below(std::min<std::size_t>(count - late, 16));
   Stream& stream = child.streams[index];
   const Feedback::Use& use = parent_.uses[index];
   const std::size_t width = parent_.width(index);
@@ -168,10 +168,12 @@ void Breeder::mutate_setting(Streams& child, Random& random) const {
 void Breeder::graft(Streams& child, const Streams& donor,
                     Random& random) const {
   const std::size_t steps = 2 * some_count(random);
+  const std::size_t late = parent_.first_late_stream();
   for (std::size_t i = 0; i < offsets_.size(); ++i) {
     Stream& stream = child.streams[i];
     if (const Stream* same = same_in(donor, stream);
-        same != nullptr && stream.bytes.size() < kLongestGrafted) {
+        same != nullptr && stream.bytes.size() < kLongestGrafted &&
+        (offsets_[i] < stream.bytes.size() || i >= late)) {
       const std::size_t width = parent_.width(i);
       const std::size_t size =
           std::min(same->bytes.size() / width, steps) * width;

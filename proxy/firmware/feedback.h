@@ -82,6 +82,8 @@ struct Feedback {
     std::uint32_t a;
     std::uint32_t b;
     bool never_equal;
+    /// Its block is followed by a jump through a table.
+    bool guards_table;
   };
 
   using Text = SharedList<std::uint8_t, 32>;
@@ -113,8 +115,12 @@ struct Feedback {
 
   // After either errand.
   std::uint64_t blocks;
+  /// What the children since the last survey have cost, in blocks.
+  std::uint64_t turn_effort;
   std::uint32_t found_count;
   std::array<Found, 2> found;
+  /// The target's choice of a parent. The mutator clears it when it takes it.
+  SharedList<std::uint8_t, kMaxInputSize> suggestion;
 
   static std::uint64_t hash_of(ByteView input);
 

@@ -11,6 +11,10 @@ namespace {
 using Errand = Feedback::Errand;
 
 constexpr unsigned kChildrenAtOnce = 64;
+constexpr unsigned kFewestChildren = 16;
+constexpr unsigned kMostChildren = 256;
+/// About a fifth of a second.
+constexpr std::uint64_t kLongestTurn = 20'000'000;
 constexpr std::uint64_t kCostlyBlocks = 4000;
 constexpr std::uint64_t kStartUpBlocks = 8000;
 constexpr unsigned kLongBudget = 384;
@@ -55,11 +59,12 @@ Bytes Mutator::send(const Streams& input, Errand errand, Random& random) {
 
 Bytes Mutator::survey(ByteView input, Random& random) {
   Streams& streams = surveying_.emplace(decode(input));
-  if (streams.version < kVersion && !random.one_in(8)) {
+  if (streams.version == 1 && !random.one_in(8)) {
     streams.at(Stream::kSchedule);
   }
   streams.version = kVersion;
   streams.checked = false;
+  children_had_ = 0;
   return send(streams, Errand::kSurvey, random);
 }
 
@@ -105,7 +110,14 @@ Bytes Mutator::next(ByteView input, ByteView other, Random& random) {
     found_.pop_back();
     return found;
   }
+  if (feedback_->turn_effort > kLongestTurn &&
+      children_had_ >= kFewestChildren) {
+    edits_.clear();
+    children_owed_ = 0;
+    assigned_is_parent_ = false;
+  }
   if (!edits_.empty()) {
+    ++children_had_;
     Streams child = breeder_->parent().input;
     edits_.back().apply(child);
     edits_.pop_back();
@@ -116,15 +128,24 @@ Bytes Mutator::next(ByteView input, ByteView other, Random& random) {
   } else if (!promising_.empty()) {
     const Bytes parent = std::move(promising_.back());
     promising_.pop_back();
-    children_owed_ = kChildrenAtOnce;
+    // While others wait, the solver's edits are what is most worth running.
+    children_owed_ = promising_.empty() ? kChildrenAtOnce : kFewestChildren;
     assigned_is_parent_ = false;
     return survey(parent, random);
-  } else if (!assigned_is_parent_ || !std::ranges::equal(input, assigned_)) {
+  } else if (!assigned_is_parent_ || !std::ranges::equal(input, assigned_) ||
+             children_had_ > kMostChildren) {
     assigned_ = to_bytes(input);
     assigned_is_parent_ = true;
-    children_owed_ = kChildrenAtOnce / 4;
-    return survey(input, random);
+    const ByteView suggested = feedback_->suggestion.all();
+    if (suggested.empty() || random.one_in(4)) {
+      children_owed_ = kChildrenAtOnce / 4;
+      return survey(input, random);
+    }
+    feedback_->suggestion.clear();
+    children_owed_ = kChildrenAtOnce;
+    return survey(suggested, random);
   }
+  ++children_had_;
   return breeder_ ? send(breeder_->child(other, solver_, random),
                          Errand::kScout, random)
                   : to_bytes(input);

@@ -36,6 +36,7 @@ class Mutator {
   std::uint64_t long_starts_ = 0;
   std::uint64_t parent_blocks_ = 0;
   unsigned children_owed_ = 0;
+  unsigned children_had_ = 0;
 };
 
 }  // namespace ringside::proxy::firmware

@@ -14,6 +14,15 @@ struct Parent {
   std::vector<Feedback::Taken> timeline;
   std::size_t late = 0;  ///< As in the Feedback.
 
+  /// Streams are in the order of their first reads. A change to one before this
+  /// may mean running all the input again.
+  [[nodiscard]] std::size_t first_late_stream() const {
+    std::size_t first = 0;
+    for (const Feedback::Taken& taken : Timeline(timeline).first(late)) {
+      first = std::max<std::size_t>(first, taken.stream + 1);
+    }
+    return first;
+  }
   /// The bytes that one step of a stream takes.
   [[nodiscard]] std::size_t width(std::size_t stream) const {
     return input.streams[stream].site == Stream::kDma

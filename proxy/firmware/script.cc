@@ -129,7 +129,7 @@ Stream& stream_named(Streams& streams, std::string_view word,
         excerpt(word) +
             ": expected a register's address, 'interrupts', 'any' or 'model'");
   }
-  if (streams.version < kVersion &&
+  if (streams.version == 1 &&
       (*site != 0 || word.substr(0, at) == "schedule")) {
     throw UserError::at_line(
         number, fmt::format("{} needs the header 'ringside firmware {}'",
@@ -245,7 +245,7 @@ Streams parse_script(std::string_view text) {
       const std::uint32_t version = number_of(take_word(line)).value_or(0);
       if (!started || version == 0 || version > kVersion) {
         throw UserError::at_line(
-            number, fmt::format("expected the header 'ringside firmware 1' or "
+            number, fmt::format("expected the header 'ringside firmware 1' to "
                                 "'{}', the versions that this release reads",
                                 kVersion));
       }
@@ -256,10 +256,10 @@ Streams parse_script(std::string_view text) {
         throw UserError::at_line(number, "expected the model's id, in hex");
       }
       streams.model = *id;
-    } else if (streams.version < kVersion ||
+    } else if (streams.version == 1 ||
                !take_option(key, line, number, streams)) {
       Stream& stream = stream_named(streams, key, number);
-      if (streams.version == kVersion) {
+      if (streams.version > 1) {
         take_settings(line, number, stream);
       }
       take_data(line, number, stream.bytes, total);
@@ -288,8 +288,7 @@ std::string format_script(const Streams& streams) {
         name_of(stream.address, kAddressNames) +
         (stream.site != 0 ? '@' + name_of(stream.site, kSiteNames) : "");
     const std::string settings = format_settings(stream);
-    if (streams.version == kVersion &&
-        (stream.bytes.empty() || !settings.empty())) {
+    if (streams.version > 1 && (stream.bytes.empty() || !settings.empty())) {
       text += name + settings + '\n';
     }
     const bool events = stream.address == Stream::kSchedule;

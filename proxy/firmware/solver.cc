@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <string>
+#include <unordered_set>
 
 #include "proxy/firmware/values.h"
 
@@ -16,9 +17,16 @@ constexpr std::size_t kLookBack = 256;
 /// Runs for a goal that no input has met, and for one that some input has.
 constexpr unsigned kTriesForNew = 24;
 constexpr unsigned kTriesForKnown = 2;
-constexpr unsigned kLongestTable = 24;
+constexpr unsigned kTriesAtOnce = 2;
+constexpr unsigned kTriesForTable = 4;
+constexpr unsigned kShortestTable = 3;
+constexpr unsigned kLongestTable = 32;
 /// These runs are long. Mutation alone makes a few repeats.
 constexpr unsigned kTriesForCount = 3;
+constexpr unsigned kTriesForDuration = 32;
+constexpr std::size_t kDurationsAParent = 2;
+constexpr std::uint32_t kShortestDuration = 128;
+constexpr std::uint32_t kLongestDuration = 16384;
 constexpr std::size_t kFewestRepeats = 6;
 constexpr std::size_t kMostRepeatedBytes = kMaxInputSize / 4 * 3;
 
@@ -51,6 +59,9 @@ struct Solver::Search {
   Random& random;
   std::vector<std::vector<std::uint32_t>> times;
   std::vector<std::size_t> data_streams;
+  /// The few polled flags that were first read last.
+  std::vector<std::size_t> last_polled;
+  std::vector<std::size_t> late_offsets;
   std::vector<Edit> edits;
 
   Search(const Parent& surveyed, Random& choices)
@@ -63,6 +74,14 @@ struct Solver::Search {
     for (std::size_t i = 0; i < times.size(); ++i) {
       if (!times[i].empty() && parent.is_data(i)) {
         data_streams.push_back(i);
+      }
+    }
+    late_offsets = offsets_at(parent.input, parent.timeline, parent.late);
+    const std::size_t first = random.one_in(8) ? 0 : parent.first_late_stream();
+    for (std::size_t i = times.size(); i-- > first && last_polled.size() < 3;) {
+      if (parent.uses[i].role == Role::kPolled &&
+          parent.input.streams[i].then == Stream::Then::kValue) {
+        last_polled.push_back(i);
       }
     }
   }
@@ -107,6 +126,18 @@ struct Solver::Search {
       }
     }
     return best;
+  }
+
+  /// Drops most of the edits, from the one at `first`, that would mean running
+  /// a long parent all over again. Its ancestors have had them.
+  void thin_early_edits(std::size_t first) {
+    edits.erase(std::remove_if(edits.begin() + first, edits.end(),
+                               [&](const Edit& edit) {
+                                 return edit.offset <
+                                            late_offsets[edit.stream] &&
+                                        !random.one_in(8);
+                               }),
+                edits.end());
   }
 
   Edit replace(const Place& place, ByteView text) {
@@ -277,6 +308,64 @@ void Solver::solve_count(Search& search, const Feedback::Comparison& first,
   search.edits.push_back(std::move(edit));
 }
 
+/// A test against a small bound may guard a jump table, whose cases no
+/// comparison shows. The first case's number may have been subtracted.
+void Solver::solve_table(Search& search, const Feedback::Comparison& bound,
+                         std::span<const Feedback::Comparison> all) {
+  if (bound.guards_table
+          ? bound.b > kMostEdits
+          : bound.b < kShortestTable || bound.b > kLongestTable ||
+                sightings_[bound.site] > 1) {
+    return;
+  }
+  const auto subtraction = std::ranges::find_if(all, [&](const auto& other) {
+    return other.site + 1 == bound.site && other.a - other.b == bound.a;
+  });
+  const std::uint32_t first = subtraction != all.end() ? subtraction->b : 0;
+  if (bound.a + first > UINT8_MAX) {
+    return;
+  }
+  const auto place =
+      search.find(bytes_of_number(bound.a + first, 1, false), bound.time, 1);
+  const std::uint64_t goal = ~std::uint64_t{bound.site} << 2;
+  if (place &&
+      (bound.guards_table ? worth_trying(goal, kTriesForTable, search.random)
+                          : tries_[goal]++ == 0)) {
+    for (std::uint32_t index = 0; index <= bound.b; ++index) {
+      search.edits.push_back(
+          search.replace(*place, bytes_of_number(first + index, 1, false)));
+    }
+  }
+}
+
+/// A number that is not in the input may be how long a flag was polled for, in
+/// units that are not known.
+void Solver::solve_duration(Search& search,
+                            const Feedback::Comparison& comparison) {
+  const std::uint32_t distance =
+      std::min(comparison.a - comparison.b, comparison.b - comparison.a);
+  Random& random = search.random;
+  if (!comparison.never_equal || search.last_polled.empty() ||
+      distance < kShortestDuration || distance > kLongestDuration ||
+      !worth_trying(~std::uint64_t{comparison.site} << 1, kTriesForDuration,
+                    random)) {
+    return;
+  }
+  const std::size_t index = random.pick(search.last_polled);
+  const Stream& stream = search.parent.input.streams[index];
+  const std::size_t width = search.parent.width(index);
+  // From a quarter to eight times as many.
+  const std::size_t rounds = std::min<std::size_t>(
+      (distance * (16 + random.below(16)) << random.below(5)) / 64,
+      kMostRepeatedBytes / width);
+  Edit edit{index, stream.bytes.size()};
+  for (std::size_t n = 0; n < rounds; ++n) {
+    append_value(edit.bytes, stream.value ^ search.parent.uses[index].mask,
+                 width);
+  }
+  search.edits.push_back(std::move(edit));
+}
+
 void Solver::solve_text(Search& search, const Feedback::TextComparison& text) {
   const ByteView expected = text.expected.all();
   const auto place = search.find(text.found.all(), text.time, 1);
@@ -297,6 +386,27 @@ void Solver::solve_text(Search& search, const Feedback::TextComparison& text) {
   search.edits.push_back(std::move(edit));
 }
 
+std::vector<Feedback::Comparison> Solver::by_rarity(
+    std::span<const Feedback::Comparison> comparisons, Random& random) {
+  std::unordered_set<std::uint32_t> seen;
+  std::vector<std::pair<std::uint64_t, Feedback::Comparison>> ranked;
+  for (const Feedback::Comparison& comparison : comparisons) {
+    unsigned& count = sightings_[comparison.site];
+    count += seen.insert(comparison.site).second ? 1 : 0;
+    ranked.emplace_back(std::uint64_t{count} *
+                            (comparison.never_equal ? 1 : 8) *
+                            (16 + random.below(48)),
+                        comparison);
+  }
+  std::ranges::sort(ranked, {}, &decltype(ranked)::value_type::first);
+  std::vector<Feedback::Comparison> sorted;
+  sorted.reserve(ranked.size());
+  for (const auto& [rank, comparison] : ranked) {
+    sorted.push_back(comparison);
+  }
+  return sorted;
+}
+
 std::vector<Solver::Edit> Solver::solve(const Parent& parent,
                                         const Feedback& survey,
                                         Random& random) {
@@ -314,15 +424,26 @@ std::vector<Solver::Edit> Solver::solve(const Parent& parent,
   for (std::size_t i = 1; i < comparisons.size(); ++i) {
     solve_count(search, comparisons[i - 1], comparisons[i]);
   }
-  for (const bool never_equal : {true, false}) {
-    each(comparisons, kMostEdits, [&](const auto& comparison) {
-      if (comparison.never_equal == never_equal) {
-        solve_number(search, comparison, comparison.a, comparison.b);
-        if ((comparison.a | comparison.b) > 0xff || random.one_in(4)) {
-          solve_number(search, comparison, comparison.b, comparison.a);
-        }
-      }
-    });
+  each(comparisons, search.edits.size() + kDurationsAParent,
+       [&](const auto& comparison) { solve_duration(search, comparison); });
+  for (const Feedback::Comparison& comparison :
+       by_rarity(comparisons, random)) {
+    const std::size_t before = search.edits.size();
+    if (before >= kMostEdits) {
+      break;
+    }
+    const unsigned sightings = sightings_[comparison.site];
+    // A site that is new may not be seen again for a long time.
+    for (unsigned n = sightings == 1 ? kTriesAtOnce : 1; n > 0; --n) {
+      solve_number(search, comparison, comparison.a, comparison.b);
+    }
+    if ((comparison.a | comparison.b) > 0xff || random.one_in(4)) {
+      solve_number(search, comparison, comparison.b, comparison.a);
+    }
+    solve_table(search, comparison, comparisons);
+    if (sightings > 1) {
+      search.thin_early_edits(before);
+    }
   }
   std::reverse(search.edits.begin(), search.edits.end());
   return std::move(search.edits);

@@ -37,14 +37,23 @@ class Solver {
 
   /// False once this goal has had its share of runs.
   bool worth_trying(std::uint64_t goal, unsigned share, Random& random);
+  /// Those at sites that few parents have come to go first: they are what this
+  /// parent was kept for.
+  std::vector<Feedback::Comparison> by_rarity(
+      std::span<const Feedback::Comparison> comparisons, Random& random);
   void add_token(const Stream& stream, const Bytes& token);
   void solve_number(Search& search, const Feedback::Comparison& comparison,
                     std::uint32_t found, std::uint32_t wanted);
   void solve_count(Search& search, const Feedback::Comparison& first,
                    const Feedback::Comparison& second);
+  void solve_table(Search& search, const Feedback::Comparison& bound,
+                   std::span<const Feedback::Comparison> all);
+  void solve_duration(Search& search, const Feedback::Comparison& comparison);
   void solve_text(Search& search, const Feedback::TextComparison& text);
 
   std::unordered_map<std::uint64_t, unsigned> tries_;
+  /// By site, how many surveys have listed it.
+  std::unordered_map<std::uint32_t, unsigned> sightings_;
   std::unordered_map<std::uint64_t, std::vector<Bytes>> tokens_;
 };
 

@@ -28,11 +28,11 @@ Streams decode(ByteView input) {
     return {0, {{Stream::kAny, to_bytes(input)}}};
   }
   ByteReader reader(input.subspan(kMagic.size()));
-  const bool first_version = reader.byte() < kVersion;
-  Streams streams{reader.integer(8)};
+  const auto version = std::clamp<std::uint8_t>(reader.byte(), 1, kVersion);
+  const bool first_version = version == 1;
+  Streams streams{.model = reader.integer(8), .version = version};
   if (!first_version) {
     const std::uint8_t flags = reader.byte();
-    streams.version = kVersion;
     streams.from_reset = (flags & kFromReset) != 0;
     streams.checked = (flags & kChecked) != 0;
     streams.stop_after = reader.integer(4);
@@ -69,7 +69,7 @@ Bytes encode(const Streams& streams) {
                   bytes_of(values).end()),
      ...);
   };
-  const bool first_version = streams.version < kVersion;
+  const bool first_version = streams.version == 1;
   put(streams.version, streams.model);
   if (!first_version) {
     put(static_cast<std::uint8_t>((streams.from_reset ? kFromReset : 0) |

@@ -79,7 +79,7 @@ struct Streams {
   /// No two have the same key.
   std::vector<Stream> streams;
   /// In version 1, streams have only an address and bytes, what follows here is
-  /// unset, and no delay is skipped.
+  /// unset, and no delay is skipped. Before version 3, no tick is lost.
   std::uint8_t version = 1;
   /// It starts at reset, and not at the snapshot after boot.
   bool from_reset = false;
@@ -95,7 +95,7 @@ struct Streams {
 };
 
 inline constexpr std::string_view kMagic = "\x02RF";
-inline constexpr std::uint8_t kVersion = 2;
+inline constexpr std::uint8_t kVersion = 3;
 inline constexpr std::size_t kMaxStreams = 1024;
 
 /// Any bytes decode: without the magic, they are the kAny stream.

@@ -152,6 +152,10 @@ typedef struct LibqemuFirmware {
   void (*raise)(unsigned exception);
   /* Each task goes on from its own last edge, so a switch is no coverage. */
   void (*separate_tasks)(bool separate);
+  /* On the generic machine, SysTick's timer then loses its ticks while their
+     handler runs, and for so many `times` as long after it, or up to a `skip`.
+     With 0 it loses none. */
+  void (*space_ticks)(uint32_t times);
   /* False if the serial port has no room for the byte. */
   bool (*serial_send)(uint8_t byte);
 

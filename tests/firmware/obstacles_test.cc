@@ -50,7 +50,8 @@ INSTANTIATE_TEST_SUITE_P(, Obstacle,
                          testing::Values("long_input", "registers", "numbers",
                                          "strings", "dictionary", "dma",
                                          "delays", "start_up", "counted",
-                                         "silence", "trickle"),
+                                         "silence", "trickle", "pulse",
+                                         "busy_ticks"),
                          [](const auto& test) { return test.param; });
 
 TEST_F(Obstacles, AnEarlyInterruptIsDoubtedAndRankedLast) {
@@ -102,6 +103,14 @@ TEST_F(Obstacles, OnlyVersionTwoSkipsDelays) {
             "endless loop in main");
 }
 
+TEST_F(Obstacles, OnlyVersionThreeLosesTicks) {
+  const std::string key = "0x40008004 a7b0c471\n";
+  EXPECT_EQ(run("busy_ticks", "ringside firmware 3\n" + key).at("title"),
+            kGoal);
+  EXPECT_EQ(run("busy_ticks", "ringside firmware 2\n" + key).at("outcome"),
+            "hang");
+}
+
 TEST_F(Obstacles, WhereTasksAreSwitchedIsNoCoverage) {
   const auto coverage = [&](const std::string& event) {
     std::string script =
@@ -122,9 +131,15 @@ TEST_F(Obstacles, AStuckCampaignNamesTheFunctionAndTheRegister) {
       testing::ContainsRegex("stuck: .* in main, reading 0x4000440[04]"));
 }
 
-/// Written by the first release, with the hashes that it gave.
-TEST_F(Obstacles, OldInputsReplayAsTheyDid) {
-  const Path kept = kSource / "tests/firmware/version-1";
+class OldInputs : public SystemTest, public testing::WithParamInterface<int> {};
+
+INSTANTIATE_TEST_SUITE_P(Version, OldInputs, testing::Values(1, 2),
+                         testing::PrintToStringParamName());
+
+/// Written by the last release with that version, with the hashes that it gave.
+TEST_P(OldInputs, ReplayAsTheyDid) {
+  const Path kept =
+      kSource / "tests/firmware" / ("version-" + std::to_string(GetParam()));
   const Json expected = Json::parse(read(kept / "expected.json"));
   ASSERT_GE(expected.size(), 3);
   for (const auto& [name, before] : expected.items()) {

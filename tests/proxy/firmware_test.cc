@@ -90,7 +90,7 @@ TEST(FirmwareInput, NamesTheLineOfAMistake) {
   for (const auto& [line, cause] :
        std::initializer_list<std::pair<std::string, std::string>>{
            {"uart 00", "register's address"},
-           {"4@8 00", "needs the header 'ringside firmware 2'"},
+           {"4@8 00", "needs the header 'ringside firmware 3'"},
            {"any 0", "hex digits"},
            {"any \"a", "closing quote"},
            {R"(any "\q")", "expected \\n"},

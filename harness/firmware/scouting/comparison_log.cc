@@ -34,6 +34,7 @@ void ComparisonLog::end() {
          std::span(recent.items)
              .first(std::min(recent.count, recent.items.size()))) {
       comparison.never_equal = !met_.contains(key);
+      comparison.guards_table = precedes_table(recent.block);
       feedback_.comparisons.add(comparison);
     }
   }
@@ -52,6 +53,22 @@ bool ComparisonLog::is_flash(std::uint32_t address) const {
   const auto* region = core_.region_at(address);
   return region != nullptr &&
          region->kind == firmware_config::Region::Kind::kFlash;
+}
+
+bool ComparisonLog::precedes_table(std::uint32_t block) {
+  constexpr std::uint32_t kReach = 10;
+  const auto [known, first] = tables_.try_emplace(block, false);
+  const auto size = core_.blocks.find(block);
+  for (std::uint32_t at = 0; first && size != core_.blocks.end() && at < kReach;
+       at += 2) {
+    const std::uint32_t code =
+        core_.word_at(block + size->second + at).value_or(0);
+    // TBB or TBH; LDR pc, [Rn, Rm, LSL #2]; MOV pc, Rm with a low register.
+    known->second |= (code & 0xffe0'ffff) == 0xf000'e8df ||
+                     (code & 0xfff0'fff0) == 0xf020'f850 ||
+                     (code & 0xffc7) == 0x4687;
+  }
+  return known->second;
 }
 
 Bytes ComparisonLog::text_at(std::uint32_t address) const {
@@ -87,6 +104,7 @@ void ComparisonLog::add_texts(std::uint32_t expected, proxy::ByteView found) {
 /// A function that is given a constant string and another may compare them a
 /// word at a time.
 void ComparisonLog::block(std::uint32_t address) {
+  block_ = address;
   site_ = address << 4;
   const std::uint32_t* registers = core_.live_registers();
   if (std::exchange(link_, registers[14]) == link_ || time() == 0) {
@@ -162,6 +180,7 @@ void ComparisonLog::compared(std::uint32_t a, std::uint32_t b) {
     return;
   }
   Recent& recent = recent_[key];
+  recent.block = block_;
   const std::size_t size = recent.items.size();
   if (const Comparison& last = recent.items[(recent.count + size - 1) % size];
       recent.count != 0 && last.a == a && last.b == b) {

@@ -32,6 +32,7 @@ class ComparisonLog final : public Tracer {
   struct Recent {
     std::array<Comparison, 6> items;
     std::size_t count = 0;
+    std::uint32_t block = 0;
   };
 
   void block(std::uint32_t address) override;
@@ -41,12 +42,14 @@ class ComparisonLog final : public Tracer {
 
   [[nodiscard]] std::uint32_t time() const;
   [[nodiscard]] bool is_flash(std::uint32_t address) const;
+  bool precedes_table(std::uint32_t block);
   [[nodiscard]] proxy::Bytes text_at(std::uint32_t address) const;
   void compared_bytes(std::uint32_t a, std::uint32_t b);
   void add_texts(std::uint32_t expected, proxy::ByteView found);
 
   Core& core_;
   proxy::firmware::Feedback& feedback_;
+  std::uint32_t block_ = 0;
   std::uint32_t site_ = 0;
   std::uint32_t link_ = 0;
   std::array<ByteLoad, 4> loads_;
@@ -57,6 +60,8 @@ class ComparisonLog final : public Tracer {
   std::unordered_map<std::uint32_t,
                      std::vector<proxy::firmware::Feedback::TextComparison>>
       texts_;
+  /// By the block.
+  std::unordered_map<std::uint32_t, bool> tables_;
   /// The keys that have been equal in any run.
   std::unordered_set<std::uint64_t> met_;
 };

@@ -47,6 +47,11 @@ void Deliveries::saw_message_byte(std::uint64_t key) {
   }
 }
 
+bool Deliveries::come_by_interrupt() const {
+  return std::ranges::any_of(
+      ways_, [](const Way& way) { return way.exception >= kFirstInterrupt; });
+}
+
 void Deliveries::choose(const Feed& feed, proxy::Random& random) {
   if (std::exchange(has_chosen_, true) || ways_.empty()) {
     return;

@@ -23,6 +23,9 @@ class Deliveries {
   void saw_status(std::uint64_t key, std::uint32_t value);
   void saw_message_byte(std::uint64_t key);
 
+  /// Whether a handler has ever read a message, for other code to act on later.
+  [[nodiscard]] bool come_by_interrupt() const;
+
   /// Once in a run, where its input first runs dry: whether to keep bytes
   /// coming, and to which register. One with bytes left over comes first.
   void choose(const Feed& feed, proxy::Random& random);

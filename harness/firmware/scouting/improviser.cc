@@ -1,6 +1,7 @@
 #include "harness/firmware/scouting/improviser.h"
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
 #include <set>
 
@@ -18,6 +19,15 @@ using proxy::firmware::Stream;
 constexpr std::size_t kMostSamples = 192;
 constexpr std::size_t kLongestSample = 48;
 constexpr std::size_t kMostWords = 1024;
+constexpr std::int64_t kLeastCalmBudget = 64;
+constexpr std::size_t kLongestCalmDelay = 10;
+constexpr unsigned kPauses = 4;
+constexpr std::int64_t kReadsInPauses = 128;
+
+void add(Stream& schedule, const Event& event) {
+  const ByteView bytes = proxy::bytes_of(event);
+  schedule.bytes.insert(schedule.bytes.end(), bytes.begin(), bytes.end());
+}
 
 /// The strings in the image that could be commands.
 std::vector<Bytes> words_in(const image::Image& image) {
@@ -77,6 +87,9 @@ Improviser::Improviser(Core& core)
 void Improviser::prepare(std::uint64_t seed, std::uint32_t budget) {
   seed_ = seed;
   granted_ = budget_ = budget;
+  pauses_ =
+      seed / 1024 % 4 == 0 || !deliveries_.come_by_interrupt() ? 0 : kPauses;
+  pause_end_ = 0;
   unknown.reset();
   last.reset();
   deliveries_.begin_run();
@@ -127,15 +140,19 @@ Stream Improviser::start_stream(const Feed::Want& want, const Habit& habit) {
     stream.then = then;
     stream.value = value;
   };
-  if (habit.reads_back && !random_.one_in(8)) {
-    settle(Stream::Then::kWritten, 0);
-  } else if (habit.role == Role::kData && habit.mask <= 0xffff) {
+  if (habit.role == Role::kData && habit.mask <= 0xffff) {
     stream.width = habit.mask <= 0x1ff ? 1 : 2;
+  }
+  // A port that echoes also goes its own way on the last byte that it sent.
+  const bool is_message = stream.width == 1 && (habit.mask & 0x7f) == 0x7f;
+  if (habit.reads_back && random_.one_in(8) == is_message) {
+    settle(Stream::Then::kWritten, 0);
+  } else if (is_message) {
     // One message is often read in several places, and must stay in one piece.
-    if (stream.width == 1 && (habit.mask & 0x7f) == 0x7f) {
-      stream.site = Stream::kOthers;
-      habits_.try_emplace(stream.key(), habit);
-    }
+    stream.site = Stream::kOthers;
+    habits_.try_emplace(stream.key(), habit);
+  } else if (stream.width != 0) {
+    return stream;
   } else if (habit.role == Role::kModified) {
     settle(Stream::Then::kWritten, 0);
   } else if (habit.role == Role::kIgnored) {
@@ -163,13 +180,37 @@ bool Improviser::is_receive_buffer(const Feed::Want& want) {
   return known->second;
 }
 
+/// Gives the firmware time to act on the bytes that a handler has buffered.
+bool Improviser::wind_down(Stream& schedule) {
+  const std::uint64_t now = core_.qemu().progress().blocks;
+  if (now < pause_end_) {
+    return false;  // The last pause was cut short, so it is waiting.
+  }
+  const Event pause{Event::kSysTick,
+                    static_cast<std::uint8_t>(5 + seed_ / 4096 % 4), 0};
+  add(schedule, pause);
+  pause_end_ = now + pause.blocks();
+  --pauses_;
+  return true;
+}
+
 void Improviser::add_event(Stream& schedule) {
-  Bytes& bytes = schedule.bytes;
+  const Bytes& bytes = schedule.bytes;
   const std::size_t count = bytes.size() / sizeof(Event);
   const std::uint64_t style = style_of(schedule);
   Event event = proxy::firmware::random_event(random_);
-  if (const auto exception = deliveries_.exception();
-      exception && !random_.one_in(8)) {
+  // Some runs first leave the firmware in peace. What it does then costs less,
+  // and need not wade through input that came at the wrong time.
+  const bool calm = granted_ >= kLeastCalmBudget && style / 64 % 3 == 0 &&
+                    budget_ * 8 > granted_ * std::int64_t(1 + style / 256 % 4);
+  if (calm) {
+    event = {Event::kSysTick,
+             static_cast<std::uint8_t>(std::min<std::size_t>(
+                 std::bit_width(std::uint64_t(granted_)), kLongestCalmDelay)),
+             0};
+    budget_ -= event.blocks() / 128;
+  } else if (const auto exception = deliveries_.exception();
+             exception && !random_.one_in(8)) {
     event = {*exception, static_cast<std::uint8_t>(style / 3 % 5),
              static_cast<std::uint8_t>(random_.below(16))};
   } else if (count != 0 && style % 3 == 0 && !random_.one_in(4)) {
@@ -178,8 +219,7 @@ void Improviser::add_event(Stream& schedule) {
         random_.below(std::min<std::size_t>(count, 1 + style / 3 % 4));
     std::copy_n(&bytes[from * sizeof event], sizeof event, &event.what);
   }
-  const ByteView added = proxy::bytes_of(event);
-  bytes.insert(bytes.end(), added.begin(), added.end());
+  add(schedule, event);
   // Skipped ticks cost about as much as a few that are run.
   budget_ -=
       event.what == Event::kSysTick
@@ -297,7 +337,12 @@ bool Improviser::supply(Feed& feed, Stream* stream, const Feed::Want& want) {
                                      .site = want.site}) != nullptr;
   }
   if (budget_ <= 0) {
-    return false;
+    if (pauses_ == 0 || budget_ < -kReadsInPauses) {
+      return false;
+    }
+    if (want.address == Stream::kSchedule) {
+      return wind_down(*stream);
+    }
   }
   deliveries_.choose(feed, random_);
   const unsigned width = !is_read ? 1

@@ -46,6 +46,7 @@ class Improviser final : public Feed::Supplier {
   [[nodiscard]] std::uint64_t style_of(const Feed::Stream& stream) const;
   Feed::Stream start_stream(const Feed::Want& want, const Habit& habit);
   bool is_receive_buffer(const Feed::Want& want);
+  bool wind_down(Feed::Stream& stream);
   void add_event(Feed::Stream& schedule);
   void add_read(Feed::Stream& stream, unsigned width, const Habit& habit);
   void add_status(Feed::Stream& stream, unsigned width, const Habit& habit);
@@ -64,6 +65,9 @@ class Improviser final : public Feed::Supplier {
   std::uint64_t seed_ = 0;
   std::int64_t granted_ = 0;
   std::int64_t budget_ = 0;
+  /// Once the budget is spent: the pauses left, and when the last was to end.
+  unsigned pauses_ = 0;
+  std::uint64_t pause_end_ = 0;
 };
 
 }  // namespace ringside::firmware

@@ -21,15 +21,17 @@ class Pace {
   /// Follows the cheapest third of the runs.
   void note(std::uint64_t blocks, std::uint32_t reads) {
     constexpr double kStep = 1.01;
-    blocks_a_read_ = std::max(blocks > reads * blocks_a_read_
-                                  ? blocks_a_read_ * kStep
-                                  : blocks_a_read_ / kStep / kStep,
-                              kFewestBlocksARead);
+    blocks_a_read_ = std::clamp(blocks > reads * blocks_a_read_
+                                    ? blocks_a_read_ * kStep
+                                    : blocks_a_read_ / kStep / kStep,
+                                kFewestBlocksARead, kMostBlocksARead);
   }
 
  private:
   static constexpr double kLeastBlocks = 3000;
   static constexpr double kFewestBlocksARead = 16;
+  /// Runs that are all cut at the limit would otherwise raise it for ever.
+  static constexpr double kMostBlocksARead = 2000;
   static constexpr std::uint64_t kLongestShare = 512;
 
   double blocks_a_read_ = 200;

@@ -13,7 +13,7 @@ using proxy::firmware::Streams;
 /// succeed. New counts alone are worth a quarter of that.
 constexpr int kFewestTrials = 8;
 constexpr int kMostTrials = 48;
-constexpr std::uint64_t kCheapBlocks = 400'000;
+constexpr std::uint64_t kCheapEffort = 600'000;
 constexpr std::uint64_t kLeeway = 16;
 
 /// False if none was longer.
@@ -36,6 +36,39 @@ bool shorten_delays(Streams& input, std::uint8_t longest) {
 
 proxy::Bytes& bytes_in(Streams& input, std::uint64_t key) {
   return input.stream(key, key >> 32).bytes;
+}
+
+/// Takes out the last `count` interrupts that each brought a byte of a message.
+/// They would find its stream dry, and end the run.
+void drop_deliveries(Streams& input, const std::vector<Feed::Taken>& timeline,
+                     std::uint64_t key, std::size_t count) {
+  using proxy::firmware::Event;
+  const auto schedule =
+      std::ranges::find(input.streams, proxy::firmware::Stream::kSchedule,
+                        &proxy::firmware::Stream::address);
+  if (schedule == input.streams.end()) {
+    return;
+  }
+  std::size_t at = schedule->bytes.size();
+  std::size_t reads = 0;
+  for (auto taken = timeline.rbegin(); taken != timeline.rend() && count > 0;
+       ++taken) {
+    const proxy::firmware::Stream& stream = input.streams[taken->stream];
+    reads += stream.key() == key ? 1 : 0;
+    if (&stream != &*schedule) {
+      continue;
+    }
+    at -= sizeof(Event);
+    std::uint8_t& what = schedule->bytes[at + offsetof(Event, what)];
+    std::uint8_t& repeat = schedule->bytes[at + offsetof(Event, repeat)];
+    if (reads != 0 && what != Event::kSysTick && reads <= repeat + 1U) {
+      const std::size_t kept = reads - std::min(reads, count);
+      count -= reads - kept;
+      what = kept != 0 ? what : Event::kSysTick;
+      repeat = kept != 0 ? kept - 1 : 0;
+    }
+    reads = 0;
+  }
 }
 
 /// The key of the stream of bytes that was read most.
@@ -135,6 +168,27 @@ std::optional<Refiner::Reach> Refiner::reach(Streams input, const News& news,
   return result;
 }
 
+std::size_t Refiner::inherited(const Reach& child) const {
+  std::vector<std::size_t> common;
+  for (const proxy::firmware::Stream& stream : child.input.streams) {
+    const auto own = std::ranges::find(parent_.streams, stream.key(),
+                                       &proxy::firmware::Stream::key);
+    common.push_back(own == parent_.streams.end()
+                         ? 0
+                         : std::ranges::mismatch(stream.bytes, own->bytes).in1 -
+                               stream.bytes.begin());
+  }
+  std::size_t time = 0;
+  for (const auto& [stream, size] : child.timeline) {
+    if (common[stream] < size) {
+      break;
+    }
+    common[stream] -= size;
+    ++time;
+  }
+  return time;
+}
+
 std::optional<Streams> Refiner::refine(Streams input, const News& news,
                                        std::uint64_t blocks) {
   auto best = reach(std::move(input), news, blocks, false);
@@ -142,12 +196,11 @@ std::optional<Streams> Refiner::refine(Streams input, const News& news,
     return std::nullopt;
   }
   const int share = news.has_edges ? 1 : 4;
-  std::uint64_t spent = 0;
+  const std::uint64_t began = replayer_.effort();
   int trials = 0;
   const auto attempt = [&](Streams shorter) {
     auto better =
         reach(std::move(shorter), news, best->input.stop_after, false);
-    spent += replayer_.blocks_run();
     ++trials;
     if (better && better->input.stop_after <= best->input.stop_after) {
       trials -=
@@ -156,44 +209,51 @@ std::optional<Streams> Refiner::refine(Streams input, const News& news,
     }
   };
   const auto may_go_on = [&] {
+    const std::uint64_t spent = replayer_.effort() - began;
     return trials * share <
-           (spent * share < kCheapBlocks ? kMostTrials : kFewestTrials);
+           (spent * share < kCheapEffort ? kMostTrials : kFewestTrials);
   };
+  // Stretches of time are taken out of all streams at once, so that they stay
+  // in step.
+  const auto erase_after = [&](std::size_t start) {
+    const auto size = [&] { return std::max(best->timeline.size(), start); };
+    for (std::size_t length = (size() - start) / 2; length > 0; length /= 2) {
+      for (std::size_t end = size(); end >= start + length && may_go_on();
+           end = std::min(end - length, size())) {
+        Streams shorter = best->input;
+        proxy::firmware::erase_time(shorter, best->timeline, end - length, end);
+        attempt(std::move(shorter));
+      }
+    }
+  };
+  erase_after(inherited(*best));
+  trials = 0;
   for (const std::uint8_t longest : {7, 3}) {
     if (Streams hurried = best->input; shorten_delays(hurried, longest)) {
       attempt(std::move(hurried));
     }
   }
   if (const auto message = longest_message(best->input, best->timeline)) {
-    // The other streams then have more than is needed, which does no harm.
     const std::uint64_t key = *message;
     for (std::size_t length = bytes_in(best->input, key).size() / 2;
-         length > 0 && trials * share < kFewestTrials; length /= 2) {
-      for (std::size_t at = 0; trials * share < kFewestTrials;) {
+         length > 0 && may_go_on(); length /= 2) {
+      for (std::size_t at = 0; may_go_on();) {
         Streams shorter = best->input;
         proxy::Bytes& bytes = bytes_in(shorter, key);
         const std::size_t size = bytes.size();
         if (at + length >= size) {
           break;
         }
+        // Status streams then have more than is needed, which does no harm.
         bytes.erase(bytes.begin() + at, bytes.begin() + at + length);
+        drop_deliveries(shorter, best->timeline, key, length);
         attempt(std::move(shorter));
         at += bytes_in(best->input, key).size() < size ? 0 : length;
       }
     }
     trials = 0;
   }
-  // Stretches of time are taken out of all streams at once, so that they stay
-  // in step.
-  for (std::size_t length = best->timeline.size() / 2; length > 0;
-       length /= 2) {
-    for (std::size_t end = best->timeline.size(); end >= length && may_go_on();
-         end = std::min(end - length, best->timeline.size())) {
-      Streams shorter = best->input;
-      proxy::firmware::erase_time(shorter, best->timeline, end - length, end);
-      attempt(std::move(shorter));
-    }
-  }
+  erase_after(0);
   best = reach(best->input, news, best->input.stop_after, true);
   return best ? std::optional(std::move(best->input)) : std::nullopt;
 }

@@ -24,6 +24,9 @@ class Refiner {
   /// Takes the player's map as known.
   void absorb();
 
+  /// The input that the next ones descend from, which has been trimmed.
+  void set_parent(const proxy::firmware::Streams& parent) { parent_ = parent; }
+
   /// `input` had the news within so many `blocks`.
   /// A short input that has them too, and that the checker finds no fault in.
   /// The player's map is then its own.
@@ -41,11 +44,15 @@ class Refiner {
   std::optional<Reach> reach(proxy::firmware::Streams input, const News& news,
                              std::uint64_t blocks, bool checked);
 
+  /// How much of its timeline it has in common with the parent.
+  [[nodiscard]] std::size_t inherited(const Reach& child) const;
+
   Player& player_;
   Replayer& replayer_;
   /// For each counter, the highest count that falls in a bucket of AFL++'s that
   /// has been reached.
   proxy::Bytes most_;
+  proxy::firmware::Streams parent_;
 };
 
 }  // namespace ringside::firmware

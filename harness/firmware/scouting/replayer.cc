@@ -47,7 +47,7 @@ void Replayer::share_prefixes() {
 Ending Replayer::replay(Streams input, const Engine::Plan& plan, Kind kind) {
   Feed& feed = player_.core.feed();
   timeline_.clear();
-  blocks_shared_ = 0;
+  effort_shared_ = 0;
   feed.timeline = &timeline_;
   if (tree_ && kind != Kind::kWhole) {
     plan_ = &plan;
@@ -59,6 +59,7 @@ Ending Replayer::replay(Streams input, const Engine::Plan& plan, Kind kind) {
     ending_ = player_.replay(std::move(input), plan);
   }
   feed.timeline = nullptr;
+  effort_ += player_.effort() - effort_shared_;
   return ending_;
 }
 
@@ -70,7 +71,7 @@ void Replayer::rewind(const target::Checkpoint& checkpoint) {
   const auto* saved = static_cast<const Saved*>(checkpoint.get());
   player_.rewind(saved != nullptr ? &saved->engine : nullptr);
   if (saved != nullptr) {
-    blocks_shared_ = player_.engine.watch().blocks();
+    effort_shared_ = player_.effort();
     timeline_ = saved->timeline;
     for (Feed::Taken& taken : timeline_) {
       taken.stream = player_.core.feed().index_of(saved->keys[taken.stream]);

@@ -27,10 +27,8 @@ class Replayer final : private target::Prefixes {
   [[nodiscard]] const std::vector<Feed::Taken>& timeline() const {
     return timeline_;
   }
-  /// Of the last run, without its shared prefix.
-  [[nodiscard]] std::uint64_t blocks_run() const {
-    return player_.engine.watch().blocks() - blocks_shared_;
-  }
+  /// Of all its runs, without their shared prefixes.
+  [[nodiscard]] std::uint64_t effort() const { return effort_; }
 
  private:
   struct Saved;
@@ -46,7 +44,8 @@ class Replayer final : private target::Prefixes {
   std::size_t bytes_ = 0;
   std::optional<prefix::Tree> tree_;
   std::vector<Feed::Taken> timeline_;
-  std::uint64_t blocks_shared_ = 0;
+  std::uint64_t effort_ = 0;
+  std::uint64_t effort_shared_ = 0;
   const Engine::Plan* plan_ = nullptr;
   Ending ending_ = Ending::kStopped;
 };

@@ -18,12 +18,15 @@ using target::Patience;
 constexpr unsigned kMostRetries = 64;
 /// Runs with no new edge before the user is told where they end.
 constexpr std::uint64_t kRunsUntilStuck = 50'000;
-constexpr std::uint64_t kLateBlocks = 25'000;
+constexpr std::uint64_t kLateBlocks = 3000;
+constexpr std::uint64_t kBlocksAnAddedByte = 2;
+constexpr std::uint64_t kScoutedAShortened = 4;
 
 }  // namespace
 
 void Scout::take_errand(proxy::ByteView input) {
   errand_ = std::exchange(feedback_.errand, Errand::kNone);
+  size_ = input.size();
   if (has_errand() && feedback_.input_hash != Feedback::hash_of(input)) {
     errand_ = Errand::kNone;
   }
@@ -32,6 +35,10 @@ void Scout::take_errand(proxy::ByteView input) {
 void Scout::note_run(Ending ending) {
   if (ending < Ending::kAbandoned) {
     refiner_.absorb();
+    if (const Streams& input = player_.core.feed().input();
+        input.version == proxy::firmware::kVersion && !input.checked) {
+      shortlist_.offer(encode(input), player_.map, cost_as_parent());
+    }
   }
 }
 
@@ -40,6 +47,9 @@ void Scout::run_errand(Engine::Plan plan) {
   std::exchange(errand_, Errand::kNone) == Errand::kSurvey ? survey()
                                                            : scout(plan);
   player_.clear_map();
+  if (feedback_.suggestion.all().empty() || feedback_.seed % 32 == 0) {
+    feedback_.suggestion.assign(shortlist_.next());
+  }
 }
 
 void Scout::survey() {
@@ -48,8 +58,12 @@ void Scout::survey() {
   plan.until_quiet = true;
   plan.quiet_after = feed.input().stop_after;
   feedback_.late = 0;
+  feedback_.turn_effort = 0;
+  shortlist_.begin_turn(feedback_.input_hash);
+  refiner_.set_parent(feed.input());
+  const std::uint64_t late = kLateBlocks << feedback_.seed / 32 % 4;
   plan.between_slices = [&] {
-    if (player_.engine.watch().blocks() + kLateBlocks < plan.quiet_after) {
+    if (player_.engine.watch().blocks() + late < plan.quiet_after) {
       feedback_.late = replayer_.timeline().size();
     }
     return false;
@@ -63,6 +77,7 @@ void Scout::survey() {
   feedback_.timeline.assign(replayer_.timeline());
   feedback_.blocks = player_.engine.watch().blocks();
   parent_blocks_ = plan.quiet_after;
+  parent_size_ = size_;
   feedback_.uses.clear();
   for (std::size_t i = 0; i < feed.cursors().size(); ++i) {
     Feedback::Use use{feed.cursors()[i].width};
@@ -120,7 +135,8 @@ void Scout::scout(Engine::Plan plan) {
     });
   }
   const std::uint64_t limit =
-      parent_blocks_ + pace_.blocks_for(feedback_.budget, feedback_.seed);
+      parent_blocks_ + pace_.blocks_for(feedback_.budget, feedback_.seed) +
+      kBlocksAnAddedByte * (size_ - std::min(size_, parent_size_));
   const auto is_far_enough = [&] {
     return player_.engine.watch().blocks() > limit;
   };
@@ -131,9 +147,14 @@ void Scout::scout(Engine::Plan plan) {
   for (unsigned retries = 0; retries < kMostRetries; ++retries) {
     improviser_.prepare(feedback_.seed, feedback_.budget >> retries / 8);
     feed.supplier = &improviser_;
+    const std::uint64_t shared = input.version > 1 ? 0 : player_.effort();
     const Ending ending = input.version > 1 ? player_.replay(input, plan)
                                             : player_.engine.resume(plan);
     feed.supplier = nullptr;
+    const std::uint64_t effort = player_.effort() - shared;
+    shortlist_.charge(effort);
+    feedback_.turn_effort += effort;
+    scouted_ += effort;
     plan.between_slices = is_far_enough;
     feedback_.blocks = player_.engine.watch().blocks();
     if (!get_past(ending, input)) {
@@ -208,6 +229,9 @@ void Scout::assess(Ending ending) {
   }
   const Refiner::News news = refiner_.news();
   if (news.counts.empty()) {
+    if (!stuck) {
+      look_for_shortcuts();
+    }
     return;
   }
   const Streams input = feed.consumed();
@@ -219,11 +243,39 @@ void Scout::assess(Ending ending) {
     hand_back(*refined, news.has_edges);
     if (news.has_edges) {
       improviser_.remember(*refined);
+      shortlist_.reward();
       dead_ends_.clear();
       fruitless_ = 0;
       obstacle_.clear();
     }
   }
+}
+
+/// Most children change the message, and so run again all that follows it.
+std::uint64_t Scout::cost_as_parent() const {
+  const Engine::Watch& run = player_.engine.watch();
+  return player_.effort() + 3 * (run.blocks() - run.blocks_before_message);
+}
+
+void Scout::look_for_shortcuts() {
+  if (shortened_ * kScoutedAShortened > scouted_) {
+    return;
+  }
+  Refiner::News news;
+  for (const std::uint32_t edge :
+       shortlist_.shortcuts(player_.map, cost_as_parent())) {
+    news.counts.emplace_back(edge, 1);
+  }
+  if (news.counts.empty()) {
+    return;
+  }
+  const std::uint64_t before = replayer_.effort();
+  if (const auto refined = refiner_.refine(player_.core.feed().consumed(), news,
+                                           player_.engine.watch().blocks())) {
+    shortlist_.offer(encode(*refined), player_.map, cost_as_parent());
+    improviser_.remember(*refined);
+  }
+  shortened_ += replayer_.effort() - before;
 }
 
 void Scout::note_dead_end(bool stuck) {

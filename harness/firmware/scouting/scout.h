@@ -7,6 +7,7 @@
 #include "harness/firmware/scouting/improviser.h"
 #include "harness/firmware/scouting/pace.h"
 #include "harness/firmware/scouting/refiner.h"
+#include "harness/firmware/scouting/shortlist.h"
 #include "harness/firmware_config/load.h"
 
 namespace ringside::firmware {
@@ -22,6 +23,7 @@ class Scout {
         improviser_(player.core),
         replayer_(player),
         refiner_(player, replayer_),
+        shortlist_(player.core.map_size()),
         log_(player.core, feedback) {}
 
   void share_prefixes() { replayer_.share_prefixes(); }
@@ -46,6 +48,8 @@ class Scout {
   bool get_past(Ending ending, proxy::firmware::Streams& input);
   [[nodiscard]] bool may_schedule() const;
   void assess(Ending ending);
+  [[nodiscard]] std::uint64_t cost_as_parent() const;
+  void look_for_shortcuts();
   void note_dead_end(bool stuck);
   /// Counts an ending, and says whether it is worth a closer look.
   bool is_rare(std::uint64_t key);
@@ -60,6 +64,7 @@ class Scout {
   Improviser improviser_;
   Replayer replayer_;
   Refiner refiner_;
+  Shortlist shortlist_;
   ComparisonLog log_;
   std::unordered_map<std::uint64_t, std::uint64_t> endings_;
   /// By the key of the read that a run ended on, or else by its last block.
@@ -67,6 +72,12 @@ class Scout {
   std::uint64_t fruitless_ = 0;
   /// How far the parent got, which its children may too without being quiet.
   std::uint64_t parent_blocks_ = 0;
+  /// Of the errand's input, and of the parent.
+  std::size_t size_ = 0;
+  std::size_t parent_size_ = 0;
+  /// The effort of all children, and of trimming those with shortcuts.
+  std::uint64_t scouted_ = 0;
+  std::uint64_t shortened_ = 0;
   Pace pace_;
   std::string obstacle_;
 };

@@ -143,6 +143,7 @@ const LibqemuFirmware rs_firmware = {
     .systick_interrupts = rs_systick_interrupts,
     .raise = rs_raise,
     .separate_tasks = rs_separate_tasks,
+    .space_ticks = rs_space_ticks,
     .serial_send = rs_serial_send,
     .registers = rs_registers,
     .progress = rs_progress,

@@ -87,6 +87,7 @@ static bool serves_escalated_call(void) {
 void WRAP(arm_v7m_cpu_do_interrupt)(CPUState* cpu) {
   bool calling = cpu->exception_index == EXCP_SWI;
   bool returning = cpu->exception_index == EXCP_EXCEPTION_EXIT;
+  int left = returning ? environment()->v7m.exception : 0;
   read_core(&before_exception);
   rs_in_exception = true;
   REAL(arm_v7m_cpu_do_interrupt)(cpu);
@@ -94,6 +95,7 @@ void WRAP(arm_v7m_cpu_do_interrupt)(CPUState* cpu) {
   rs_count_exception();
 
   int now_in = environment()->v7m.exception;
+  rs_note_exception(left, now_in);
   bool in_fault =
       (now_in >= ARMV7M_EXCP_HARD && now_in <= ARMV7M_EXCP_SECURE) ||
       now_in == ARMV7M_EXCP_DEBUG;

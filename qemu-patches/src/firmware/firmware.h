@@ -75,8 +75,15 @@ bool rs_read_peripheral(const MemoryRegion* region, uint64_t offset,
                         uint64_t* value, MemOp op);
 bool rs_write_peripheral(const MemoryRegion* region, uint64_t offset,
                          uint64_t value, MemOp op);
-bool rs_systick_interrupts(void);
 extern bool rs_generic;
+
+/* ticks.c */
+struct SysTickState;
+void rs_intercept_ticks(struct SysTickState* timer);
+void rs_space_ticks(uint32_t times);
+void rs_note_exception(int left, int now_in);
+void rs_allow_tick(void);
+bool rs_systick_interrupts(void);
 
 /* serial.c */
 bool rs_serial_send(uint8_t byte);

@@ -8,7 +8,6 @@
 #include "hw/arm/armv7m.h"
 #include "hw/arm/boot.h"
 #include "hw/boards.h"
-#include "hw/irq.h"
 #include "hw/qdev-clock.h"
 #include "hw/qdev-properties.h"
 #include "qapi/error.h"
@@ -44,7 +43,6 @@ static const MemoryRegionOps peripheral_ops = {
 };
 
 bool rs_generic;
-static const SysTickState* systick;
 
 static bool find_register(const MemoryRegion* region, uint64_t offset, MemOp op,
                           uint32_t* address) {
@@ -83,12 +81,6 @@ bool rs_write_peripheral(const MemoryRegion* region, uint64_t offset,
   rs_setup->write(rs_setup->context, address, memop_size(op),
                   in_order(value, op));
   return true;
-}
-
-bool rs_systick_interrupts(void) {
-  enum { ENABLE_AND_TICKINT = 3 };
-  return systick &&
-         (systick->control & ENABLE_AND_TICKINT) == ENABLE_AND_TICKINT;
 }
 
 static MemTxResult write_flash(void* opaque, hwaddr offset, uint64_t value,
@@ -145,9 +137,6 @@ static void add_region(ARMv7MState* core, const LibqemuRegion* wanted) {
       in_core ? -1 : 0);
 }
 
-static void ignore_line(void* opaque G_GNUC_UNUSED, int line G_GNUC_UNUSED,
-                        int level G_GNUC_UNUSED) {}
-
 static Clock* make_clock(MachineState* machine, const char* name,
                          unsigned divider) {
   Clock* clock = clock_new(OBJECT(machine), name);
@@ -175,12 +164,7 @@ static void init_machine(MachineState* machine) {
   object_property_set_link(OBJECT(device), "memory",
                            OBJECT(get_system_memory()), &error_fatal);
   sysbus_realize_and_unref(SYS_BUS_DEVICE(device), &error_fatal);
-  if (rs_setup->mute_systick) {
-    core->systick[core->cpu->env.v7m.secure].irq =
-        qemu_allocate_irq(ignore_line, NULL, 0);
-  } else {
-    systick = &core->systick[core->cpu->env.v7m.secure];
-  }
+  rs_intercept_ticks(&core->systick[core->cpu->env.v7m.secure]);
   for (size_t i = 0; i < rs_setup->region_count; i++) {
     add_region(core, &rs_setup->regions[i]);
   }

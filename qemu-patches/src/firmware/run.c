@@ -140,6 +140,7 @@ int64_t rs_next_timer(void) {
 void rs_skip(uint64_t blocks) {
   run.progress.time += blocks;
   run.gap = FIRST_GAP;
+  rs_allow_tick();
   qemu_clock_run_timers(QEMU_CLOCK_VIRTUAL);
 }
 
