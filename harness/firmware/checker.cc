@@ -12,7 +12,13 @@ constexpr std::uint32_t kShortestSweep = 3;
 /// register, in blocks.
 constexpr std::uint32_t kFieldReach = 0x400;
 constexpr std::uint64_t kTaintLife = 200;
+/// The same for what is loaded through it.
+constexpr std::uint64_t kChainLife = 3;
 constexpr std::uint32_t kLowestPointer = 0x100;
+
+bool is_field(std::uint32_t address, std::uint32_t pointer) {
+  return address - (pointer & ~1U) < kFieldReach;
+}
 
 Checker::Violation corruption(const Checker::Taint& taint) {
   return {"memory corrupted by a write", taint.word.by,
@@ -98,8 +104,11 @@ std::optional<Checker::Violation> Checker::blame(std::uint32_t address) const {
   for (std::size_t i = 0; state_ && i < state_->taints.size(); ++i) {
     const Taint& taint =
         state_->taints[(state_->taint_count - 1 - i) % state_->taints.size()];
-    if (taint.when != 0 && state_->blocks - taint.when < kTaintLife &&
-        address - (taint.value & ~1U) < kFieldReach) {
+    const std::uint64_t age = state_->blocks - taint.when;
+    if (taint.when != 0 &&
+        ((age < kTaintLife && is_field(address, taint.value)) ||
+         (age < kChainLife && taint.led_to &&
+          is_field(address, *taint.led_to)))) {
       return corruption(taint);
     }
   }
@@ -112,6 +121,13 @@ void Checker::loaded(std::uint32_t address, unsigned size,
   report(Heap::check(state.heap, address, size, false));
   if (size != 4) {
     return;
+  }
+  if (state.taint_count != 0) {
+    Taint& last = state.taints[(state.taint_count - 1) % state.taints.size()];
+    if (last.word.in_parts && state.blocks - last.when < kChainLife &&
+        is_field(address, last.led_to.value_or(last.value))) {
+      last.led_to = value;
+    }
   }
   const auto found = state.words.find(address);
   if (value == 0) {

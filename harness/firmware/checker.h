@@ -48,6 +48,8 @@ class Checker final : private Tracer {
     std::uint32_t value = 0;
     std::uint64_t when = 0;
     Word word;
+    /// The word that was last loaded through it, as from a table of methods.
+    std::optional<std::uint32_t> led_to;
   };
 
   /// Stores of one block, each after the last.

@@ -1,4 +1,4 @@
-// What this does is part of the meaning of version 2 inputs.
+// What this does is part of the meaning of inputs from version 2 on.
 
 #include "harness/firmware/skipper.h"
 

@@ -101,6 +101,8 @@ INSTANTIATE_TEST_SUITE_P(
                 "write to flash in misbehave < handle_byte", "PRECISERR"},
         Misdeed{"execute_data", "crash", "execution of data in misbehave",
                 "jumped to 0x20000000"},
+        Misdeed{"even_jump", "crash", "jump to an invalid address in misbehave",
+                "jumped to 0x08000040"},
         Misdeed{"stack_overflow", "crash", "stack overflow in descend", "msp "},
         Misdeed{
             "assertion", "crash",

@@ -89,6 +89,13 @@ TEST_F(Obstacles, OneOverflowIsOneFinding) {
               Contains(HasSubstr("access to unmapped memory in show_third")));
 }
 
+TEST_F(Obstacles, AJumpThroughAnOverwrittenTablePointerIsBlamedOnTheWrite) {
+  EXPECT_EQ(run("methods",
+                "ringside firmware 3\nchecked\n0x40008004 width=1 05 40*5\n")
+                .at("title"),
+            "memory corrupted by a write in read_name");
+}
+
 TEST_F(Obstacles, HeapErrorsAreFoundThoughNoneFaults) {
   EXPECT_THAT(each(search("heap", 3), "title"),
               UnorderedElementsAre("heap buffer overflow in write_past",

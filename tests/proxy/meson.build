@@ -1,5 +1,6 @@
 unit_sources += files(
   'driver_test.cc',
+  'firmware_search_test.cc',
   'firmware_test.cc',
   'text_test.cc',
   'turn_clock_test.cc',

@@ -53,8 +53,11 @@ static void count_edge(TCGv_ptr state, uint32_t address) {
   tcg_gen_st8_i32(count, (TCGv_ptr)counter, 0);
   tcg_gen_st_i32(tcg_constant_i32((int32_t)half), state,
                  offsetof(RsBlockState, previous_edge));
-  tcg_gen_st_i32(tcg_constant_i32((int32_t)address), state,
-                 offsetof(RsBlockState, last_block));
+  /* A jump to an even address faults there, but is the last block's doing. */
+  if (cpu_env(first_cpu)->thumb) {
+    tcg_gen_st_i32(tcg_constant_i32((int32_t)address), state,
+                   offsetof(RsBlockState, last_block));
+  }
 }
 
 void rs_begin_block(uint32_t address) {
