@@ -17,6 +17,7 @@ firmware_sources = files(
   'scouting/comparison_log.cc',
   'scouting/deliveries.cc',
   'scouting/improviser.cc',
+  'scouting/origins.cc',
   'scouting/refiner.cc',
   'scouting/replayer.cc',
   'scouting/scout.cc',

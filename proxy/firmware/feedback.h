@@ -84,6 +84,11 @@ struct Feedback {
     bool never_equal;
     /// Its block is followed by a jump through a table.
     bool guards_table;
+    /// The length of the timeline once the byte was read that `a` seems to come
+    /// from. 0 if none is known.
+    std::uint32_t origin;
+    /// The same for the last byte that the firmware had looked at.
+    std::uint32_t latest;
   };
 
   using Text = SharedList<std::uint8_t, 32>;

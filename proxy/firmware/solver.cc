@@ -11,6 +11,9 @@ namespace ringside::proxy::firmware {
 namespace {
 
 constexpr std::size_t kMostEdits = 96;
+/// Of those, for sites that are well known and operands of unknown origin.
+constexpr std::size_t kMostGuesses = 24;
+constexpr unsigned kFewSightings = 8;
 constexpr std::size_t kMostTokens = 192;
 /// How many reads before a comparison its operand is looked for.
 constexpr std::size_t kLookBack = 256;
@@ -128,6 +131,25 @@ struct Solver::Search {
     return best;
   }
 
+  /// Changes the byte that the comparison's first operand comes from, so that
+  /// this becomes `wanted`.
+  [[nodiscard]] std::optional<Edit> steer(
+      const Feedback::Comparison& comparison, std::uint32_t wanted) const {
+    if (comparison.origin == 0 || comparison.origin > parent.timeline.size()) {
+      return std::nullopt;
+    }
+    const std::size_t stream = parent.timeline[comparison.origin - 1].stream;
+    const std::size_t steps = steps_before(stream, comparison.origin);
+    if (steps == 0 || parent.width(stream) != 1) {
+      return std::nullopt;
+    }
+    const std::uint8_t byte = parent.input.streams[stream].bytes[steps - 1];
+    return Edit{stream,
+                steps - 1,
+                1,
+                {static_cast<std::uint8_t>(byte + wanted - comparison.a)}};
+  }
+
   /// Drops most of the edits, from the one at `first`, that would mean running
   /// a long parent all over again. Its ancestors have had them.
   void thin_early_edits(std::size_t first) {
@@ -153,7 +175,8 @@ struct Solver::Search {
       const std::size_t stream = parent.timeline[at].stream;
       if (parent.width(stream) == 1 && parent.is_data(stream)) {
         const std::size_t end = steps_before(stream, time);
-        const std::size_t back = random.below(2U << random.below(4));
+        const std::size_t back =
+            random.one_in(2) ? 1 : random.below(2U << random.below(4));
         return Edit{stream, end - std::min(end, back), 0,
                     Bytes(random.one_in(2) ? 1 : 1 + random.below(4), byte)};
       }
@@ -239,6 +262,18 @@ void Solver::solve_number(Search& search,
                             : size == 1 && random.one_in(2)
                                 ? wanted + random.below(kLongestTable)
                                 : wanted + (random.one_in(2) ? 1 : -1);
+  if (auto edit = found == comparison.a ? search.steer(comparison, aim)
+                                        : std::nullopt) {
+    const bool is_exact = edit->bytes[0] == aim;
+    if (is_exact && aim == wanted) {
+      add_token(search.parent.input.streams[edit->stream], edit->bytes);
+    }
+    search.edits.push_back(std::move(*edit));
+    // Small numbers are often equal by chance.
+    if (is_exact && found > kLongestTable) {
+      return;
+    }
+  }
   if (auto edit = search.replace_read(found, aim, comparison.time)) {
     search.edits.push_back(std::move(*edit));
   }
@@ -255,10 +290,12 @@ void Solver::solve_number(Search& search,
   };
   const bool swapped = swap(bytes_of_number(found, size, false),
                             bytes_of_number(aim, size, false));
-  if ((!swapped || found == 0) && size == 1 && comparison.never_equal &&
-      comparison.b == wanted) {
+  if ((!swapped || found == 0 || comparison.origin == 0) && size == 1 &&
+      comparison.never_equal && comparison.b == wanted) {
     // A message that was too short leaves the field as it was.
-    if (auto edit = search.insert_before(comparison.time, aim)) {
+    if (auto edit = search.insert_before(
+            comparison.latest != 0 ? comparison.latest : comparison.time,
+            aim)) {
       search.edits.push_back(std::move(*edit));
     }
   }
@@ -322,18 +359,21 @@ void Solver::solve_table(Search& search, const Feedback::Comparison& bound,
     return other.site + 1 == bound.site && other.a - other.b == bound.a;
   });
   const std::uint32_t first = subtraction != all.end() ? subtraction->b : 0;
-  if (bound.a + first > UINT8_MAX) {
-    return;
+  std::optional<Edit> edit = search.steer(bound, 0);
+  if (const auto place =
+          edit || bound.a + first > UINT8_MAX
+              ? std::nullopt
+              : search.find(bytes_of_number(bound.a + first, 1, false),
+                            bound.time, 1)) {
+    edit = search.replace(*place, bytes_of_number(first, 1, false));
   }
-  const auto place =
-      search.find(bytes_of_number(bound.a + first, 1, false), bound.time, 1);
   const std::uint64_t goal = ~std::uint64_t{bound.site} << 2;
-  if (place &&
+  if (edit &&
       (bound.guards_table ? worth_trying(goal, kTriesForTable, search.random)
                           : tries_[goal]++ == 0)) {
     for (std::uint32_t index = 0; index <= bound.b; ++index) {
-      search.edits.push_back(
-          search.replace(*place, bytes_of_number(first + index, 1, false)));
+      search.edits.push_back(*edit);
+      ++edit->bytes[0];
     }
   }
 }
@@ -393,10 +433,10 @@ std::vector<Feedback::Comparison> Solver::by_rarity(
   for (const Feedback::Comparison& comparison : comparisons) {
     unsigned& count = sightings_[comparison.site];
     count += seen.insert(comparison.site).second ? 1 : 0;
-    ranked.emplace_back(std::uint64_t{count} *
-                            (comparison.never_equal ? 1 : 8) *
-                            (16 + random.below(48)),
-                        comparison);
+    ranked.emplace_back(
+        std::uint64_t{count} * (comparison.never_equal ? 1 : 8) *
+            (comparison.origin != 0 ? 1 : 8) * (16 + random.below(48)),
+        comparison);
   }
   std::ranges::sort(ranked, {}, &decltype(ranked)::value_type::first);
   std::vector<Feedback::Comparison> sorted;
@@ -433,6 +473,10 @@ std::vector<Solver::Edit> Solver::solve(const Parent& parent,
       break;
     }
     const unsigned sightings = sightings_[comparison.site];
+    if (before >= kMostGuesses && sightings > kFewSightings &&
+        comparison.origin == 0) {
+      continue;
+    }
     // A site that is new may not be seen again for a long time.
     for (unsigned n = sightings == 1 ? kTriesAtOnce : 1; n > 0; --n) {
       solve_number(search, comparison, comparison.a, comparison.b);

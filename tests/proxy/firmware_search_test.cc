@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 
+#include "harness/firmware/scouting/origins.h"
 #include "harness/firmware/scouting/shortlist.h"
 #include "proxy/firmware/solver.h"
 
@@ -67,6 +68,31 @@ TEST(Shortlist, SharesEffortAndNotTurns) {
     dear += is_dear ? 1 : 0;
   }
   EXPECT_NEAR(dear, 10, 2);
+}
+
+TEST(Origins, FollowAByteThroughBuffersPastEqualOnes) {
+  ringside::firmware::Origins origins;
+  const auto later = [&] {
+    for (int i = 0; i < 100; ++i) {
+      origins.block();
+    }
+  };
+  for (const std::uint32_t time : {1, 2, 3}) {
+    origins.read(0x4e, time);
+    origins.storing(0x100 + time, 0x4e);
+    later();
+  }
+  EXPECT_EQ(origins.of_operand(0x4e), 0);
+  origins.loaded(0x102, 0x4e);
+  origins.storing(0x200, 0x4e);
+  later();
+  origins.loaded(0x200, 0x4e);
+  EXPECT_EQ(origins.of_operand(0x4e), 2);
+  EXPECT_EQ(origins.of_operand(0x4e - 0x69), 2);
+  later();
+  origins.storing(0x200, 0x4e);
+  origins.loaded(0x200, 0x4e);
+  EXPECT_EQ(origins.of_operand(0x4e), 0);
 }
 
 TEST(Solver, TriesEveryCaseOfAJumpTable) {

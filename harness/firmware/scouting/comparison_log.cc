@@ -22,6 +22,7 @@ bool is_text(std::uint8_t byte) {
 void ComparisonLog::begin() {
   recent_.clear();
   texts_.clear();
+  origins_.clear();
   core_.trace(*this, true);
 }
 
@@ -105,6 +106,8 @@ void ComparisonLog::add_texts(std::uint32_t expected, proxy::ByteView found) {
 /// word at a time.
 void ComparisonLog::block(std::uint32_t address) {
   block_ = address;
+  time_ = time();
+  origins_.block();
   site_ = address << 4;
   const std::uint32_t* registers = core_.live_registers();
   if (std::exchange(link_, registers[14]) == link_ || time() == 0) {
@@ -127,6 +130,16 @@ void ComparisonLog::loaded(std::uint32_t address, unsigned size,
   if (size == 1) {
     loads_[load_count_++ % loads_.size()] = {address, value};
   }
+  if (std::exchange(time_, time()) == time_) {
+    origins_.loaded(address, value);
+  } else if (core_.feed().timeline->back().size == 1) {
+    origins_.read(value, time_);
+  }
+}
+
+void ComparisonLog::storing(std::uint32_t address, unsigned /*size*/,
+                            std::uint32_t value) {
+  origins_.storing(address, value);
 }
 
 /// Two bytes that were just loaded are a place in two strings.
@@ -186,7 +199,13 @@ void ComparisonLog::compared(std::uint32_t a, std::uint32_t b) {
       recent.count != 0 && last.a == a && last.b == b) {
     return;
   }
-  recent.items[recent.count++ % size] = {time(), site, a, b};
+  recent.items[recent.count++ % size] = {
+      .time = time(),
+      .site = site,
+      .a = a,
+      .b = b,
+      .origin = b <= UINT8_MAX ? origins_.of_operand(a) : 0,
+      .latest = origins_.latest()};
   if (bytes && (recent.count < 64 || recent.count % 16 == 0)) {
     compared_bytes(a, b);
   }

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "harness/firmware/core.h"
+#include "harness/firmware/scouting/origins.h"
 #include "proxy/firmware/feedback.h"
 
 namespace ringside::firmware {
@@ -39,6 +40,8 @@ class ComparisonLog final : public Tracer {
   void compared(std::uint32_t a, std::uint32_t b) override;
   void loaded(std::uint32_t address, unsigned size,
               std::uint32_t value) override;
+  void storing(std::uint32_t address, unsigned size,
+               std::uint32_t value) override;
 
   [[nodiscard]] std::uint32_t time() const;
   [[nodiscard]] bool is_flash(std::uint32_t address) const;
@@ -49,6 +52,9 @@ class ComparisonLog final : public Tracer {
 
   Core& core_;
   proxy::firmware::Feedback& feedback_;
+  Origins origins_;
+  /// Of the last block or load.
+  std::uint32_t time_ = 0;
   std::uint32_t block_ = 0;
   std::uint32_t site_ = 0;
   std::uint32_t link_ = 0;

@@ -34,6 +34,23 @@ bool shorten_delays(Streams& input, std::uint8_t longest) {
   return changed;
 }
 
+/// The firmware may need the time that events took, though not the events. What
+/// it does not use of these pauses is cut off again.
+void add_spare_time(Streams& input) {
+  using proxy::firmware::Event;
+  constexpr Event kPause{Event::kSysTick, 8, 0};
+  constexpr int kPauses = 64;
+  const proxy::ByteView pause = proxy::bytes_of(kPause);
+  for (proxy::firmware::Stream& stream : input.streams) {
+    for (int i = 0;
+         stream.address == proxy::firmware::Stream::kSchedule &&
+         stream.then == proxy::firmware::Stream::Then::kEnd && i < kPauses;
+         ++i) {
+      stream.bytes.insert(stream.bytes.end(), pause.begin(), pause.end());
+    }
+  }
+}
+
 proxy::Bytes& bytes_in(Streams& input, std::uint64_t key) {
   return input.stream(key, key >> 32).bytes;
 }
@@ -199,6 +216,7 @@ std::optional<Streams> Refiner::refine(Streams input, const News& news,
   const std::uint64_t began = replayer_.effort();
   int trials = 0;
   const auto attempt = [&](Streams shorter) {
+    add_spare_time(shorter);
     auto better =
         reach(std::move(shorter), news, best->input.stop_after, false);
     ++trials;

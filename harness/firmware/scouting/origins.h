@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <unordered_map>
+
+namespace ringside::firmware {
+
+/// Follows bytes of input through RAM to the comparisons that they decide. It
+/// sees no registers, so it takes a byte that is stored or compared to be an
+/// equal one that has just been loaded.
+///
+/// An origin is the length of the timeline once the byte was read. 0 is none.
+class Origins {
+ public:
+  void clear() { *this = {}; }
+  void block() { ++blocks_; }
+
+  void read(std::uint32_t value, std::uint32_t origin);
+  void loaded(std::uint32_t address, std::uint32_t value);
+  void storing(std::uint32_t address, std::uint32_t value);
+
+  /// An operand that is no such byte may be one of the very last, less an
+  /// offset or some bits.
+  [[nodiscard]] std::uint32_t of_operand(std::uint32_t value) const;
+
+  /// Of the last byte that was loaded: where a parser has got to.
+  [[nodiscard]] std::uint32_t latest() const { return held_.front().origin; }
+
+ private:
+  struct Byte {
+    std::uint32_t value = 0;
+    std::uint32_t origin = 0;
+    std::uint64_t when = 0;
+  };
+
+  [[nodiscard]] const Byte* find(std::uint32_t value) const;
+
+  std::unordered_map<std::uint32_t, Byte> memory_;
+  /// The latest first.
+  std::array<Byte, 4> held_;
+  std::uint64_t blocks_ = 0;
+};
+
+}  // namespace ringside::firmware
