@@ -80,7 +80,8 @@ Reproducer make_reproducer(const target::Blueprint& blueprint,
     if (checker.explain(script).title != original.title) {
       reproducer.notes.emplace_back(
           "the export does not fail as the input does; it may depend on what "
-          "the disk holds, on host steps or on network offloads, none of which "
+          "the disk holds, on host steps, on network offloads, or on memory "
+          "that changes in the middle of a step, none of which "
           "an export has");
     } else {
       script = findings::minimize(checker, script, original, kMinimizeLimit);

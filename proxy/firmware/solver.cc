@@ -5,6 +5,7 @@
 #include <string>
 #include <unordered_set>
 
+#include "proxy/firmware/solver_search.h"
 #include "proxy/firmware/values.h"
 
 namespace ringside::proxy::firmware {
@@ -15,8 +16,6 @@ constexpr std::size_t kMostEdits = 96;
 constexpr std::size_t kMostGuesses = 24;
 constexpr unsigned kFewSightings = 8;
 constexpr std::size_t kMostTokens = 192;
-/// How many reads before a comparison its operand is looked for.
-constexpr std::size_t kLookBack = 256;
 /// Runs for a goal that no input has met, and for one that some input has.
 constexpr unsigned kTriesForNew = 24;
 constexpr unsigned kTriesForKnown = 2;
@@ -33,183 +32,11 @@ constexpr std::uint32_t kLongestDuration = 16384;
 constexpr std::size_t kFewestRepeats = 6;
 constexpr std::size_t kMostRepeatedBytes = kMaxInputSize / 4 * 3;
 
-/// A byte a read, as a stream of this width holds them.
-Bytes widen(ByteView text, std::size_t width) {
-  Bytes bytes;
-  for (const std::uint8_t byte : text) {
-    append_value(bytes, byte, width);
-  }
-  return bytes;
-}
-
-Bytes bytes_of_number(std::uint32_t value, std::size_t size, bool big_endian) {
-  Bytes bytes = to_bytes(bytes_of(value).first(size));
-  if (big_endian) {
-    std::reverse(bytes.begin(), bytes.end());
-  }
-  return bytes;
-}
-
 Bytes decimal(std::uint32_t value) {
   return to_bytes(as_bytes(std::to_string(static_cast<std::int32_t>(value))));
 }
 
 }  // namespace
-
-/// The streams of one parent, with the time at which each step was read.
-struct Solver::Search {
-  const Parent& parent;
-  Random& random;
-  std::vector<std::vector<std::uint32_t>> times;
-  std::vector<std::size_t> data_streams;
-  /// The few polled flags that were first read last.
-  std::vector<std::size_t> last_polled;
-  std::vector<std::size_t> late_offsets;
-  std::vector<Edit> edits;
-
-  Search(const Parent& surveyed, Random& choices)
-      : parent(surveyed), random(choices), times(parent.input.streams.size()) {
-    for (std::uint32_t time = 0; time < parent.timeline.size(); ++time) {
-      const auto [stream, size] = parent.timeline[time];
-      times[stream].insert(times[stream].end(), size / parent.width(stream),
-                           time);
-    }
-    for (std::size_t i = 0; i < times.size(); ++i) {
-      if (!times[i].empty() && parent.is_data(i)) {
-        data_streams.push_back(i);
-      }
-    }
-    late_offsets = offsets_at(parent.input, parent.timeline, parent.late);
-    const std::size_t first = random.one_in(8) ? 0 : parent.first_late_stream();
-    for (std::size_t i = times.size(); i-- > first && last_polled.size() < 3;) {
-      if (parent.uses[i].role == Role::kPolled &&
-          parent.input.streams[i].then == Stream::Then::kValue) {
-        last_polled.push_back(i);
-      }
-    }
-  }
-
-  [[nodiscard]] std::size_t steps_before(std::size_t stream,
-                                         std::uint32_t time) const {
-    const auto& own = times[stream];
-    return std::min<std::size_t>(
-        std::lower_bound(own.begin(), own.end(), time) - own.begin(),
-        parent.input.streams[stream].bytes.size() / parent.width(stream));
-  }
-
-  struct Place {
-    std::size_t stream;
-    std::size_t step;
-    std::size_t length;  ///< Of the match, in steps.
-  };
-
-  /// Where the longest start of `text` was read before `time`, a byte a step.
-  /// Of equal matches, mostly the latest.
-  std::optional<Place> find(ByteView text, std::uint32_t time,
-                            std::size_t shortest) {
-    std::optional<Place> best;
-    for (const std::size_t stream : data_streams) {
-      const Bytes& bytes = parent.input.streams[stream].bytes;
-      const std::size_t width = parent.width(stream);
-      const std::size_t end = steps_before(stream, time);
-      for (std::size_t step = end - std::min(end, kLookBack); step < end;
-           ++step) {
-        std::size_t length = 0;
-        while (length < text.size() && step + length < end &&
-               bytes[(step + length) * width] == text[length]) {
-          ++length;
-        }
-        if (length >= shortest &&
-            (!best || length > best->length ||
-             (length == best->length &&
-              (times[stream][step] > times[best->stream][best->step]) !=
-                  random.one_in(4)))) {
-          best = {stream, step, length};
-        }
-      }
-    }
-    return best;
-  }
-
-  /// Changes the byte that the comparison's first operand comes from, so that
-  /// this becomes `wanted`.
-  [[nodiscard]] std::optional<Edit> steer(
-      const Feedback::Comparison& comparison, std::uint32_t wanted) const {
-    if (comparison.origin == 0 || comparison.origin > parent.timeline.size()) {
-      return std::nullopt;
-    }
-    const std::size_t stream = parent.timeline[comparison.origin - 1].stream;
-    const std::size_t steps = steps_before(stream, comparison.origin);
-    if (steps == 0 || parent.width(stream) != 1) {
-      return std::nullopt;
-    }
-    const std::uint8_t byte = parent.input.streams[stream].bytes[steps - 1];
-    return Edit{stream,
-                steps - 1,
-                1,
-                {static_cast<std::uint8_t>(byte + wanted - comparison.a)}};
-  }
-
-  /// Drops most of the edits, from the one at `first`, that would mean running
-  /// a long parent all over again. Its ancestors have had them.
-  void thin_early_edits(std::size_t first) {
-    edits.erase(std::remove_if(edits.begin() + first, edits.end(),
-                               [&](const Edit& edit) {
-                                 return edit.offset <
-                                            late_offsets[edit.stream] &&
-                                        !random.one_in(8);
-                               }),
-                edits.end());
-  }
-
-  Edit replace(const Place& place, ByteView text) {
-    const std::size_t width = parent.width(place.stream);
-    return {place.stream, place.step * width, place.length * width,
-            widen(text, width)};
-  }
-
-  /// Puts a byte among the last few of a message that were read by `time`.
-  std::optional<Edit> insert_before(std::uint32_t time, std::uint8_t byte) {
-    for (std::uint32_t at = std::min<std::size_t>(time, parent.timeline.size());
-         at-- > 0 && time - at <= kLookBack;) {
-      const std::size_t stream = parent.timeline[at].stream;
-      if (parent.width(stream) == 1 && parent.is_data(stream)) {
-        const std::size_t end = steps_before(stream, time);
-        const std::size_t back =
-            random.one_in(2) ? 1 : random.below(2U << random.below(4));
-        return Edit{stream, end - std::min(end, back), 0,
-                    Bytes(random.one_in(2) ? 1 : 1 + random.below(4), byte)};
-      }
-    }
-    return std::nullopt;
-  }
-
-  /// Where one read gave `found`, perhaps in a field of it.
-  std::optional<Edit> replace_read(std::uint32_t found, std::uint32_t wanted,
-                                   std::uint32_t time) {
-    for (std::uint32_t at = std::min<std::size_t>(time, parent.timeline.size());
-         at-- > 0 && time - at <= 16;) {
-      const std::size_t stream = parent.timeline[at].stream;
-      const std::size_t width = parent.width(stream);
-      const std::size_t steps = steps_before(stream, at + 1);
-      if (width == 1 || width == sizeof(Event) || steps == 0) {
-        continue;
-      }
-      const std::size_t offset = (steps - 1) * width;
-      const std::uint32_t value = load_le(
-          ByteView(parent.input.streams[stream].bytes).subspan(offset, width));
-      for (const std::uint32_t mask :
-           {~0U, parent.uses[stream].mask, 0xffffU, 0xfffU, 0xffU}) {
-        if ((value & mask) == found && (wanted & mask) == wanted) {
-          return Edit{stream, offset, width,
-                      bytes_of_number((value & ~mask) | wanted,
-                                      std::min<std::size_t>(width, 4), false)};
-        }
-      }
-    }
-    return std::nullopt;
-  }
-};
 
 void Solver::Edit::apply(Streams& input) const {
   Bytes& into = input.streams[stream].bytes;

@@ -6,6 +6,7 @@
 
 #include "harness/firmware/scouting/origins.h"
 #include "harness/firmware/scouting/shortlist.h"
+#include "proxy/firmware/schedule.h"
 #include "proxy/firmware/solver.h"
 
 namespace ringside::proxy::firmware {
@@ -93,6 +94,16 @@ TEST(Origins, FollowAByteThroughBuffersPastEqualOnes) {
   origins.storing(0x200, 0x4e);
   origins.loaded(0x200, 0x4e);
   EXPECT_EQ(origins.of_operand(0x4e), 0);
+}
+
+TEST(Schedule, LosesTheLastDeliveriesAndKeepsOtherEvents) {
+  Streams input{.streams = {{Stream::kSchedule, {54, 4, 2, 54, 4, 9, 40, 1, 0}},
+                            {4, Bytes(5)}}};
+  const std::vector<Feedback::Taken> timeline = {
+      {0, 3}, {1, 1}, {1, 1}, {1, 1}, {0, 3}, {1, 1}, {1, 1}, {0, 3}};
+  drop_deliveries(input, timeline, 4, 3);
+  EXPECT_THAT(input.streams[0].bytes,
+              ElementsAre(54, 4, 1, Event::kSysTick, 4, 0, 40, 1, 0));
 }
 
 TEST(Solver, TriesEveryCaseOfAJumpTable) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "proxy/firmware/schedule.h"
 #include "proxy/firmware/timeline.h"
 
 namespace ringside::firmware {
@@ -16,76 +17,8 @@ constexpr int kMostTrials = 48;
 constexpr std::uint64_t kCheapEffort = 600'000;
 constexpr std::uint64_t kLeeway = 16;
 
-/// False if none was longer.
-bool shorten_delays(Streams& input, std::uint8_t longest) {
-  using proxy::firmware::Event;
-  bool changed = false;
-  for (proxy::firmware::Stream& stream : input.streams) {
-    for (std::size_t at = offsetof(Event, delay);
-         stream.address == proxy::firmware::Stream::kSchedule &&
-         at < stream.bytes.size();
-         at += sizeof(Event)) {
-      if (stream.bytes[at] % 16 > longest) {
-        stream.bytes[at] = longest;
-        changed = true;
-      }
-    }
-  }
-  return changed;
-}
-
-/// The firmware may need the time that events took, though not the events. What
-/// it does not use of these pauses is cut off again.
-void add_spare_time(Streams& input) {
-  using proxy::firmware::Event;
-  constexpr Event kPause{Event::kSysTick, 8, 0};
-  constexpr int kPauses = 64;
-  const proxy::ByteView pause = proxy::bytes_of(kPause);
-  for (proxy::firmware::Stream& stream : input.streams) {
-    for (int i = 0;
-         stream.address == proxy::firmware::Stream::kSchedule &&
-         stream.then == proxy::firmware::Stream::Then::kEnd && i < kPauses;
-         ++i) {
-      stream.bytes.insert(stream.bytes.end(), pause.begin(), pause.end());
-    }
-  }
-}
-
 proxy::Bytes& bytes_in(Streams& input, std::uint64_t key) {
   return input.stream(key, key >> 32).bytes;
-}
-
-/// Takes out the last `count` interrupts that each brought a byte of a message.
-/// They would find its stream dry, and end the run.
-void drop_deliveries(Streams& input, const std::vector<Feed::Taken>& timeline,
-                     std::uint64_t key, std::size_t count) {
-  using proxy::firmware::Event;
-  const auto schedule =
-      std::ranges::find(input.streams, proxy::firmware::Stream::kSchedule,
-                        &proxy::firmware::Stream::address);
-  if (schedule == input.streams.end()) {
-    return;
-  }
-  std::size_t at = schedule->bytes.size();
-  std::size_t reads = 0;
-  for (auto taken = timeline.rbegin(); taken != timeline.rend() && count > 0;
-       ++taken) {
-    const proxy::firmware::Stream& stream = input.streams[taken->stream];
-    reads += stream.key() == key ? 1 : 0;
-    if (&stream != &*schedule) {
-      continue;
-    }
-    at -= sizeof(Event);
-    std::uint8_t& what = schedule->bytes[at + offsetof(Event, what)];
-    std::uint8_t& repeat = schedule->bytes[at + offsetof(Event, repeat)];
-    if (reads != 0 && what != Event::kSysTick && reads <= repeat + 1U) {
-      const std::size_t kept = reads - std::min(reads, count);
-      count -= reads - kept;
-      what = kept != 0 ? what : Event::kSysTick;
-      repeat = kept != 0 ? kept - 1 : 0;
-    }
-    reads = 0;
-  }
 }
 
 /// The key of the stream of bytes that was read most.

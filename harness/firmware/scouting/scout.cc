@@ -59,7 +59,6 @@ void Scout::survey() {
   plan.quiet_after = feed.input().stop_after;
   feedback_.late = 0;
   feedback_.turn_effort = 0;
-  shortlist_.begin_turn(feedback_.input_hash);
   refiner_.set_parent(feed.input());
   const std::uint64_t late = kLateBlocks << feedback_.seed / 32 % 4;
   plan.between_slices = [&] {
@@ -70,10 +69,16 @@ void Scout::survey() {
   };
   log_.begin();
   // The comparisons of a shared prefix need looking at only now and then.
-  replayer_.replay(feed.input(), plan,
-                   feedback_.seed % 8 == 0 ? Replayer::Kind::kWhole
-                                           : Replayer::Kind::kSurvey);
+  const Ending ending =
+      replayer_.replay(feed.input(), plan,
+                       feedback_.seed % 8 == 0 ? Replayer::Kind::kWhole
+                                               : Replayer::Kind::kSurvey);
   log_.end();
+  // Seeds, and inputs of earlier versions, get on the list this way.
+  if (ending < Ending::kAbandoned) {
+    shortlist_.offer(encode(feed.input()), player_.map, cost_as_parent());
+  }
+  shortlist_.begin_turn(feedback_.input_hash);
   feedback_.timeline.assign(replayer_.timeline());
   feedback_.blocks = player_.engine.watch().blocks();
   parent_blocks_ = plan.quiet_after;

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "proxy/firmware/timeline.h"
+
+// Edits of an input's schedule, for trimming. With no schedule they do nothing.
+
+namespace ringside::proxy::firmware {
+
+/// False if none was longer.
+bool shorten_delays(Streams& input, std::uint8_t longest);
+
+/// Ends the schedule with pauses, since the firmware may need the time that
+/// events took when it does not need the events.
+void add_spare_time(Streams& input);
+
+/// Takes out the last `count` interrupts that each brought a byte of the stream
+/// with this `key`. Once that is shorter they would find it dry, and end the
+/// run.
+void drop_deliveries(Streams& input, Timeline timeline, std::uint64_t key,
+                     std::size_t count);
+
+}  // namespace ringside::proxy::firmware

@@ -1,0 +1,162 @@
+#include "proxy/firmware/solver_search.h"
+
+#include <algorithm>
+
+#include "proxy/firmware/values.h"
+
+namespace ringside::proxy::firmware {
+namespace {
+
+/// How many reads before a comparison its operand is looked for.
+constexpr std::size_t kLookBack = 256;
+
+/// A byte a read, as a stream of this width holds them.
+Bytes widen(ByteView text, std::size_t width) {
+  Bytes bytes;
+  for (const std::uint8_t byte : text) {
+    append_value(bytes, byte, width);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Bytes bytes_of_number(std::uint32_t value, std::size_t size, bool big_endian) {
+  Bytes bytes = to_bytes(bytes_of(value).first(size));
+  if (big_endian) {
+    std::reverse(bytes.begin(), bytes.end());
+  }
+  return bytes;
+}
+
+Solver::Search::Search(const Parent& surveyed, Random& choices)
+    : parent(surveyed), random(choices), times(parent.input.streams.size()) {
+  for (std::uint32_t time = 0; time < parent.timeline.size(); ++time) {
+    const auto [stream, size] = parent.timeline[time];
+    times[stream].insert(times[stream].end(), size / parent.width(stream),
+                         time);
+  }
+  for (std::size_t i = 0; i < times.size(); ++i) {
+    if (!times[i].empty() && parent.is_data(i)) {
+      data_streams.push_back(i);
+    }
+  }
+  late_offsets = offsets_at(parent.input, parent.timeline, parent.late);
+  const std::size_t first = random.one_in(8) ? 0 : parent.first_late_stream();
+  for (std::size_t i = times.size(); i-- > first && last_polled.size() < 3;) {
+    if (parent.uses[i].role == Role::kPolled &&
+        parent.input.streams[i].then == Stream::Then::kValue) {
+      last_polled.push_back(i);
+    }
+  }
+}
+
+std::size_t Solver::Search::steps_before(std::size_t stream,
+                                         std::uint32_t time) const {
+  const auto& own = times[stream];
+  return std::min<std::size_t>(
+      std::lower_bound(own.begin(), own.end(), time) - own.begin(),
+      parent.input.streams[stream].bytes.size() / parent.width(stream));
+}
+
+std::optional<Solver::Search::Place> Solver::Search::find(
+    ByteView text, std::uint32_t time, std::size_t shortest) {
+  std::optional<Place> best;
+  for (const std::size_t stream : data_streams) {
+    const Bytes& bytes = parent.input.streams[stream].bytes;
+    const std::size_t width = parent.width(stream);
+    const std::size_t end = steps_before(stream, time);
+    for (std::size_t step = end - std::min(end, kLookBack); step < end;
+         ++step) {
+      std::size_t length = 0;
+      while (length < text.size() && step + length < end &&
+             bytes[(step + length) * width] == text[length]) {
+        ++length;
+      }
+      if (length >= shortest &&
+          (!best || length > best->length ||
+           (length == best->length &&
+            (times[stream][step] > times[best->stream][best->step]) !=
+                random.one_in(4)))) {
+        best = {stream, step, length};
+      }
+    }
+  }
+  return best;
+}
+
+std::optional<Solver::Edit> Solver::Search::steer(
+    const Feedback::Comparison& comparison, std::uint32_t wanted) const {
+  if (comparison.origin == 0 || comparison.origin > parent.timeline.size()) {
+    return std::nullopt;
+  }
+  const std::size_t stream = parent.timeline[comparison.origin - 1].stream;
+  const std::size_t steps = steps_before(stream, comparison.origin);
+  if (steps == 0 || parent.width(stream) != 1) {
+    return std::nullopt;
+  }
+  const std::uint8_t byte = parent.input.streams[stream].bytes[steps - 1];
+  return Edit{stream,
+              steps - 1,
+              1,
+              {static_cast<std::uint8_t>(byte + wanted - comparison.a)}};
+}
+
+void Solver::Search::thin_early_edits(std::size_t first) {
+  edits.erase(std::remove_if(edits.begin() + first, edits.end(),
+                             [&](const Edit& edit) {
+                               return edit.offset < late_offsets[edit.stream] &&
+                                      !random.one_in(8);
+                             }),
+              edits.end());
+}
+
+Solver::Edit Solver::Search::replace(const Place& place, ByteView text) {
+  const std::size_t width = parent.width(place.stream);
+  return {place.stream, place.step * width, place.length * width,
+          widen(text, width)};
+}
+
+std::optional<Solver::Edit> Solver::Search::insert_before(std::uint32_t time,
+                                                          std::uint8_t byte) {
+  for (std::uint32_t at = std::min<std::size_t>(time, parent.timeline.size());
+       at-- > 0 && time - at <= kLookBack;) {
+    const std::size_t stream = parent.timeline[at].stream;
+    if (parent.width(stream) == 1 && parent.is_data(stream)) {
+      const std::size_t end = steps_before(stream, time);
+      const std::size_t back =
+          random.one_in(2) ? 1 : random.below(2U << random.below(4));
+      return Edit{stream, end - std::min(end, back), 0,
+                  Bytes(random.one_in(2) ? 1 : 1 + random.below(4), byte)};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Solver::Edit> Solver::Search::replace_read(std::uint32_t found,
+                                                         std::uint32_t wanted,
+                                                         std::uint32_t time) {
+  for (std::uint32_t at = std::min<std::size_t>(time, parent.timeline.size());
+       at-- > 0 && time - at <= 16;) {
+    const std::size_t stream = parent.timeline[at].stream;
+    const std::size_t width = parent.width(stream);
+    const std::size_t steps = steps_before(stream, at + 1);
+    if (width == 1 || width == sizeof(Event) || steps == 0) {
+      continue;
+    }
+    const std::size_t offset = (steps - 1) * width;
+    const std::uint32_t value = load_le(
+        ByteView(parent.input.streams[stream].bytes).subspan(offset, width));
+    for (const std::uint32_t mask :
+         {~0U, parent.uses[stream].mask, 0xffffU, 0xfffU, 0xffU}) {
+      if ((value & mask) == found && (wanted & mask) == wanted) {
+        return Edit{stream, offset, width,
+                    bytes_of_number((value & ~mask) | wanted,
+                                    std::min<std::size_t>(width, 4), false)};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace ringside::proxy::firmware

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "proxy/firmware/solver.h"
+
+namespace ringside::proxy::firmware {
+
+Bytes bytes_of_number(std::uint32_t value, std::size_t size, bool big_endian);
+
+/// Finds an operand in the streams of one parent, by the time at which each
+/// step was read.
+struct Solver::Search {
+  const Parent& parent;
+  Random& random;
+  std::vector<std::vector<std::uint32_t>> times;
+  std::vector<std::size_t> data_streams;
+  /// The few polled flags that were first read last.
+  std::vector<std::size_t> last_polled;
+  std::vector<std::size_t> late_offsets;
+  std::vector<Edit> edits;
+
+  Search(const Parent& surveyed, Random& choices);
+
+  [[nodiscard]] std::size_t steps_before(std::size_t stream,
+                                         std::uint32_t time) const;
+
+  struct Place {
+    std::size_t stream;
+    std::size_t step;
+    std::size_t length;  ///< Of the match, in steps.
+  };
+
+  /// Where the longest start of `text` was read before `time`, a byte a step.
+  /// Of equal matches, mostly the latest.
+  std::optional<Place> find(ByteView text, std::uint32_t time,
+                            std::size_t shortest);
+
+  /// Changes the byte that the comparison's first operand comes from, so that
+  /// this becomes `wanted`.
+  [[nodiscard]] std::optional<Edit> steer(
+      const Feedback::Comparison& comparison, std::uint32_t wanted) const;
+
+  /// Drops most of the edits, from the one at `first`, that would mean running
+  /// a long parent all over again. Its ancestors have had them.
+  void thin_early_edits(std::size_t first);
+
+  Edit replace(const Place& place, ByteView text);
+
+  /// Puts a byte among the last few of a message that were read by `time`.
+  std::optional<Edit> insert_before(std::uint32_t time, std::uint8_t byte);
+
+  /// Where one read gave `found`, perhaps in a field of it.
+  std::optional<Edit> replace_read(std::uint32_t found, std::uint32_t wanted,
+                                   std::uint32_t time);
+};
+
+}  // namespace ringside::proxy::firmware
