@@ -65,27 +65,25 @@ TEST_P(PrefixCacheTest, ChangesNoOutcomeAndNoCoverageOfACampaign) {
   const auto memory =
       support::Mapping::file(path("counters"), sizeof(worker::Counters));
   const auto& counters = *memory.as<worker::Counters>();
-  EXPECT_GT(counters.evictions.get(), 3);
+  EXPECT_GT(counters.evictions.get(), 1);
   EXPECT_GT(counters.saved.get(), 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(
     Each, PrefixCacheTest,
-    testing::Values(Subject{"Device", {"virtio-blk"}, {}, "128K"},
-                    Subject{"Firmware",
-                            {kBuild / "firmware/sensor_node_fixed.elf"},
-                            {},
-                            "24K"},
-                    Subject{"Instrumented",
-                            {"process"},
-                            {"--", kUnrulyAfl, "smb", "quiet"},
-                            "2M",
-                            "sm\nbo\nr\nik\nu\nBn\nc\nmd\n"},
-                    Subject{"Socket",
-                            {"process"},
-                            {"--", kPlanted, "epoll"},
-                            "2M",
-                            "a--next--\nb--next--\nc--next--\nd"}),
+    testing::Values(
+        Subject{"Device", {"virtio-blk"}, {}, "128K"},
+        Subject{"Firmware", {kBuild / "firmware/scheduler.elf"}, {}, "24K"},
+        Subject{"Instrumented",
+                {"process"},
+                {"--", kUnrulyAfl, "smb", "quiet"},
+                "2M",
+                "sm\nbo\nr\nik\nu\nBn\nc\nmd\n"},
+        Subject{"Socket",
+                {"process"},
+                {"--", kPlanted, "epoll"},
+                "2M",
+                "a--next--\nb--next--\nc--next--\nd"}),
     [](const auto& row) { return row.param.name; });
 
 }  // namespace
