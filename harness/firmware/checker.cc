@@ -2,10 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 namespace ringside::firmware {
 namespace {
 
 constexpr std::uint32_t kLongestPush = 64;
+/// From an exception's return address to the top of its frame, with FPU state.
+constexpr std::uint32_t kLargestFrame = 88;
 /// A copy or a fill, as against a few stores to one structure.
 constexpr std::uint32_t kShortestSweep = 3;
 /// How far from a pointer its fields lie, and how long it is kept in a
@@ -84,6 +88,12 @@ void Checker::block(std::uint32_t address) {
   state.block = address;
   ++state.blocks;
   report(heap_.at_block(state.heap, address, core_.live_registers()));
+  if (std::exchange(state.popped, 0) == (address | 1)) {
+    check_frame(state.popped_at - 4);
+  }
+  if (state.resumption != 0) {
+    check_resumption(address);
+  }
   if (state.taint_count == 0 || state.violation) {
     return;
   }
@@ -129,6 +139,11 @@ void Checker::loaded(std::uint32_t address, unsigned size,
       last.led_to = value;
     }
   }
+  const bool popped = address - core_.live_registers()[13] < kLongestPush;
+  if (popped && value % 2 != 0) {
+    state.popped_at = address;
+    state.popped = value;
+  }
   const auto found = state.words.find(address);
   if (value == 0) {
     state.null_was_set = found != state.words.end() && found->second.ever_set;
@@ -137,7 +152,6 @@ void Checker::loaded(std::uint32_t address, unsigned size,
     return;
   }
   Word& word = found->second;
-  const bool popped = address - core_.live_registers()[13] < kLongestPush;
   if (word.overwritten && value != word.was &&
       (word.holds_return ? popped : value != 0)) {
     state.taints[state.taint_count++ % state.taints.size()] = {
@@ -145,6 +159,38 @@ void Checker::loaded(std::uint32_t address, unsigned size,
   }
   if (word.holds_return && popped) {
     word = {};
+  }
+}
+
+/// The core stacks and unstacks an exception's frame with no store or load that
+/// a tracer sees.
+void Checker::check_resumption(std::uint32_t block) {
+  State& state = *state_;
+  const std::uint32_t value = core_.word_at(state.resumption).value_or(0);
+  Word word = state.words[state.resumption];
+  if ((value & ~1U) == block && block != word.was && word.overwritten &&
+      core_.live_registers()[13] - state.resumption - 1 < kLargestFrame &&
+      !state.violation) {
+    word.holds_return = true;
+    word.pushed_by = 0;
+    state.violation = corruption({state.resumption, value, state.blocks, word});
+    core_.qemu().pause();
+  }
+}
+
+/// The caller would take its stack from a frame pointer that has been changed,
+/// and so return to wherever that leads.
+void Checker::check_frame(std::uint32_t address) {
+  State& state = *state_;
+  const auto found = state.words.find(address);
+  if (found == state.words.end() || !found->second.holds_frame ||
+      !found->second.overwritten || state.violation) {
+    return;
+  }
+  if (const std::uint32_t value = core_.word_at(address).value_or(0);
+      value != found->second.was) {
+    state.violation = corruption({address, value, state.blocks, found->second});
+    core_.qemu().pause();
   }
 }
 
@@ -161,7 +207,9 @@ void Checker::storing(std::uint32_t address, unsigned size,
     word = {.was = value,
             .pushed_by = state.block,
             .holds_return = size == 4 && value == registers[14] &&
-                            value % 2 != 0 && core_.may_execute(value)};
+                            value % 2 != 0 && core_.may_execute(value),
+            .holds_frame = size == 4 && value == registers[7] &&
+                           value - address < kFieldReach};
     return;
   }
   Sweep& sweep = state.sweeps[state.block];
@@ -181,6 +229,10 @@ void Checker::storing(std::uint32_t address, unsigned size,
     word.by = {state.block, registers[14]};
     word.in_parts = size < 4;
     word.overwritten = word.holds_return || is_pointer(word.was);
+    if (word.overwritten && word.was % 2 == 0 && core_.may_execute(word.was) &&
+        core_.exception() != 0) {
+      state.resumption = address & ~3U;
+    }
   } else {
     word = {.ever_set = word.ever_set};
   }

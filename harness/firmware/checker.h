@@ -37,6 +37,8 @@ class Checker final : private Tracer {
     Writer by;
     std::uint32_t pushed_by = 0;
     bool holds_return = false;
+    /// It was pushed from r7, and points into the stack just above itself.
+    bool holds_frame = false;
     bool overwritten = false;
     bool in_parts = false;
     bool ever_set = false;
@@ -64,6 +66,13 @@ class Checker final : private Tracer {
     std::unordered_map<std::uint32_t, Sweep> sweeps;
     std::array<Taint, 8> taints;
     std::size_t taint_count = 0;
+    /// The address of the last word that was overwritten in a handler while it
+    /// held what may be an exception's return address, or 0.
+    std::uint32_t resumption = 0;
+    /// The last odd word that was loaded from the top of the stack: where it
+    /// lay, and what it was.
+    std::uint32_t popped_at = 0;
+    std::uint32_t popped = 0;
     std::uint32_t block = 0;
     std::uint64_t blocks = 0;
     /// The last word that was loaded as 0 had been something else.
@@ -97,6 +106,8 @@ class Checker final : private Tracer {
   void storing(std::uint32_t address, unsigned size,
                std::uint32_t value) override;
 
+  void check_resumption(std::uint32_t block);
+  void check_frame(std::uint32_t address);
   void report(std::optional<Heap::Misuse> misuse);
   [[nodiscard]] bool is_pointer(std::uint32_t value) const;
   bool is_entry(std::uint32_t pointer);

@@ -96,6 +96,23 @@ TEST_F(Obstacles, AJumpThroughAnOverwrittenTablePointerIsBlamedOnTheWrite) {
             "memory corrupted by a write in read_name");
 }
 
+TEST_F(Obstacles, AChangedFramePointerIsBlamedOnTheWrite) {
+  const Json result = run(
+      "frame", "ringside firmware 3\nchecked\n0x40008004 width=1 12 40*18\n");
+  EXPECT_EQ(result.at("title"), "memory corrupted by a write in read_name");
+  EXPECT_THAT(result.at("details"), Contains(HasSubstr("changed the pointer")));
+}
+
+TEST_F(Obstacles, AChangedExceptionFrameIsBlamedOnTheWrite) {
+  const auto title = [&](const std::string& flip) {
+    const std::string script =
+        "ringside firmware 3\nchecked\nschedule 110300*2\n0x40006004 ";
+    return run("stacked", script + flip + "00\n").at("title");
+  };
+  EXPECT_EQ(title("02"), "memory corrupted by a write in IRQ1_Handler");
+  EXPECT_EQ(title("00"), "");
+}
+
 TEST_F(Obstacles, HeapErrorsAreFoundThoughNoneFaults) {
   EXPECT_THAT(each(search("heap", 3), "title"),
               UnorderedElementsAre("heap buffer overflow in write_past",
