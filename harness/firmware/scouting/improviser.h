@@ -46,7 +46,7 @@ class Improviser final : public Feed::Supplier {
   [[nodiscard]] std::uint64_t style_of(const Feed::Stream& stream) const;
   Feed::Stream start_stream(const Feed::Want& want, const Habit& habit);
   bool is_receive_buffer(const Feed::Want& want);
-  bool wind_down(Feed::Stream& stream);
+  bool wind_down(Feed::Stream& schedule);
   void add_event(Feed::Stream& schedule);
   void add_read(Feed::Stream& stream, unsigned width, const Habit& habit);
   void add_status(Feed::Stream& stream, unsigned width, const Habit& habit);
