@@ -65,7 +65,7 @@ TEST_P(PrefixCacheTest, ChangesNoOutcomeAndNoCoverageOfACampaign) {
   const auto memory =
       support::Mapping::file(path("counters"), sizeof(worker::Counters));
   const auto& counters = *memory.as<worker::Counters>();
-  EXPECT_GT(counters.evictions.get(), 1);
+  EXPECT_GT(counters.evictions.get(), 3);
   EXPECT_GT(counters.saved.get(), 0);
 }
 
