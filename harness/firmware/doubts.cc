@@ -5,7 +5,8 @@
 namespace ringside::firmware {
 namespace {
 
-constexpr std::uint32_t kSysTick = 15;
+using proxy::firmware::Event;
+
 constexpr std::uint32_t kFirstInterrupt = 16;
 /// How far from a constant address a load can reach.
 constexpr std::uint32_t kFieldReach = 0x1000;
@@ -71,12 +72,12 @@ std::string doubt_about(Core& core, const Engine& engine, Ending ending) {
   const LibqemuRegisters registers = core.registers();
   const std::uint32_t exception = registers.xpsr & kExceptionNumber;
   if ((ending == Ending::kFault || ending == Ending::kNotExecutable) &&
-      !core.config().board && exception >= kSysTick &&
+      !core.config().board && exception >= Event::kSysTick &&
       bad_address(registers) < kNullReach && !engine.checker().null_was_set()) {
     return fmt::format(
         "the handler of {} used a null pointer, so the interrupt may have "
         "come before its data was set up",
-        exception == kSysTick
+        exception == Event::kSysTick
             ? "SysTick"
             : fmt::format("IRQ {}", exception - kFirstInterrupt));
   }

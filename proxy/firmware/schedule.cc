@@ -14,6 +14,11 @@ Stream* schedule_of(Streams& input) {
 
 }  // namespace
 
+void append_event(Stream& schedule, const Event& event) {
+  const ByteView bytes = bytes_of(event);
+  schedule.bytes.insert(schedule.bytes.end(), bytes.begin(), bytes.end());
+}
+
 bool shorten_delays(Streams& input, std::uint8_t longest) {
   Stream* schedule = schedule_of(input);
   bool changed = false;
@@ -35,9 +40,8 @@ void add_spare_time(Streams& input) {
   if (schedule == nullptr || schedule->then != Stream::Then::kEnd) {
     return;
   }
-  const ByteView pause = bytes_of(kPause);
   for (int i = 0; i < kPauses; ++i) {
-    schedule->bytes.insert(schedule->bytes.end(), pause.begin(), pause.end());
+    append_event(*schedule, kPause);
   }
 }
 

@@ -2,9 +2,12 @@
 
 #include "proxy/firmware/timeline.h"
 
-// Edits of an input's schedule, for trimming. With no schedule they do nothing.
+// Edits of an input's schedule. Those that take an input do nothing without
+// one.
 
 namespace ringside::proxy::firmware {
+
+void append_event(Stream& schedule, const Event& event);
 
 /// False if none was longer.
 bool shorten_delays(Streams& input, std::uint8_t longest);

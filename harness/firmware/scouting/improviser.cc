@@ -5,6 +5,7 @@
 #include <cctype>
 #include <set>
 
+#include "proxy/firmware/schedule.h"
 #include "proxy/firmware/values.h"
 
 namespace ringside::firmware {
@@ -23,11 +24,6 @@ constexpr std::int64_t kLeastCalmBudget = 64;
 constexpr std::size_t kLongestCalmDelay = 10;
 constexpr unsigned kPauses = 4;
 constexpr std::int64_t kReadsInPauses = 128;
-
-void add(Stream& schedule, const Event& event) {
-  const ByteView bytes = proxy::bytes_of(event);
-  schedule.bytes.insert(schedule.bytes.end(), bytes.begin(), bytes.end());
-}
 
 /// The strings in the image that could be commands.
 std::vector<Bytes> words_in(const image::Image& image) {
@@ -188,7 +184,7 @@ bool Improviser::wind_down(Stream& schedule) {
   }
   const Event pause{Event::kSysTick,
                     static_cast<std::uint8_t>(5 + seed_ / 4096 % 4), 0};
-  add(schedule, pause);
+  append_event(schedule, pause);
   pause_end_ = now + pause.blocks();
   --pauses_;
   return true;
@@ -219,7 +215,7 @@ void Improviser::add_event(Stream& schedule) {
         random_.below(std::min<std::size_t>(count, 1 + style / 3 % 4));
     std::copy_n(&bytes[from * sizeof event], sizeof event, &event.what);
   }
-  add(schedule, event);
+  append_event(schedule, event);
   // Skipped ticks cost about as much as a few that are run.
   budget_ -=
       event.what == Event::kSysTick
