@@ -1,6 +1,7 @@
 #include "harness/snapshot/memory.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,6 +15,8 @@ namespace {
 
 constexpr std::uint32_t kShortestLease = 8;
 constexpr std::uint32_t kLongestLease = 4096;
+/// 16 MiB. Few runs ever come back to a page after so many others.
+constexpr std::size_t kMostCooled = 4096;
 
 using Word [[gnu::may_alias]] = std::uint64_t;
 constexpr std::size_t kLineSize = 64;
@@ -119,6 +122,18 @@ const std::uint8_t* bytes_of(const std::array<std::uint8_t, kPageSize>* saved) {
   return saved != nullptr ? saved->data() : kZeros;
 }
 
+/// Calls `visit` with each run of neighbours, and empties `pages`.
+void drain_runs(std::vector<std::uint8_t*>& pages, auto visit) {
+  std::sort(pages.begin(), pages.end());
+  for (std::size_t first = 0, end = 1; first < pages.size(); first = end++) {
+    while (end < pages.size() && pages[end] == pages[end - 1] + kPageSize) {
+      ++end;
+    }
+    visit(PageRun{pages[first], (end - first) * kPageSize});
+  }
+  pages.clear();
+}
+
 }  // namespace
 
 Memory::Memory(const std::vector<Area>& areas, Tracking tracking) {
@@ -140,9 +155,7 @@ Memory::Memory(const std::vector<Area>& areas, Tracking tracking) {
   for (const PageRun run : touched) {
     for (std::size_t offset = 0; offset < run.size(); offset += kPageSize) {
       if (changed_lines(&run[offset], kZeros) != 0) {
-        Page& page = page_at(&run[offset]);
-        page.saved = pool_.take();
-        copy_bytes(page.saved, &run[offset], kPageSize);
+        copy_bytes(saved_copy(page_at(&run[offset])), &run[offset], kPageSize);
       }
     }
   }
@@ -150,12 +163,21 @@ Memory::Memory(const std::vector<Area>& areas, Tracking tracking) {
   tracker_ = make_tracker(tracking, paged_, touched);
 }
 
-Memory::Page& Memory::page_at(const std::uint8_t* address) {
+std::size_t Memory::area_of(const std::uint8_t* address) const {
   std::size_t i = 0;
   while (!paged_[i].contains(address)) {
     ++i;
   }
+  return i;
+}
+
+Memory::Page& Memory::page_at(const std::uint8_t* address) {
+  const std::size_t i = area_of(address);
   return tables_[i].as<Page>()[(address - paged_[i].start) / kPageSize];
+}
+
+PageContents* Memory::saved_copy(Page& page) {
+  return page.saved != nullptr ? page.saved : page.saved = pool_.take();
 }
 
 std::size_t Memory::written(PageRun pages) {
@@ -182,11 +204,8 @@ void Memory::save_if_changed(std::uint8_t* address, Node& node) {
   if (lines == 0) {
     return;
   }
-  if (page.saved == nullptr) {
-    page.saved = pool_.take();
-  }
   node.changes.push_back({address, lines});
-  auto* const saved = reinterpret_cast<Word*>(page.saved);
+  auto* const saved = reinterpret_cast<Word*>(saved_copy(page));
   for_each_word(lines, [&](std::size_t word) {
     const Word now = line_of(address, 0)[word];
     node.differences.push_back(std::exchange(saved[word], now) ^ now);
@@ -220,7 +239,7 @@ Memory::Checkpoint Memory::checkpoint() {
 void Memory::cross(const Node& node) {
   const std::uint64_t* difference = node.differences.data();
   for (const auto& [address, lines] : node.changes) {
-    auto* const saved = reinterpret_cast<Word*>(page_at(address).saved);
+    auto* const saved = reinterpret_cast<Word*>(saved_copy(page_at(address)));
     for_each_word(lines,
                   [&](std::size_t word) { saved[word] ^= *difference++; });
     if (written({address, kPageSize}) != 0) {
@@ -264,18 +283,34 @@ void Memory::end_round() {
     hot.page->hot = hot.page->due != rounds_;
     if (!hot.page->hot) {
       expired_.push_back(hot.address);
+      if (!std::exchange(hot.page->cooled, true)) {
+        cooled_.push_back(hot.address);
+      }
     }
     return !hot.page->hot;
   });
-  std::sort(expired_.begin(), expired_.end());
-  for (std::size_t first = 0, end = 1; first < expired_.size(); first = end++) {
-    while (end < expired_.size() &&
-           expired_[end] == expired_[end - 1] + kPageSize) {
-      ++end;
-    }
-    tracker_->watch({expired_[first], (end - first) * kPageSize});
+  drain_runs(expired_, [this](PageRun run) { tracker_->watch(run); });
+  if (cooled_.size() > kMostCooled) {
+    release_blank_pages();
   }
-  expired_.clear();
+}
+
+void Memory::release_blank_pages() {
+  std::erase_if(cooled_, [this](const std::uint8_t* address) {
+    Page& page = page_at(address);
+    page.cooled = false;
+    if (page.hot || (page.saved != nullptr &&
+                     changed_lines(page.saved->data(), kZeros) != 0)) {
+      return true;
+    }
+    if (page.saved != nullptr) {
+      pool_.give_back(std::exchange(page.saved, nullptr));
+    }
+    return !paged_[area_of(address)].anonymous;
+  });
+  drain_runs(cooled_, [](PageRun run) {
+    madvise(run.data(), run.size(), MADV_DONTNEED);
+  });
 }
 
 }  // namespace ringside::snapshot

@@ -18,7 +18,8 @@ namespace ringside::snapshot {
 /// pages that are written often form a hot set: they stay writable and are
 /// copied back at every restore, and the tracker only has to notice newcomers.
 /// A page is hot on a lease, which grows each time that the page comes straight
-/// back after it ran out.
+/// back after it ran out. Cold pages of zeros go back to the kernel, so the
+/// process does not keep all that any run has ever touched.
 class Memory final : private Tracker::Listener {
   struct Node;
 
@@ -55,6 +56,7 @@ class Memory final : private Tracker::Listener {
     std::uint32_t due;    ///< When its lease runs out, or ran out.
     std::uint16_t lease;  ///< In rounds.
     bool hot;
+    bool cooled;  ///< Whether it is in `cooled_`.
   };
 
   struct Change {
@@ -88,19 +90,24 @@ class Memory final : private Tracker::Listener {
   };
 
   std::size_t written(PageRun pages) override;
+  [[nodiscard]] std::size_t area_of(const std::uint8_t* address) const;
   Page& page_at(const std::uint8_t* address);
+  PageContents* saved_copy(Page& page);
   void save_if_changed(std::uint8_t* address, Node& node);
   Checkpoint finish(std::shared_ptr<Node> node);
   void move_base(const Checkpoint& to);
   void cross(const Node& node);
   /// Counts one round against the leases. The pages must be as saved.
   void end_round();
+  void release_blank_pages();
 
   std::vector<Area> paged_;
   std::vector<Area> loose_;
   std::vector<support::Mapping> tables_;  ///< One of Page for each paged area.
   std::vector<HotPage> hot_;
   std::vector<std::uint8_t*> expired_;
+  /// Those whose lease has run out since blank pages were last released.
+  std::vector<std::uint8_t*> cooled_;
   std::uint32_t rounds_ = 0;  ///< Restores and checkpoints.
   PagePool pool_;
   std::shared_ptr<std::size_t> saved_bytes_ = std::make_shared<std::size_t>();

@@ -10,6 +10,11 @@ constexpr std::size_t kHugePage = std::size_t{2} << 20;
 }  // namespace
 
 PageContents* PagePool::take() {
+  if (!returned_.empty()) {
+    PageContents* page = returned_.back();
+    returned_.pop_back();
+    return page;
+  }
   if (spare_.empty()) {
     grow();
   }

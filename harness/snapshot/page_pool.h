@@ -18,12 +18,15 @@ class PagePool {
  public:
   /// All zeros.
   PageContents* take();
+  /// It must be all zeros again.
+  void give_back(PageContents* page) { returned_.push_back(page); }
 
  private:
   void grow();
 
   std::vector<support::Mapping> blocks_;
   std::span<PageContents> spare_;
+  std::vector<PageContents*> returned_;
 };
 
 }  // namespace ringside::snapshot

@@ -172,6 +172,34 @@ TEST_P(Snapshots, KeepABusyPageHotAndTheHotSetSmall) {
   EXPECT_GT(hot_rounds, kRounds - 10);
 }
 
+TEST_P(Snapshots, ReleaseColdPagesOfZerosAndStillTrackThem) {
+  constexpr std::size_t kPages = 20'000;
+  constexpr std::size_t kPagesARun = 100;
+  const Mapping ram = Mapping::anonymous(kPages * kPageSize);
+  const auto byte = [&](std::size_t number) -> std::uint8_t& {
+    return ram.bytes()[number * kPageSize];
+  };
+  byte(1) = 1;
+  Memory memory({area_of(ram, true)}, GetParam());
+  const Memory::Checkpoint root = memory.base();
+  byte(2) = 2;
+  const Memory::Checkpoint child = memory.checkpoint();
+  for (std::size_t number = 0; number < kPages; ++number) {
+    byte(number) = 9;
+    if ((number + 1) % kPagesARun == 0) {
+      memory.restore(root);
+    }
+  }
+  Bytes resident(kPages);
+  ASSERT_EQ(mincore(ram.bytes().data(), ram.bytes().size(), resident.data()),
+            0);
+  EXPECT_LT(std::count(resident.begin(), resident.end(), 1), kPages / 3);
+
+  byte(3) = 3;
+  memory.restore(child);
+  EXPECT_EQ(Bytes({byte(0), byte(1), byte(2), byte(3)}), Bytes({0, 1, 2, 0}));
+}
+
 // One fault on a huge page could account for the faults in every other area.
 TEST_P(Snapshots, MissNothingBesideAnAreaThatAskedForHugePages) {
   const Mapping ram = Mapping::anonymous(std::size_t{8} << 20);
