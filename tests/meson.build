@@ -34,6 +34,11 @@ system_sources = []
 
 subdir('device')
 subdir('system')
+
+# The other folders add programs of their own, by name.
+unit_programs = {}
+system_programs = {}
+
 subdir('firmware')
 subdir('pci')
 subdir('recording')
@@ -44,3 +49,38 @@ subdir('debug')
 subdir('campaign')
 subdir('parsers')
 subdir('install')
+
+foreach name, sources : unit_programs
+  test(
+    name + '-unit',
+    executable(
+      name + '_unit_tests',
+      sources,
+      cpp_args: test_paths,
+      dependencies: gtest + harness,
+      override_options: test_options,
+    ),
+    suite: 'unit',
+    protocol: 'gtest',
+    timeout: 300,
+  )
+endforeach
+
+foreach name, program : system_programs
+  test(
+    name,
+    executable(
+      name + '_tests',
+      program['sources'],
+      objects: system_tests.extract_objects('ringside.cc'),
+      cpp_args: test_paths,
+      dependencies: gtest + program.get('links', harness),
+      override_options: program.get('options', test_options),
+    ),
+    suite: 'system',
+    protocol: 'gtest',
+    depends: [ringside, mutator, program['depends']],
+    is_parallel: false,
+    timeout: 1800,
+  )
+endforeach

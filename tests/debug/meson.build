@@ -16,22 +16,14 @@ debug_test_sources = files(
   'words_test.cc',
 )
 
-test(
-  'debug',
-  executable(
-    'debug_tests',
-    debug_test_sources,
-    objects: system_tests.extract_objects('ringside.cc'),
-    cpp_args: test_paths,
-    dependencies: gtest + debugger,
-    override_options: as_one_file,
-  ),
-  suite: 'system',
-  protocol: 'gtest',
-  depends: [ringside, debug_subject, firmware_images, vhost_backends],
-  is_parallel: false,
-  timeout: 900,
-)
+system_programs += {
+  'debug': {
+    'sources': debug_test_sources,
+    'depends': [debug_subject, firmware_images, vhost_backends],
+    'links': debugger,
+    'options': as_one_file,
+  },
+}
 
 # Never built, as in harness/debug.
 static_library(

@@ -8,22 +8,14 @@ process_subjects = [
   ),
 ]
 
-test(
-  'process',
-  executable(
-    'process_tests',
-    '../prefix/campaign_test.cc',
-    '../prefix/tree_test.cc',
-    'format_test.cc',
-    'process_test.cc',
-    objects: system_tests.extract_objects('ringside.cc'),
-    cpp_args: test_paths,
-    dependencies: gtest + harness,
-    override_options: test_options,
-  ),
-  suite: 'system',
-  protocol: 'gtest',
-  depends: [ringside, mutator, replay, firmware_images, process_subjects],
-  is_parallel: false,
-  timeout: 1800,
-)
+system_programs += {
+  'process': {
+    'sources': files(
+      '../prefix/campaign_test.cc',
+      '../prefix/tree_test.cc',
+      'format_test.cc',
+      'process_test.cc',
+    ),
+    'depends': [replay, firmware_images, process_subjects],
+  },
+}

@@ -30,36 +30,14 @@ foreach name, compiler : {
 endforeach
 alias_target('vhost-backends', vhost_backends)
 
-test(
-  'vhost-inputs',
-  executable(
-    'vhost_inputs_tests',
-    'inputs_test.cc',
-    dependencies: gtest + harness,
-    override_options: test_options,
-  ),
-  suite: 'unit',
-  protocol: 'gtest',
-  timeout: 300,
-)
+unit_programs += {'vhost': files('inputs_test.cc')}
 
-test(
-  'vhost',
-  executable(
-    'vhost_tests',
-    'campaign_test.cc',
-    'run_test.cc',
-    objects: system_tests.extract_objects('ringside.cc'),
-    cpp_args: test_paths,
-    dependencies: gtest + harness,
-    override_options: test_options,
-  ),
-  suite: 'system',
-  protocol: 'gtest',
-  depends: [ringside, mutator, vhost_backends],
-  is_parallel: false,
-  timeout: 1800,
-)
+system_programs += {
+  'vhost': {
+    'sources': files('campaign_test.cc', 'run_test.cc'),
+    'depends': vhost_backends,
+  },
+}
 
 # Never built: they tell clang-tidy and editors how these files are compiled.
 add_languages('c', native: false)

@@ -1,30 +1,8 @@
-test(
-  'virtio-unit',
-  executable(
-    'virtio_unit_tests',
-    'grammar_test.cc',
-    dependencies: gtest + [inputs],
-    override_options: test_options,
-  ),
-  suite: 'unit',
-  protocol: 'gtest',
-  timeout: 300,
-)
+unit_programs += {'virtio': files('grammar_test.cc')}
 
-test(
-  'virtio-system',
-  executable(
-    'virtio_system_tests',
-    'devices_test.cc',
-    'known_bugs_test.cc',
-    objects: system_tests.extract_objects('ringside.cc'),
-    cpp_args: test_paths,
-    dependencies: gtest + harness,
-    override_options: test_options,
-  ),
-  suite: 'system',
-  protocol: 'gtest',
-  depends: [ringside, ringside_sanitized, mutator],
-  is_parallel: false,
-  timeout: 1800,
-)
+system_programs += {
+  'virtio': {
+    'sources': files('devices_test.cc', 'known_bugs_test.cc'),
+    'depends': ringside_sanitized,
+  },
+}
