@@ -55,6 +55,7 @@ meson.add_install_script(
   'include/ringside',
   'harness/cli/main.h',
   'harness/custom/simulation.h',
+  'harness/report/page.h',
   'harness/snapshot/memory.h',
   'harness/target/prefixes.h',
   'proxy/error.h',

@@ -67,7 +67,7 @@ report::Page make_page(const Folder& folder) {
   if (summary.blocks) {
     page.facts.emplace_back("Blocks", std::to_string(summary.blocks->size()));
     // The page has one unit, and firmware's functions are counted in bytes.
-    std::map<std::string, report::Ratio> by_file;
+    std::map<std::string, coverage::Ratio> by_file;
     for (const auto& [name, file, covered] : summary.functions) {
       by_file[file].hit += covered.hit;
       by_file[file].total += covered.total;

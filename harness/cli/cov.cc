@@ -5,17 +5,17 @@
 namespace ringside::cli {
 namespace {
 
-nlohmann::json pair_of(const report::Ratio& ratio) {
+nlohmann::json pair_of(const coverage::Ratio& ratio) {
   return {ratio.hit, ratio.total};
 }
 
 nlohmann::json to_json(const coverage::Summary& summary) {
   nlohmann::json json = {{"files", nlohmann::json::object()},
                          {"functions", nlohmann::json::array()}};
-  for (const report::FileCoverage& file : summary.files) {
+  for (const coverage::FileCoverage& file : summary.files) {
     json["files"][file.name] = {
         {"lines", pair_of(file.covered)},
-        {"branches", pair_of(file.branches.value_or(report::Ratio{}))}};
+        {"branches", pair_of(file.branches.value_or(coverage::Ratio{}))}};
   }
   for (const auto& [name, file, covered] : summary.functions) {
     json["functions"].push_back({{"name", name},
@@ -28,7 +28,7 @@ nlohmann::json to_json(const coverage::Summary& summary) {
   return json;
 }
 
-std::string cell_of(const report::Ratio& ratio) {
+std::string cell_of(const coverage::Ratio& ratio) {
   return fmt::format(
       "{:>6}/{:<6}{:>4.0f}%", ratio.hit, ratio.total,
       100.0 * ratio.hit / std::max<std::uint64_t>(ratio.total, 1));
@@ -50,7 +50,7 @@ std::string to_text(const coverage::Summary& summary) {
                               summary.functions.size());
   }
   text = fmt::format("{:^18}  {:^18}  file\n", "lines", "branches");
-  for (const report::FileCoverage& file : summary.files) {
+  for (const coverage::FileCoverage& file : summary.files) {
     text += fmt::format("{}  {}  {}\n", cell_of(file.covered),
                         cell_of(*file.branches), file.name);
   }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <utility>
 
 #include "harness/cli/common.h"
 #include "harness/cli/duration.h"

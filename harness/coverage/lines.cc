@@ -6,7 +6,7 @@ namespace ringside::coverage {
 
 void add_file(const std::string& name, const std::map<unsigned, bool>& lines,
               Summary& summary) {
-  report::Ratio covered{0, lines.size()};
+  Ratio covered{0, lines.size()};
   summary.lcov += fmt::format("SF:{}\n", name.substr(0, name.find('\n')));
   for (const auto& [number, hit] : lines) {
     covered.hit += hit ? 1 : 0;

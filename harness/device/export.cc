@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "harness/catalog/open.h"
 #include "harness/device/qtest_blueprint.h"
 #include "harness/device/qtest_target.h"
 #include "harness/device/virtio_blueprint.h"
@@ -71,12 +70,11 @@ Reproducer make_reproducer(const target::Blueprint& blueprint,
     // A worker reads its target from a file.
     const support::TemporaryFolder folder;
     target::Options options = blueprint.options();
-    QtestBlueprint(options, reproducer.arguments, std::nullopt, {})
-        .save(folder.path());
     options.target = folder.path();
     options.settings.clear();
-    const auto stock = catalog::open(options);
-    worker::Worker checker(*stock);
+    const QtestBlueprint stock(options, reproducer.arguments, std::nullopt, {});
+    stock.save(folder.path());
+    worker::Worker checker(stock);
     if (checker.explain(script).title != original.title) {
       reproducer.notes.emplace_back(
           "the export does not fail as the input does; it may depend on what "
@@ -87,7 +85,7 @@ Reproducer make_reproducer(const target::Blueprint& blueprint,
       script = findings::minimize(checker, script, original, kMinimizeLimit);
       const auto details = checker.explain(script).details;
       if (std::count(details.begin(), details.end(), kNeedsSettling) == 0 &&
-          stock->format().to_text(script.bytes).size() <= kPipeChunk) {
+          stock.format().to_text(script.bytes).size() <= kPipeChunk) {
         reproducer.pacing = qtest::Pacing::kAtOnce;
       }
     }

@@ -1,9 +1,9 @@
 #include "harness/device/qtest_blueprint.h"
 
-#include "harness/coverage/llvm_profile.h"
 #include "harness/device/device_file.h"
 #include "harness/device/qtest_target.h"
 #include "harness/qemu/added_devices.h"
+#include "harness/qemu/llvm_profile.h"
 #include "proxy/formats.h"
 #include "proxy/qtest/binary.h"
 #include "proxy/qtest/export.h"
@@ -50,7 +50,7 @@ void QtestBlueprint::save_minimal(const target::Input& input,
 
 coverage::Summary QtestBlueprint::read_coverage(
     const support::Path& file) const {
-  return coverage::read_llvm_profile(file, flavour(), {"*"});
+  return qemu::read_llvm_profile(file, flavour(), {"*"});
 }
 
 }  // namespace ringside::device

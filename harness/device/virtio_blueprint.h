@@ -1,8 +1,8 @@
 #pragma once
 
-#include "harness/coverage/llvm_profile.h"
 #include "harness/device/device_file.h"
 #include "harness/device/virtio_target.h"
+#include "harness/qemu/llvm_profile.h"
 #include "harness/support/installation.h"
 #include "harness/target/blueprint.h"
 
@@ -40,7 +40,7 @@ class VirtioBlueprint final : public target::Blueprint {
 
   [[nodiscard]] coverage::Summary read_coverage(
       const support::Path& file) const override {
-    return coverage::read_llvm_profile(file, flavour(), device_.coverage);
+    return qemu::read_llvm_profile(file, flavour(), device_.coverage);
   }
 
  private:

@@ -8,20 +8,29 @@ namespace ringside::findings {
 namespace {
 
 constexpr int kFormat = 1;
+constexpr const char* kFolder = "sightings";
 
 support::Path file_for(const support::Path& campaign, proxy::ByteView input,
                        const char* extension) {
-  return campaign / "sightings" /
+  return campaign / kFolder /
          (support::hash_text(support::hash(input)) + extension);
 }
 
 }  // namespace
 
+void expect_sightings(const support::Path& campaign) {
+  create_directories(campaign / kFolder);
+}
+
+bool expects_sightings(const support::Path& campaign) {
+  std::error_code ignored;
+  return is_directory(campaign / kFolder, ignored);
+}
+
 void leave_sighting(const support::Path& campaign, proxy::ByteView input,
                     const Sighting& sighting) {
-  const support::Path history = file_for(campaign, input, ".input");
-  create_directories(history.parent_path());
-  support::write_file(history, sighting.history.bytes);
+  support::write_file(file_for(campaign, input, ".input"),
+                      sighting.history.bytes);
   support::write_file(file_for(campaign, input, ".json"),
                       support::json_text({{"format", kFormat},
                                           {"execution", sighting.execution}}));

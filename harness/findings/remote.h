@@ -13,6 +13,10 @@ struct Sighting {
   target::Execution execution;
 };
 
+/// A fuzzer leaves sightings only in a campaign's folder that expects them.
+void expect_sightings(const support::Path& campaign);
+bool expects_sightings(const support::Path& campaign);
+
 void leave_sighting(const support::Path& campaign, proxy::ByteView input,
                     const Sighting& sighting);
 std::optional<Sighting> find_sighting(const support::Path& campaign,

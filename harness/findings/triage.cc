@@ -2,7 +2,6 @@
 
 #include <chrono>
 
-#include "harness/catalog/open.h"
 #include "harness/findings/minimize.h"
 #include "proxy/error.h"
 
@@ -24,6 +23,9 @@ Triage::Triage(const target::Blueprint& blueprint,
                      : nullptr),
       versions_(std::move(versions)),
       ledger_(std::move(folder)) {
+  if (remote_ != nullptr) {
+    expect_sightings(ledger_.folder().parent_path());
+  }
   for (const Finding& finding : ledger_.all()) {
     if (!finding.minimized && (!finding.sanitized || sanitized_)) {
       to_minimize_.push_back(finding.execution.title);
@@ -47,17 +49,15 @@ void Triage::note_reach(Finding& finding, const target::Input& input) const {
 }
 
 void Triage::try_through_qemu(Finding& finding, const target::Input& input) {
-  const auto options = finding.needs == "guest" && !finding.through_qemu
-                           ? remote_->through_qemu()
-                           : std::nullopt;
-  if (!options) {
+  if (finding.needs != "guest" || finding.through_qemu.has_value()) {
     return;
   }
   rest();
   try {
-    const auto blueprint = catalog::open(*options);
-    finding.through_qemu = worker::Worker(*blueprint).explain(input).title ==
-                           finding.execution.title;
+    if (const auto routed = remote_->through_qemu()) {
+      finding.through_qemu = worker::Worker(*routed).explain(input).title ==
+                             finding.execution.title;
+    }
   } catch (const proxy::HarnessError& error) {
     finding.execution.details.push_back(
         std::string("it could not be tried through QEMU: ") + error.what());

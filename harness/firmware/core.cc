@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <bit>
 
+#include "harness/firmware_config/names.h"
 #include "harness/firmware_config/regions.h"
 #include "proxy/error.h"
 
 namespace ringside::firmware {
 namespace {
 
+using firmware_config::kSysTick;
 using firmware_config::Region;
 
 constexpr const char* kCoreNames[] = {"cortex-m0", "cortex-m0plus",
@@ -23,7 +25,6 @@ constexpr const char* kCoreNames[] = {"cortex-m0", "cortex-m0plus",
 constexpr std::uint32_t kBoardBlockNanoseconds = 200;
 constexpr std::uint32_t kGenericBlockNanoseconds = 32;
 
-constexpr std::uint16_t kSysTick = 15;
 /// Stores this near the vector table are null pointers, not flash programming.
 constexpr std::uint32_t kVectorTableSize = 0x400;
 constexpr std::size_t kMostSerialOutput = std::size_t{1} << 20;

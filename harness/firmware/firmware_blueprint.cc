@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "harness/coverage/blocks.h"
+#include "harness/firmware/block_coverage.h"
 #include "harness/firmware/firmware_target.h"
 #include "proxy/error.h"
 #include "proxy/firmware/script.h"
@@ -96,7 +96,7 @@ void FirmwareBlueprint::save(const Path& folder) const {
 }
 
 coverage::Summary FirmwareBlueprint::read_coverage(const Path& file) const {
-  return coverage::read_blocks(file, firmware_.image);
+  return read_blocks(file, firmware_.image);
 }
 
 std::vector<Input> FirmwareBlueprint::learned_inputs(

@@ -1,4 +1,5 @@
 firmware_sources = files(
+  'block_coverage.cc',
   'boot_search.cc',
   'checker.cc',
   'core.cc',

@@ -4,8 +4,9 @@
 
 #include <map>
 
-#include "harness/catalog/open.h"
+#include "harness/device/kind.h"
 #include "harness/libvirt/connection.h"
+#include "harness/pci/kind.h"
 #include "harness/worker/worker.h"
 #include "proxy/error.h"
 #include "proxy/text.h"
@@ -34,6 +35,16 @@ Domain fetch_domain(const std::string& name) {
   return proxy::parsing(name, [&] { return parse_domain(xml); });
 }
 
+/// `options` are from `options_for`.
+std::unique_ptr<target::Blueprint> open_stand_in(const Options& options) {
+  for (const target::Kind& kind : {device::kind(), pci::kind()}) {
+    if (auto found = kind.open_name(options)) {
+      return found;
+    }
+  }
+  throw UserError("there is no target " + proxy::excerpt(options.target));
+}
+
 std::unique_ptr<target::Blueprint> open(const Options& options,
                                         const Domain& domain) {
   const auto wanted = options.setting(kDeviceFlag);
@@ -44,7 +55,7 @@ std::unique_ptr<target::Blueprint> open(const Options& options,
           fmt::format("{} cannot be fuzzed: {}", device.name, device.note));
     }
     if (device.name == wanted) {
-      return catalog::open(options_for(device, options));
+      return open_stand_in(options_for(device, options));
     }
     if (!device.target.empty()) {
       choices.push_back(device.name);
@@ -73,7 +84,7 @@ std::unique_ptr<target::Blueprint> open_file(const Options& options,
 /// Empty if it starts.
 std::string refusal_of(const Options& options) {
   try {
-    const auto blueprint = catalog::open(options);
+    const auto blueprint = open_stand_in(options);
     worker::Worker(*blueprint).qemu_version();
     return "";
   } catch (const UserError& error) {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "harness/coverage/llvm_profile.h"
 #include "harness/pci/pci_target.h"
 #include "harness/qemu/added_devices.h"
+#include "harness/qemu/llvm_profile.h"
 #include "harness/support/installation.h"
 #include "proxy/error.h"
 #include "proxy/pci/format.h"
@@ -113,7 +113,7 @@ std::vector<target::Input> PciBlueprint::start_inputs() const {
 }
 
 coverage::Summary PciBlueprint::read_coverage(const support::Path& file) const {
-  return coverage::read_llvm_profile(
+  return qemu::read_llvm_profile(
       file, flavour(), file_.coverage.empty() ? Words{"*"} : file_.coverage);
 }
 

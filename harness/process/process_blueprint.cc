@@ -184,8 +184,8 @@ coverage::Summary ProcessBlueprint::read_coverage(const Path& file) const {
       summary.files.push_back(
           {.name = std::string(line.substr(words[2].data() - line.data())),
            .branches =
-               report::Ratio{proxy::parse_number(words[0]).value_or(0),
-                             proxy::parse_number(words[1]).value_or(0)}});
+               coverage::Ratio{proxy::parse_number(words[0]).value_or(0),
+                               proxy::parse_number(words[1]).value_or(0)}});
     }
   }
   return summary;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "harness/coverage/blocks.h"
+#include "harness/firmware/block_coverage.h"
 #include "harness/firmware_config/yaml.h"
 #include "harness/recording/recorded_target.h"
 #include "proxy/error.h"
@@ -173,7 +173,7 @@ void RecordedBlueprint::save(const Path& folder) const {
 }
 
 coverage::Summary RecordedBlueprint::read_coverage(const Path& file) const {
-  return coverage::read_blocks(file, firmware_.image);
+  return firmware::read_blocks(file, firmware_.image);
 }
 
 Source RecordedBlueprint::events_with(proxy::ByteView input) const {

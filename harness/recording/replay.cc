@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/firmware_config/names.h"
 #include "proxy/error.h"
 
 namespace ringside::recording {
@@ -11,7 +12,6 @@ using firmware::Ending;
 using firmware_config::Hook;
 using target::Patience;
 
-constexpr std::uint16_t kSysTick = 15;
 constexpr std::uint64_t kLongestSlice = 100'000;
 /// A stop takes as long as about this many blocks, so one at an interrupt's pc
 /// is set only for the last steps of progress before it.
@@ -35,7 +35,7 @@ firmware_config::Config config_for(const firmware_config::Firmware& firmware) {
         "would raise interrupts of their own; leave out the board");
   }
   firmware_config::Config config = firmware.config;
-  config.interrupts = {.never = {kSysTick}};
+  config.interrupts = {.never = {firmware_config::kSysTick}};
   config.snapshot_at.reset();
   return config;
 }

@@ -1,16 +1,19 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "harness/coverage/summary.h"
 #include "harness/target/execution.h"
 
 // A campaign as one HTML page. Every string here may hold any bytes.
 
 namespace ringside::report {
+
+using coverage::FileCoverage;
+using coverage::Ratio;
 
 struct Sample {
   double seconds = 0;  ///< Since the campaign began.
@@ -26,17 +29,6 @@ struct Finding {
   bool reproduced = true;
   std::uint64_t hits = 1;
   std::string replay_command;
-};
-
-struct Ratio {
-  std::uint64_t hit = 0;
-  std::uint64_t total = 0;
-};
-
-struct FileCoverage {
-  std::string name;
-  Ratio covered;  ///< In the page's coverage unit.
-  std::optional<Ratio> branches;
 };
 
 /// A function with code that no input has reached.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 
 #include "harness/target/blueprint.h"
 
@@ -19,8 +19,8 @@ class Remote {
   /// Otherwise it needs a faulty front end.
   [[nodiscard]] virtual bool needs_only_a_guest(const Input& input) const = 0;
   [[nodiscard]] virtual bool is_through_qemu() const = 0;
-  /// The same target as a guest of QEMU reaches it, if that can be tried.
-  [[nodiscard]] virtual std::optional<Options> through_qemu() const = 0;
+  /// The same target as a guest of QEMU reaches it. Null if none can.
+  [[nodiscard]] virtual std::unique_ptr<Blueprint> through_qemu() const = 0;
 };
 
 }  // namespace ringside::target

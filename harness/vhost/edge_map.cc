@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "harness/coverage/afl_edges.h"
+#include "harness/vhost/afl_edges.h"
 #include "proxy/error.h"
 
 namespace ringside::vhost {
@@ -51,7 +51,7 @@ void EdgeMap::measure(pid_t process) {
   std::size_t size = counters_.rend() - last;
   if (size > kFirstEdge) {
     // Where its memory cannot be read, allow for what it has not reached yet.
-    const std::size_t numbered = coverage::count_afl_edges(process);
+    const std::size_t numbered = count_afl_edges(process);
     size = numbered >= size ? numbered : round_up(2 * size, 1 << 16);
     weights_.assign(std::min(round_up(size, kWord), counters_.size()), 1);
     reached_.resize(weights_.size());
@@ -84,7 +84,7 @@ void EdgeMap::collect(std::span<std::uint8_t> map) {
 }
 
 void EdgeMap::write(pid_t process, const support::Path& file) const {
-  coverage::write_afl_edges(process, reached_, file);
+  write_afl_edges(process, reached_, file);
 }
 
 }  // namespace ringside::vhost

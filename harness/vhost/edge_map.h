@@ -38,7 +38,7 @@ class EdgeMap {
   /// How often depends on how threads and messages fell, so it is left out.
   void collect(std::span<std::uint8_t> map);
 
-  /// For coverage::read_afl_edges: where each edge is, and whether it was ever
+  /// For read_afl_edges: where each edge is, and whether it was ever
   /// collected.
   void write(pid_t process, const support::Path& file) const;
 

@@ -6,6 +6,7 @@ vhost_sources = [
     capture: true,
   ),
   files(
+    'afl_edges.cc',
     'backend.cc',
     'connection.cc',
     'diagnosis.cc',

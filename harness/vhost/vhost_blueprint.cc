@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "harness/campaign/folder.h"
-#include "harness/coverage/afl_edges.h"
+#include "harness/findings/remote.h"
 #include "harness/support/installation.h"
+#include "harness/vhost/afl_edges.h"
 #include "harness/vhost/qemu_route.h"
 #include "harness/vhost/verdict.h"
 #include "harness/vhost/vhost_target.h"
@@ -32,9 +32,8 @@ VhostBlueprint::VhostBlueprint(target::Options options, Settings settings)
 std::unique_ptr<target::Target> VhostBlueprint::start(
     const std::string& /*model*/) const {
   return std::make_unique<VhostTarget>(
-      settings_, campaign::Folder::holds_campaign(options().target)
-                     ? options().target
-                     : "");
+      settings_,
+      findings::expects_sightings(options().target) ? options().target : "");
 }
 
 void VhostBlueprint::save(const support::Path& folder) const {
@@ -43,7 +42,7 @@ void VhostBlueprint::save(const support::Path& folder) const {
 
 coverage::Summary VhostBlueprint::read_coverage(
     const support::Path& file) const {
-  return coverage::read_afl_edges(file);
+  return read_afl_edges(file);
 }
 
 std::vector<target::Input> VhostBlueprint::start_inputs() const {
@@ -63,14 +62,14 @@ bool VhostBlueprint::needs_only_a_guest(const target::Input& input) const {
   return settings_.via_qemu || !has_messages(proxy::vhost::decode(input.bytes));
 }
 
-std::optional<target::Options> VhostBlueprint::through_qemu() const {
+std::unique_ptr<target::Blueprint> VhostBlueprint::through_qemu() const {
   if (settings_.type.qemu.empty()) {
-    return std::nullopt;
+    return nullptr;
   }
   target::Options other = options();
   other.settings["--via-qemu"];
   other.settings.erase("--control");
-  return other;
+  return std::make_unique<VhostBlueprint>(other, with_flags(settings_, other));
 }
 
 }  // namespace ringside::vhost

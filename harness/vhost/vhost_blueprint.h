@@ -32,7 +32,7 @@ class VhostBlueprint final : public target::Blueprint, public target::Remote {
       const target::Execution& execution) const override;
   [[nodiscard]] bool needs_only_a_guest(
       const target::Input& input) const override;
-  [[nodiscard]] std::optional<target::Options> through_qemu() const override;
+  [[nodiscard]] std::unique_ptr<Blueprint> through_qemu() const override;
   [[nodiscard]] bool is_through_qemu() const override {
     return settings_.via_qemu;
   }

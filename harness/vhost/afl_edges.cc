@@ -1,4 +1,4 @@
-#include "harness/coverage/afl_edges.h"
+#include "harness/vhost/afl_edges.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -17,7 +17,7 @@
 #include "harness/support/fd.h"
 #include "harness/symbols/symbolizer.h"
 
-namespace ringside::coverage {
+namespace ringside::vhost {
 namespace {
 
 struct Section {
@@ -103,7 +103,7 @@ std::map<std::size_t, std::uint64_t> find_readers(const Module& module) {
   return readers;
 }
 
-void count(report::Ratio& ratio, bool hit) {
+void count(coverage::Ratio& ratio, bool hit) {
   ratio.hit += hit ? 1 : 0;
   ++ratio.total;
 }
@@ -148,11 +148,11 @@ void write_afl_edges(pid_t process, const std::vector<bool>& reached,
   support::write_file(file, text);
 }
 
-Summary read_afl_edges(const support::Path& file) {
+coverage::Summary read_afl_edges(const support::Path& file) {
   struct Source {
-    report::Ratio edges;
+    coverage::Ratio edges;
     std::map<unsigned, bool> lines;
-    std::map<std::string, report::Ratio> functions;
+    std::map<std::string, coverage::Ratio> functions;
   };
   std::map<std::string, Source> sources;
   std::map<std::string, symbols::Symbolizer> modules;
@@ -175,10 +175,10 @@ Summary read_afl_edges(const support::Path& file) {
       source.lines[place.line] |= hit;
     }
   }
-  Summary summary{.function_unit = "edges"};
+  coverage::Summary summary{.function_unit = "edges"};
   for (const auto& [name, source] : sources) {
     if (source.edges.hit != 0) {
-      add_file(name, source.lines, summary);
+      coverage::add_file(name, source.lines, summary);
       summary.files.back().branches = source.edges;
       for (const auto& [function, edges] : source.functions) {
         summary.functions.push_back({function, name, edges});
@@ -188,4 +188,4 @@ Summary read_afl_edges(const support::Path& file) {
   return summary;
 }
 
-}  // namespace ringside::coverage
+}  // namespace ringside::vhost

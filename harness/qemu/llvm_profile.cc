@@ -1,4 +1,4 @@
-#include "harness/coverage/llvm_profile.h"
+#include "harness/qemu/llvm_profile.h"
 
 #include <fnmatch.h>
 
@@ -11,7 +11,7 @@
 #include "harness/support/json_file.h"
 #include "harness/support/process.h"
 
-namespace ringside::coverage {
+namespace ringside::qemu {
 namespace {
 
 std::string output_of(std::vector<std::string> arguments) {
@@ -25,7 +25,7 @@ std::string output_of(std::vector<std::string> arguments) {
   return std::move(result.out);
 }
 
-report::Ratio ratio_of(const nlohmann::json& counts) {
+coverage::Ratio ratio_of(const nlohmann::json& counts) {
   return {counts.at("covered"), counts.at("count")};
 }
 
@@ -47,8 +47,8 @@ std::string records_of(const std::set<std::string>& files,
 }
 
 /// A line belongs to the last function that starts at or before it.
-std::vector<FunctionCoverage> functions_in(std::string_view lcov) {
-  std::vector<FunctionCoverage> functions;
+std::vector<coverage::FunctionCoverage> functions_in(std::string_view lcov) {
+  std::vector<coverage::FunctionCoverage> functions;
   std::map<std::uint64_t, std::size_t> by_line;
   std::string file;
   for (const std::string_view line : proxy::split_lines(lcov)) {
@@ -57,7 +57,7 @@ std::vector<FunctionCoverage> functions_in(std::string_view lcov) {
       return proxy::parse_number(line.substr(3, comma - 3)).value_or(0);
     };
     if (line.starts_with("SF:")) {
-      file = qemu::path_in_source(std::string(line));
+      file = path_in_source(std::string(line));
       by_line.clear();
     } else if (line.starts_with("FN:")) {
       // A static function's name starts with its file's and a colon.
@@ -67,7 +67,7 @@ std::vector<FunctionCoverage> functions_in(std::string_view lcov) {
     } else if (line.starts_with("DA:")) {
       if (auto after = by_line.upper_bound(number());
           after != by_line.begin()) {
-        report::Ratio& covered = functions[(--after)->second].covered;
+        coverage::Ratio& covered = functions[(--after)->second].covered;
         ++covered.total;
         covered.hit += line.substr(comma + 1) != "0" ? 1 : 0;
       }
@@ -78,9 +78,9 @@ std::vector<FunctionCoverage> functions_in(std::string_view lcov) {
 
 }  // namespace
 
-Summary read_llvm_profile(const support::Path& profile,
-                          const std::string& flavour,
-                          const std::vector<std::string>& globs) {
+coverage::Summary read_llvm_profile(const support::Path& profile,
+                                    const std::string& flavour,
+                                    const std::vector<std::string>& globs) {
   const std::string merged = profile.string() + ".profdata";
   output_of({"llvm-profdata-16", "merge", "--sparse", profile, "-o", merged});
   std::vector<std::string> command = {
@@ -88,11 +88,11 @@ Summary read_llvm_profile(const support::Path& profile,
       "--instr-profile", merged,   "--summary-only"};
   const auto totals = nlohmann::json::parse(output_of(command));
   command.back() = "--format=lcov";
-  Summary summary;
+  coverage::Summary summary;
   std::set<std::string> chosen;
   for (const auto& file : totals.at("data").at(0).at("files")) {
-    const std::string name = qemu::path_in_source(file.at("filename"));
-    const report::Ratio lines = ratio_of(file.at("summary").at("lines"));
+    const std::string name = path_in_source(file.at("filename"));
+    const coverage::Ratio lines = ratio_of(file.at("summary").at("lines"));
     if (lines.hit != 0 && name.ends_with(".c") &&
         std::any_of(globs.begin(), globs.end(), [&](const std::string& glob) {
           return fnmatch(glob.c_str(), name.c_str(), 0) == 0;
@@ -107,4 +107,4 @@ Summary read_llvm_profile(const support::Path& profile,
   return summary;
 }
 
-}  // namespace ringside::coverage
+}  // namespace ringside::qemu

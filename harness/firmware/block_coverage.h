@@ -3,10 +3,11 @@
 #include "harness/coverage/summary.h"
 #include "harness/image/image.h"
 
-namespace ringside::coverage {
+namespace ringside::firmware {
 
 /// Reads a list of the blocks that ran: a line each, with its address and size
 /// in hex. Functions come from the image's symbols, and lines from its DWARF.
-Summary read_blocks(const support::Path& file, const image::Image& image);
+coverage::Summary read_blocks(const support::Path& file,
+                              const image::Image& image);
 
-}  // namespace ringside::coverage
+}  // namespace ringside::firmware

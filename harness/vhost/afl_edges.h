@@ -10,7 +10,7 @@
 // The edges of a running program that afl-clang-fast built. Each has a guard: a
 // word that holds its place in the map, and that only its own code reads.
 
-namespace ringside::coverage {
+namespace ringside::vhost {
 
 /// The size of the map that the program and its libraries need. 0 if its memory
 /// cannot be read.
@@ -21,6 +21,6 @@ void write_afl_edges(pid_t process, const std::vector<bool>& reached,
                      const support::Path& file);
 
 /// By that file. Its branches are edges, and its lines those that start one.
-Summary read_afl_edges(const support::Path& file);
+coverage::Summary read_afl_edges(const support::Path& file);
 
-}  // namespace ringside::coverage
+}  // namespace ringside::vhost

@@ -1,4 +1,4 @@
-#include "harness/coverage/blocks.h"
+#include "harness/firmware/block_coverage.h"
 
 #include <fstream>
 #include <map>
@@ -7,7 +7,7 @@
 #include "harness/coverage/lines.h"
 #include "harness/symbols/symbolizer.h"
 
-namespace ringside::coverage {
+namespace ringside::firmware {
 namespace {
 
 /// The addresses of the halfwords that ran.
@@ -22,9 +22,10 @@ std::uint64_t bytes_run(const Ran& ran, std::uint64_t start,
 
 }  // namespace
 
-Summary read_blocks(const support::Path& file, const image::Image& image) {
-  Summary summary{.function_unit = "bytes",
-                  .blocks = std::vector<std::uint32_t>()};
+coverage::Summary read_blocks(const support::Path& file,
+                              const image::Image& image) {
+  coverage::Summary summary{.function_unit = "bytes",
+                            .blocks = std::vector<std::uint32_t>()};
   Ran ran;
   std::ifstream list(file);
   for (std::uint32_t address = 0, size = 0;
@@ -71,9 +72,9 @@ Summary read_blocks(const support::Path& file, const image::Image& image) {
     }
   }
   for (const auto& [name, numbers] : lines) {
-    add_file(name, numbers, summary);
+    coverage::add_file(name, numbers, summary);
   }
   return summary;
 }
 
-}  // namespace ringside::coverage
+}  // namespace ringside::firmware
