@@ -52,17 +52,17 @@ void Stream::send(ByteView bytes, std::span<const int> fds) {
 }
 
 void Stream::put(ByteView bytes, std::span<const int> fds) {
-  if (fds.empty()) {
-    waiting_.insert(waiting_.end(), bytes.begin(), bytes.end());
-  } else {
+  if (!fds.empty()) {
     flush();
-    send(bytes, fds);
+    waiting_fds_.assign(fds.begin(), fds.end());
   }
+  waiting_.insert(waiting_.end(), bytes.begin(), bytes.end());
 }
 
 void Stream::flush() {
-  send(waiting_, {});
+  send(waiting_, waiting_fds_);
   waiting_.clear();
+  waiting_fds_.clear();
 }
 
 bool Stream::receive() {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "harness/vhost/watch.h"
 #include "proxy/vhost/protocol.h"
@@ -16,7 +17,8 @@ class Stream {
   Stream(support::Fd socket, Watch& watch)
       : socket_(std::move(socket)), watch_(watch) {}
 
-  /// Bytes wait here until `flush`, unless they carry fds.
+  /// Bytes wait here until `flush`, or until others come that carry fds. The
+  /// fds must stay open as long.
   void put(proxy::ByteView bytes, std::span<const int> fds = {});
   void flush();
 
@@ -34,6 +36,8 @@ class Stream {
   support::Fd socket_;
   Watch& watch_;
   proxy::Bytes waiting_;
+  /// They arrive with the first of `waiting_`.
+  std::vector<int> waiting_fds_;
   proxy::Bytes received_;
   bool lost_ = false;
 };
@@ -55,6 +59,7 @@ class Connection {
   std::optional<proxy::Bytes> reply(proxy::vhost::Request request,
                                     std::size_t size, bool skip_others);
 
+  void lose() { stream_.lose(); }
   [[nodiscard]] bool lost() const { return stream_.lost(); }
   [[nodiscard]] int fd() const { return stream_.fd(); }
   /// What was wrong with the last reply, if that is why it is lost.

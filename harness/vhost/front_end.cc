@@ -45,21 +45,31 @@ bool can_map(const virtio::Ring::Setup& ring) {
 }  // namespace
 
 FrontEnd::FrontEnd(support::Fd socket, Watch& watch, GuestMemory& memory,
-                   Journal* journal)
+                   Journal* journal, const std::optional<Offer>& expected)
     : connection_(std::move(socket), watch),
       memory_(memory),
-      journal_(journal) {
+      journal_(journal),
+      offer_(expected.value_or(Offer{})) {
   if (journal_ != nullptr) {
     journal_->actions.emplace_back(Journal::Connect{});
   }
-  offered_features_ = ask_number(Request::kGetFeatures);
-  if ((offered_features_ & wire::kFeatureProtocol) != 0) {
-    protocol_features_ = ask_number(Request::kGetProtocolFeatures) &
-                         (wire::kProtocolMultiqueue | wire::kProtocolConfig);
-    tell(make_message(Request::kSetProtocolFeatures, protocol_features_));
+  const auto ask = [&](Request request, std::uint64_t known) {
+    if (!expected) {
+      return ask_number(request);
+    }
+    tell({request});
+    return unheard_.emplace_back(request, known).second;
+  };
+  offer_.features = ask(Request::kGetFeatures, offer_.features);
+  if ((offer_.features & wire::kFeatureProtocol) != 0) {
+    offer_.protocol_features =
+        ask(Request::kGetProtocolFeatures, offer_.protocol_features);
+    tell(make_message(Request::kSetProtocolFeatures,
+                      offer_.protocol_features &
+                          (wire::kProtocolMultiqueue | wire::kProtocolConfig)));
   }
-  if ((protocol_features_ & wire::kProtocolMultiqueue) != 0) {
-    offered_queues_ = ask_number(Request::kGetQueueNum);
+  if ((offer_.protocol_features & wire::kProtocolMultiqueue) != 0) {
+    offer_.queues = ask(Request::kGetQueueNum, offer_.queues.value_or(0));
   }
   tell({Request::kSetOwner});
 }
@@ -90,6 +100,15 @@ void FrontEnd::tell(const wire::Message& message) {
 }
 
 proxy::Bytes FrontEnd::hear(Request request, std::size_t size) {
+  for (const auto& [question, answer] : std::exchange(unheard_, {})) {
+    if (proxy::load_le(hear_next(question, sizeof answer)) != answer) {
+      connection_.lose();
+    }
+  }
+  return hear_next(request, size);
+}
+
+proxy::Bytes FrontEnd::hear_next(Request request, std::size_t size) {
   if (journal_ != nullptr) {
     journal_->actions.emplace_back(Journal::AwaitReply{request});
   }
@@ -114,7 +133,7 @@ std::uint32_t FrontEnd::read(virtio::Space space, std::uint16_t offset,
                              unsigned size) {
   const std::uint32_t end = offset + size;
   if (space != virtio::Space::kConfig || end > kConfigSize ||
-      (protocol_features_ & wire::kProtocolConfig) == 0) {
+      (offer_.protocol_features & wire::kProtocolConfig) == 0) {
     return 0;
   }
   // Backends that QEMU alone has tested heed no offset.
@@ -129,7 +148,7 @@ std::uint32_t FrontEnd::read(virtio::Space space, std::uint16_t offset,
 }
 
 std::uint64_t FrontEnd::set_features(std::uint64_t features) {
-  features_ = features & offered_features_ & ~kNotTheGuests;
+  features_ = features & offer_.features & ~kNotTheGuests;
   return features_;
 }
 
@@ -166,7 +185,7 @@ void FrontEnd::start() {
     return;
   }
   memory_.settle();
-  const std::uint64_t extended = offered_features_ & wire::kFeatureProtocol;
+  const std::uint64_t extended = offer_.features & wire::kFeatureProtocol;
   if (sent_features_ != features_) {
     tell(make_message(Request::kSetFeatures, features_ | extended));
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "harness/vhost/connection.h"
@@ -13,15 +14,21 @@ namespace ringside::vhost {
 /// end in good order would say for some guest.
 class FrontEnd final : public Route, private proxy::virtio::Transport {
  public:
-  /// Greets the backend; see `lost` for whether that worked. `journal` may be
-  /// null.
-  FrontEnd(support::Fd socket, Watch& watch, GuestMemory& memory,
-           Journal* journal);
+  /// A backend's answers to the greeting.
+  struct Offer {
+    std::uint64_t features = 0;
+    std::uint64_t protocol_features = 0;
+    /// As GET_QUEUE_NUM counts them. Nothing if the backend does not say.
+    std::optional<std::uint64_t> queues;
+  };
 
-  /// As GET_QUEUE_NUM counts them. Nothing if the backend does not say.
-  [[nodiscard]] std::optional<std::uint64_t> offered_queues() const {
-    return offered_queues_;
-  }
+  /// Greets the backend; see `lost` for whether that worked. `journal` may be
+  /// null. With `expected`, the greeting waits for no answer, and another
+  /// answer loses the connection when it comes.
+  FrontEnd(support::Fd socket, Watch& watch, GuestMemory& memory,
+           Journal* journal, const std::optional<Offer>& expected = {});
+
+  [[nodiscard]] const Offer& offer() const { return offer_; }
 
   proxy::virtio::Transport& transport() override { return *this; }
   void deliver() override {}
@@ -61,6 +68,7 @@ class FrontEnd final : public Route, private proxy::virtio::Transport {
   void tell(const proxy::vhost::Message& message);
   /// Empty if the connection is lost.
   proxy::Bytes hear(proxy::vhost::Request request, std::size_t size);
+  proxy::Bytes hear_next(proxy::vhost::Request request, std::size_t size);
   std::uint64_t ask_number(proxy::vhost::Request request);
 
   Connection connection_;
@@ -68,9 +76,9 @@ class FrontEnd final : public Route, private proxy::virtio::Transport {
   Journal* journal_;
   std::vector<support::Fd> events_;
   std::vector<Queue> queues_;
-  std::uint64_t offered_features_ = 0;
-  std::uint64_t protocol_features_ = 0;
-  std::optional<std::uint64_t> offered_queues_;
+  Offer offer_;
+  /// Questions of the greeting that are still open, with the answer expected.
+  std::vector<std::pair<proxy::vhost::Request, std::uint64_t>> unheard_;
   std::uint64_t features_ = 0;
   std::optional<std::uint64_t> sent_features_;
   bool started_ = false;

@@ -170,7 +170,7 @@ std::optional<int> Program::attend() {
 
 std::string Program::log() const {
   const off_t size = lseek(log_.get(), 0, SEEK_END);
-  std::string text(std::clamp<off_t>(size, 0, kLogKept), '\0');
+  std::string text(std::clamp<off_t>(size - forgotten_, 0, kLogKept), '\0');
   if (!text.empty()) {
     text.resize(std::max<ssize_t>(
         pread(log_.get(), text.data(), text.size(), size - std::ssize(text)),
@@ -181,8 +181,13 @@ std::string Program::log() const {
 
 void Program::forget() {
   fault_.reset();
-  if (lseek(log_.get(), 0, SEEK_END) != 0 && ftruncate(log_.get(), 0) != 0) {
-    throw HarnessError::from_errno("emptying a log");
+  forgotten_ = lseek(log_.get(), 0, SEEK_END);
+  // Emptying it each time would have a page freed and made for each message.
+  if (forgotten_ > kLogKept) {
+    forgotten_ = 0;
+    if (ftruncate(log_.get(), 0) != 0) {
+      throw HarnessError::from_errno("emptying a log");
+    }
   }
 }
 

@@ -60,6 +60,7 @@ class Program {
   process::Unwinder& unwinder_;
   process::Breakpoints* breakpoints_ = nullptr;
   support::Fd log_;
+  off_t forgotten_ = 0;
   support::Fd input_;
   pid_t pid_ = 0;
   std::optional<int> status_;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <sys/prctl.h>
 
-#include "harness/vhost/front_end.h"
 #include "harness/vhost/qemu_route.h"
 #include "proxy/error.h"
 #include "proxy/virtio/script.h"
@@ -53,10 +52,10 @@ void Session::count_queues(support::Fd socket) {
     give_up(&greeter);
   }
   const proxy::vhost::DeviceType& type = settings_.type;
+  const std::optional<std::uint64_t> stated = greeter.offer().queues;
   const std::uint64_t offered =
-      greeter.offered_queues()
-          ? std::clamp<std::uint64_t>(*greeter.offered_queues(), 1, 1 << 16) *
-                type.rings_a_queue
+      stated
+          ? std::clamp<std::uint64_t>(*stated, 1, 1 << 16) * type.rings_a_queue
           : settings_.queues.value_or(type.name == "blk" ? 1 : type.queues);
   if (settings_.queues > offered) {
     throw proxy::UserError(fmt::format("--queues {}: the backend offers {}",
@@ -74,6 +73,7 @@ void Session::ensure_started() {
     backend_.fail("another ringside is using this backend");
   }
   watch_.clear_fault();
+  offer_.reset();
   support::Fd socket = backend_.start();
   if (device_.requests.empty()) {
     count_queues(std::move(socket));
@@ -116,8 +116,10 @@ void Session::open_route(support::Fd socket) {
         std::make_unique<QemuRoute>(std::move(socket), backend_, watch_,
                                     memory_, settings_.type, device_.queues);
   } else {
-    route_ = std::make_unique<FrontEnd>(std::move(socket), watch_, memory_,
-                                        journal_);
+    auto front_end = std::make_unique<FrontEnd>(std::move(socket), watch_,
+                                                memory_, journal_, offer_);
+    offer_ = front_end->offer();
+    route_ = std::move(front_end);
   }
   driver_.emplace(memory_, route_->transport(), device_);
 }
@@ -146,6 +148,7 @@ void Session::start_rings(bool reconnect) {
         return;
       }
     }
+    offer_.reset();
     watch_.linger([] { return false; }, tries * 1ms);
     if (tries == kMostTries) {
       watch_.report(

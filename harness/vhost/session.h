@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "harness/vhost/edge_map.h"
+#include "harness/vhost/front_end.h"
 #include "harness/vhost/guest_memory.h"
 #include "harness/vhost/route.h"
 #include "harness/vhost/watch.h"
@@ -68,6 +69,8 @@ class Session {
   Journal* journal_ = nullptr;
   proxy::virtio::Device device_;
   std::unique_ptr<Route> route_;
+  /// What the running backend answered when it was last greeted in full.
+  std::optional<FrontEnd::Offer> offer_;
   std::optional<proxy::virtio::Driver> driver_;
   /// Empty unless the backend completed it at the start.
   proxy::virtio::Steps probe_;

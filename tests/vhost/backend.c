@@ -35,9 +35,9 @@ enum {
   REPLY_FLAGS = 5,
 };
 
-/* MQ, INDIRECT_DESC, PROTOCOL_FEATURES, VERSION_1 and RING_PACKED. */
-static const uint64_t offered_features =
-    1 << 12 | 1 << 28 | 1 << 30 | 1ULL << 32 | FEATURE_PACKED;
+/* The numbers are MQ, INDIRECT_DESC and VERSION_1. */
+static uint64_t offered_features =
+    1 << 12 | 1 << 28 | 1ULL << 32 | FEATURE_PROTOCOL | FEATURE_PACKED;
 /* Unmapped space after each region, so that running over its end faults. */
 static const size_t guard_size = 1ULL << 32;
 
@@ -185,7 +185,7 @@ static bool obey(int socket, Message* message) {
       return true;
     case GET_PROTOCOL_FEATURES:
       reply(socket, message, 1 | 1 << 9); /* MQ and CONFIG */
-      return true;
+      return (offered_features & FEATURE_PROTOCOL) != 0;
     case GET_QUEUE_NUM:
       reply(socket, message, RING_COUNT);
       return true;
@@ -272,6 +272,7 @@ static bool set_switch(const char* name) {
       {"--mute", &switches.mute},
       {"--short-reply", &switches.short_reply},
       {"--wrong-reply", &switches.wrong_reply},
+      {"--fickle", &switches.fickle},
   };
   for (size_t i = 0; i < sizeof all / sizeof *all; i++) {
     if (strcmp(name, all[i].name) == 0) {
@@ -302,7 +303,10 @@ int main(int argc, char** argv) {
   wake_up = epoll_create1(0);
   pthread_t thread;
   pthread_create(&thread, NULL, serve_rings, NULL);
-  while (true) {
+  for (unsigned served = 0;; served++) {
+    if (switches.fickle && served == 2) {
+      offered_features &= ~FEATURE_PROTOCOL;
+    }
     converse(accept(listener, NULL, NULL));
   }
 }

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define FEATURE_PROTOCOL (1ULL << 30)
 #define FEATURE_PACKED (1ULL << 34)
 
 enum {
@@ -28,6 +29,7 @@ typedef struct Switches {
   bool mute;
   bool short_reply;
   bool wrong_reply;
+  bool fickle; /* From its third connection on, it offers no extensions. */
 } Switches;
 
 typedef struct Region {

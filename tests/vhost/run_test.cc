@@ -99,6 +99,13 @@ TEST_F(Vhost, ARefusalIsToldFromADroppedConnection) {
   EXPECT_EQ(result["title"], "the backend dropped the connection");
 }
 
+TEST_F(Vhost, ABackendMayChangeItsOfferBetweenConnections) {
+  const Json result =
+      run_one(ours("--fickle") +
+              Words{script("message get-features\nreset\n" + request(99))});
+  EXPECT_EQ(result["title"], "the backend refused a request: status UNSUPP");
+}
+
 TEST_F(Vhost, ASanitizersReportIsInTheResult) {
   const Json result =
       run_one(ours("--control", "-sanitized") +
