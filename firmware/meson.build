@@ -32,6 +32,9 @@ firmware_programs = {
   'no_boot': {'core': 'm3', 'sources': ['no_boot.c']},
 }
 
+subdir('boot')
+subdir('checks')
+subdir('hardware')
 subdir('recorder')
 
 foreach name : ['serial_parser', 'sensor_node', 'recorded_node']

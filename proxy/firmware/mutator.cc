@@ -63,7 +63,7 @@ Bytes Mutator::analyse(ByteView input, Random& random) {
     streams.at(Stream::kSchedule);
   }
   streams.plain = false;
-  streams.checked = false;
+  streams.checks = Checks::kNone;
   children_had_ = 0;
   return send(streams, Query::kAnalyse, random);
 }

@@ -110,7 +110,8 @@ void parse_line(std::string_view line, Streams& streams, std::size_t& total) {
   } else if (key == "from-reset") {
     streams.from_reset = true;
   } else if (key == "checked") {
-    streams.checked = true;
+    streams.checks = to_lower(take_word(line)) == "bounds" ? Checks::kBounds
+                                                           : Checks::kPointers;
   } else if (key == "plain") {
     streams.plain = true;
   } else {
@@ -181,7 +182,10 @@ std::string format_script(const Streams& streams) {
   }
   text += streams.plain ? "plain\n" : "";
   text += streams.from_reset ? "from-reset\n" : "";
-  text += streams.checked ? "checked\n" : "";
+  if (streams.checks != Checks::kNone) {
+    text +=
+        streams.checks == Checks::kBounds ? "checked bounds\n" : "checked\n";
+  }
   if (streams.stop_after != 0) {
     text += fmt::format("stop-after {}\n", streams.stop_after);
   }

@@ -11,6 +11,7 @@ namespace {
 constexpr std::uint8_t kFromReset = 1;
 constexpr std::uint8_t kChecked = 2;
 constexpr std::uint8_t kPlain = 4;
+constexpr std::uint8_t kBounds = 8;
 constexpr std::uint8_t kModelVersion = 1;
 constexpr std::size_t kStreamHeaderSize = 18;
 
@@ -40,7 +41,9 @@ Streams decode(ByteView input) {
   if (!of_model) {
     const std::uint8_t flags = reader.byte();
     streams.from_reset = (flags & kFromReset) != 0;
-    streams.checked = (flags & kChecked) != 0;
+    streams.checks = (flags & kChecked) == 0  ? Checks::kNone
+                     : (flags & kBounds) == 0 ? Checks::kPointers
+                                              : Checks::kBounds;
     streams.plain = (flags & kPlain) != 0;
     streams.stop_after = reader.integer(4);
   }
@@ -72,9 +75,11 @@ Bytes encode(const Streams& streams) {
   Bytes input = to_bytes(as_bytes(kMagic));
   input.reserve((streams.streams.size() + 1) * 2 * kStreamHeaderSize);
   put(input, kVersion, streams.model,
-      static_cast<std::uint8_t>((streams.from_reset ? kFromReset : 0) |
-                                (streams.checked ? kChecked : 0) |
-                                (streams.plain ? kPlain : 0)),
+      static_cast<std::uint8_t>(
+          (streams.from_reset ? kFromReset : 0) |
+          (streams.checks != Checks::kNone ? kChecked : 0) |
+          (streams.checks == Checks::kBounds ? kBounds : 0) |
+          (streams.plain ? kPlain : 0)),
       streams.stop_after);
   for (const Stream& stream : streams.streams) {
     put(input, stream.address, stream.site, stream.width, stream.then,

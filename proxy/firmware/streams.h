@@ -71,6 +71,17 @@ struct Event {
   }
 };
 
+/// What a run looks for besides faults. Any check makes it slower.
+enum class Checks : std::uint8_t {
+  kNone,
+  /// Overwritten pointers that it jumps or faults through, and misuse of the
+  /// heap.
+  kPointers,
+  /// Also accesses outside globals and heap blocks, and stores through
+  /// overwritten pointers.
+  kBounds,
+};
+
 /// An input of firmware. One stream a register means that a change to one read
 /// does not shift every later one.
 struct Streams {
@@ -84,8 +95,7 @@ struct Streams {
   bool plain = true;
   /// It starts at reset, and not at the snapshot after boot.
   bool from_reset = false;
-  /// Stores and jumps are checked, which is slower.
-  bool checked = false;
+  Checks checks = Checks::kNone;
   /// The run ends after this many blocks, if that is not 0.
   std::uint32_t stop_after = 0;
 

@@ -201,7 +201,8 @@ bool FirmwareTarget::can_share_prefix() const {
              ? player_.engine.counts().wakeups <
                    model_.config.limits.interrupts +
                        player_.engine.counts().sent
-             : player_.can_share_prefix() && !feed.input().checked;
+             : player_.can_share_prefix() &&
+                   feed.input().checks == proxy::firmware::Checks::kNone;
 }
 
 Engine::Plan FirmwareTarget::plan_with(Listener& listener) {

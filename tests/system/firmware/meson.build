@@ -1,8 +1,11 @@
 system_programs += {
   'firmware': {
     'sources': files(
+      'boot_test.cc',
+      'checks_test.cc',
       'coverage_test.cc',
       'firmware_test.cc',
+      'hardware_test.cc',
       'loops_test.cc',
       'memory_test.cc',
       'obstacles_test.cc',

@@ -133,6 +133,9 @@ struct Config {
   /// The register whose writes are the firmware's console. Unset: the one that
   /// was written the most text.
   std::optional<std::uint32_t> console;
+  /// The registers that take the address of a buffer for DMA to fill. Unset:
+  /// any that the firmware uses so.
+  std::optional<std::vector<std::uint32_t>> dma;
   InterruptRules interrupts;
   Limits limits;
 

@@ -87,6 +87,13 @@ void fields(Is<Config> auto& config, auto&& field) {
   field("limits", config.limits);
 }
 
+/// These are left out where they have Config's default. So a model that names
+/// none of them keeps its text, and with it the id that inputs know it by.
+void optional_fields(Is<Config> auto& config, auto&& field) {
+  const Config usual;
+  field("dma", config.dma, usual.dma);
+}
+
 template <typename T>
 concept Optional = requires(T value) { value.has_value(); };
 template <typename T>
@@ -119,6 +126,14 @@ json write(const T& value) {
     fields(value, [&](const char* key, const auto& member) {
       object[key] = write(member);
     });
+    if constexpr (Is<T, Config>) {
+      optional_fields(
+          value, [&](const char* key, const auto& member, const auto& usual) {
+            if (member != usual) {
+              object[key] = write(member);
+            }
+          });
+    }
     return object;
   }
 }
@@ -184,6 +199,14 @@ void read(const json& from, const std::string& place, T& value) {
       read(from[key], place + "." + key, member);
       ++known;
     });
+    if constexpr (Is<T, Config>) {
+      optional_fields(value, [&](const char* key, auto& member, const auto&) {
+        if (from.contains(key)) {
+          read(from[key], place + "." + key, member);
+          ++known;
+        }
+      });
+    }
     require(known == from.size(), place,
             "it has fields that this Ringside does not know");
   }

@@ -20,8 +20,8 @@ constexpr std::size_t kMaxCaptureBytes = 1 << 20;
 
 /// A board has its own core, memory and devices.
 constexpr std::string_view kUnusedWithBoard[] = {
-    "core",      "regions",      "extra_regions", "registers",
-    "untrusted", "reset_values", "console",       "interrupts",
+    "core",         "regions", "extra_regions", "registers", "untrusted",
+    "reset_values", "console", "interrupts",    "dma",
 };
 
 template <typename Enum>
@@ -59,6 +59,7 @@ void check_heading(const target::TargetFile& file) {
                    "untrusted",
                    "reset_values",
                    "console",
+                   "dma",
                    "interrupts",
                    "limits"});
   if (root.find("kind") == nullptr) {
@@ -106,6 +107,7 @@ class TargetReader {
       warn_of_unused_keys();
     } else {
       read_peripherals();
+      read_dma();
       read_interrupts();
     }
     return std::move(firmware_);
@@ -357,6 +359,20 @@ class TargetReader {
     }
     if (const YamlNode* node = root_.find("console")) {
       config_.console = peripheral(*node, names_.address(*node));
+    }
+  }
+
+  void read_dma() {
+    const YamlNode* node = root_.find("dma");
+    if (node == nullptr) {
+      return;
+    }
+    auto& registers = config_.dma.emplace();
+    if (node->type == YamlNode::Type::kScalar && node->text() == "none") {
+      return;
+    }
+    for (const YamlNode& name : node->items()) {
+      registers.push_back(peripheral(name, names_.address(name)));
     }
   }
 

@@ -60,6 +60,10 @@ constexpr KeyHelp kHelp[] = {
     {"console",
      "The register that prints. By default, the one written the most text.",
      " 0x40013804"},
+    {"dma",
+     "The registers that take a buffer's address, or none. By default, any "
+     "that the firmware points at RAM.",
+     " [0x4002641c]"},
     {"interrupts", "When to raise which. The interval counts blocks of code."},
     {"limits", "A run ends when it reaches one of these."},
     {"symbols", "Names for addresses. A Thumb function's address is odd.",
@@ -131,6 +135,7 @@ class TargetWriter {
       block("untrusted", untrusted());
       block("reset_values", reset_values());
       scalar("console", config_.console ? hex(*config_.console) : "");
+      scalar("dma", dma());
       block("interrupts", interrupts());
     }
     const Limits& limits = config_.limits;
@@ -296,6 +301,13 @@ class TargetWriter {
       }
     }
     return lines;
+  }
+
+  [[nodiscard]] std::string dma() const {
+    return !config_.dma ? ""
+           : config_.dma->empty()
+               ? "none"
+               : fmt::format("[{:#010x}]", fmt::join(*config_.dma, ", "));
   }
 
   [[nodiscard]] Lines interrupts() const {

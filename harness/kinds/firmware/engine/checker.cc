@@ -34,8 +34,9 @@ Checker::Violation corruption(const Checker::Taint& taint) {
 
 }  // namespace
 
-void Checker::begin(bool wanted) {
-  restore(wanted ? std::optional(State()) : std::nullopt);
+void Checker::begin(proxy::firmware::Checks checks) {
+  restore(checks != proxy::firmware::Checks::kNone ? std::optional(State())
+                                                   : std::nullopt);
 }
 
 void Checker::restore(const std::optional<State>& state) {

@@ -83,7 +83,7 @@ class Checker final : private Tracer {
 
   explicit Checker(Core& core) : core_(core), heap_(core.image().symbols) {}
 
-  void begin(bool wanted);
+  void begin(proxy::firmware::Checks checks);
   [[nodiscard]] const std::optional<State>& state() const { return state_; }
   void restore(const std::optional<State>& state);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/kinds/firmware/engine/blame.h"
 #include "harness/kinds/firmware/engine/doubts.h"
 #include "harness/qemu/diagnosis.h"
 
@@ -218,26 +219,6 @@ std::string Diagnosis::note_on(Ending ending) const {
              : "it was still at work at the limit of blocks or interrupts";
 }
 
-void Diagnosis::blame(const Checker::Violation& violation,
-                      target::Execution& execution) {
-  execution.details.insert(execution.details.begin(), violation.detail);
-  Backtrace& frames = execution.backtrace;
-  frames = unwinder().frames_at(violation.by.block);
-  // The C library's copies and the allocator serve every caller.
-  const std::string name = frames.back().function;
-  const bool shared = violation.what == "double free" ||
-                      name.starts_with("mem") || name.starts_with("str") ||
-                      name.starts_with("__aeabi_mem");
-  const std::uint32_t outer = shared ? violation.by.link - 3 : violation.victim;
-  std::size_t functions = 1;
-  if (const Backtrace caller = unwinder().frames_at(outer);
-      outer != 0 && caller.back().function != name) {
-    frames.insert(frames.end(), caller.begin(), caller.end());
-    functions = 2;
-  }
-  execution.title = make_title(violation.what, frames, functions);
-}
-
 target::Execution Diagnosis::explain(Ending ending) {
   target::Execution execution;
   if (ending == Ending::kEmulatorFault) {
@@ -273,7 +254,7 @@ target::Execution Diagnosis::explain(Ending ending) {
           fmt::format("which led to: {} in {}", cause.what,
                       describe(unwinder().frames_at(last_block).front())));
     }
-    blame(*violation, execution);
+    blame(*violation, unwinder(), execution);
     return execution;
   }
   execution.doubt = doubt_about(core_, engine_, ending);

@@ -38,7 +38,6 @@ class Diagnosis {
   [[nodiscard]] std::string note_on(Ending ending) const;
   target::Backtrace backtrace(const LibqemuRegisters& registers);
   target::Backtrace find_loop();
-  void blame(const Checker::Violation& violation, target::Execution& execution);
 
   Core& core_;
   const Engine& engine_;

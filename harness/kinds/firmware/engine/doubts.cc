@@ -11,13 +11,6 @@ constexpr std::uint32_t kFirstInterrupt = 16;
 /// How far from a constant address a load can reach.
 constexpr std::uint32_t kFieldReach = 0x1000;
 
-/// Where the firmware went: the address of a bad access, or else of the code.
-std::uint32_t bad_address(const LibqemuRegisters& registers) {
-  constexpr std::uint32_t kDataFaults = kBusError | 1 << 1 | 1 << 24;
-  return (registers.cfsr & kDataFaults) != 0 ? registers.fault_address
-                                             : registers.r[15];
-}
-
 bool holds_constant_near(const image::Image& image, std::uint32_t address) {
   for (const image::Segment& segment : image.segments) {
     const proxy::ByteView bytes = segment.bytes;
@@ -32,17 +25,6 @@ bool holds_constant_near(const image::Image& image, std::uint32_t address) {
 }
 
 }  // namespace
-
-std::optional<Checker::Violation> root_cause(Core& core, const Engine& engine,
-                                             Ending ending) {
-  if (ending == Ending::kCheckFailed) {
-    return *engine.checker().violation();
-  }
-  return ending == Ending::kFault || ending == Ending::kLockup ||
-                 ending == Ending::kNotExecutable
-             ? engine.checker().blame(bad_address(core.registers()))
-             : std::nullopt;
-}
 
 std::optional<std::uint32_t> missing_memory(Core& core, Ending ending) {
   const LibqemuRegisters registers = core.registers();

@@ -3,20 +3,15 @@
 #include <optional>
 #include <string>
 
+#include "harness/kinds/firmware/engine/blame.h"
 #include "harness/kinds/firmware/engine/engine.h"
 
-// What lies behind a crash that has just ended a run.
+// Why a crash that has just ended a run may be the emulator's fault.
 
 namespace ringside::firmware {
 
 /// An access below this went through a null pointer.
 inline constexpr std::uint32_t kNullReach = 0x400;
-/// PRECISERR, in the Configurable Fault Status Register.
-inline constexpr std::uint32_t kBusError = 1 << 9;
-
-/// The store that is to blame, if the run was checked and one is.
-std::optional<Checker::Violation> root_cause(Core& core, const Engine& engine,
-                                             Ending ending);
 
 /// The unmapped address that the firmware used, if it was written to use it.
 std::optional<std::uint32_t> missing_memory(Core& core, Ending ending);

@@ -61,7 +61,7 @@ void Engine::begin() {
   interrupts_.begin();
   skipper_.begin();
   loop_.stop();
-  checker_.begin(core_.feed().input().checked);
+  checker_.begin(core_.feed().input().checks);
   core_.qemu().separate_tasks(skips_delays());
   core_.qemu().space_ticks(core_.feed().input().plain ? 0 : kTickSpacing);
 }

@@ -1,4 +1,5 @@
 hot_sources += files(
+  'blame.cc',
   'block_shape.cc',
   'checker.cc',
   'core.cc',

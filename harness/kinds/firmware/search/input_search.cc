@@ -9,6 +9,7 @@
 namespace ringside::firmware {
 namespace {
 
+using proxy::firmware::Checks;
 using proxy::firmware::Feedback;
 using proxy::firmware::Stream;
 using proxy::firmware::Streams;
@@ -35,7 +36,7 @@ void InputSearch::note_run(Ending ending) {
   if (ending < Ending::kAbandoned) {
     trimmer_.absorb();
     if (const Streams& input = player_.core.feed().input();
-        !input.plain && !input.checked) {
+        !input.plain && input.checks == Checks::kNone) {
       favoured_.offer(encode(input), player_.map, cost_as_parent());
     }
   }
@@ -205,7 +206,7 @@ bool InputSearch::check(Streams input, std::uint64_t blocks) {
   plan.between_slices = [&] {
     return player_.engine.counts().blocks() > blocks;
   };
-  input.checked = true;
+  input.checks = Checks::kBounds;
   const Ending ending = replayer_.replay(input, plan);
   if (!is_crash(ending)) {
     return false;

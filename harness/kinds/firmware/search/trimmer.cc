@@ -91,7 +91,8 @@ std::optional<Trimmer::Reach> Trimmer::reach(Streams input, const News& news,
   plan.between_slices = [&] {
     return has_all() || player_.engine.counts().blocks() > blocks + kLeeway;
   };
-  input.checked = checked;
+  input.checks = checked ? proxy::firmware::Checks::kBounds
+                         : proxy::firmware::Checks::kNone;
   input.stop_after = 0;
   Feed& feed = player_.core.feed();
   const Ending ending = replayer_.replay(std::move(input), plan);
@@ -99,7 +100,7 @@ std::optional<Trimmer::Reach> Trimmer::reach(Streams input, const News& news,
     return std::nullopt;
   }
   Reach result{feed.consumed(), replayer_.timeline()};
-  result.input.checked = false;
+  result.input.checks = proxy::firmware::Checks::kNone;
   // The last block of a hang is what makes it one. The mutator also takes this
   // for the input's cost.
   const bool stuck = is_hang(ending) || ending == Ending::kAbandoned;

@@ -1,0 +1,1 @@
+# Programs that are hard to start.

@@ -1,0 +1,1 @@
+# Programs for the checks of memory, with a bug and without.

@@ -1,0 +1,1 @@
+# Programs that crash only on hardware that cannot exist.

@@ -1,0 +1,1 @@
+#include "tests/system/firmware/samples.h"
