@@ -2,8 +2,6 @@ hot_sources += files(
   'addresses.cc',
   'config_json.cc',
   'evidence.cc',
-  'fuzzware.cc',
-  'fuzzware_rules.cc',
   'infer.cc',
   'load.cc',
   'memory_map.cc',
@@ -12,3 +10,5 @@ hot_sources += files(
   'target_file.cc',
   'target_text.cc',
 )
+
+subdir('foreign')

@@ -71,11 +71,7 @@ class SvdReader {
       fail(document_.document_element(),
            "not a CMSIS-SVD file: it has no <device> with <peripherals>");
     }
-    for (const auto& [name, core] : kCpuNames) {
-      if (name == text_of(device.child("cpu").child("name"))) {
-        svd_.core = core;
-      }
-    }
+    read_cpu(device);
     for (const xml_node node : peripherals_.children("peripheral")) {
       for (const Scope& scope :
            instances(node, "baseAddress", with_defaults(device, {}))) {
@@ -96,6 +92,43 @@ class SvdReader {
 
   [[noreturn]] void fail(xml_node node, const std::string& cause) const {
     fail_at(node.offset_debug(), cause);
+  }
+
+  /// A value that no Cortex-M can have is passed over, as if it were absent.
+  void read_cpu(xml_node device) {
+    const xml_node cpu = device.child("cpu");
+    for (const auto& [name, core] : kCpuNames) {
+      if (name == text_of(cpu.child("name"))) {
+        svd_.core = core;
+      }
+    }
+    const auto within = [&](const char* tag, std::uint64_t least,
+                            std::uint64_t most) -> std::optional<std::uint8_t> {
+      const auto value = parse_svd_number(text_of(cpu.child(tag)));
+      if (!value || *value < least || *value > most) {
+        return std::nullopt;
+      }
+      return static_cast<std::uint8_t>(*value);
+    };
+    svd_.priority_bits = within("nvicPrioBits", 2, 8);
+    svd_.mpu_regions = within("mpuNumRegions", 0, 16);
+    if (const std::string_view present = text_of(cpu.child("mpuPresent"));
+        present == "false" || present == "0") {
+      svd_.mpu_regions = 0;
+    }
+    // No STM32 has 3 bits. Files that say so also deny an MPU that is there.
+    if (text_of(device.child("name")).starts_with("STM32") &&
+        svd_.priority_bits == 3) {
+      svd_.priority_bits.reset();
+      svd_.mpu_regions.reset();
+    }
+    // These architectures fix the number, whatever the file says.
+    constexpr std::string_view kTwoBits[] = {"CM0", "CM0PLUS", "CM0+", "CM1",
+                                             "CM23"};
+    if (std::count(std::begin(kTwoBits), std::end(kTwoBits),
+                   text_of(cpu.child("name"))) != 0) {
+      svd_.priority_bits = 2;
+    }
   }
 
   static xml_node child_named(xml_node parent, std::string_view name) {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +30,11 @@ struct Svd {
   };
 
   std::optional<Core> core;
+  /// How many bits of an interrupt's priority the NVIC keeps: 2 to 8. Vendors
+  /// often get this and the next wrong, so other evidence should come first.
+  std::optional<std::uint8_t> priority_bits;
+  /// 0 if the chip has no MPU. Few files give the number where it has one.
+  std::optional<std::uint8_t> mpu_regions;
   std::vector<Peripheral> peripherals;
   std::vector<Register> registers;
   std::map<std::string, std::uint16_t> exceptions;  ///< By interrupt name.

@@ -1,4 +1,4 @@
-#include "harness/kinds/firmware/config/fuzzware_rules.h"
+#include "harness/kinds/firmware/config/foreign/fuzzware_rules.h"
 
 #include <fmt/core.h>
 

@@ -7,7 +7,7 @@
 #include <map>
 
 #include "harness/kinds/firmware/config/addresses.h"
-#include "harness/kinds/firmware/config/fuzzware_rules.h"
+#include "harness/kinds/firmware/config/foreign/fuzzware_rules.h"
 #include "harness/kinds/firmware/config/infer.h"
 #include "harness/kinds/firmware/config/names.h"
 #include "harness/kinds/firmware/config/readers.h"

@@ -1,0 +1,4 @@
+hot_sources += files(
+  'fuzzware.cc',
+  'fuzzware_rules.cc',
+)
