@@ -33,14 +33,15 @@ typedef struct LibqemuSetup {
   void* context;
 
   /* For the generic machine. */
-  const char* core; /* QEMU's name for it, or "cortex-m0plus". */
+  const char* core; /* QEMU's name, "cortex-m0plus" or "cortex-m23". */
   const LibqemuRegion* regions;
   size_t region_count;
   bool mute_systick;
   uint32_t (*read)(void* context, uint32_t address, unsigned size);
   void (*write)(void* context, uint32_t address, unsigned size, uint32_t value);
   /* Whether the store takes effect. */
-  bool (*flash_write)(void* context, uint32_t address);
+  bool (*flash_write)(void* context, uint32_t address, unsigned size,
+                      uint32_t value);
   /* Whether an address outside every region goes to `read` and `write`. */
   bool (*is_added)(void* context, uint32_t address);
 
@@ -57,6 +58,13 @@ typedef struct LibqemuSetup {
   void (*translated)(void* context, uint32_t address, uint32_t size);
   /* Whether the last restore may have changed this byte of the host's. */
   bool (*was_restored)(void* context, const void* byte);
+
+  /* For the generic machine. With 0, the core has QEMU's number of each. */
+  uint32_t priority_bits;
+  uint32_t mpu_regions;
+  bool no_bit_band;
+  /* Sees stores to the NVIC, the MPU and the CPU's other registers. */
+  void (*system_write)(void* context, uint32_t address, uint32_t value);
 } LibqemuSetup;
 
 /* Sees what the code does. It must outlive its use. */

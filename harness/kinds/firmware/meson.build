@@ -7,6 +7,7 @@ hot_sources += files(
 
 cold_sources += files('kind.cc')
 
+subdir('chip')
 subdir('config')
 subdir('debug')
 subdir('engine')

@@ -18,6 +18,7 @@
  */
 enum { CYCLES_A_BLOCK = 32 };
 #define PRIVATE_BUS 0xe0000000U
+#define SYSTEM_CONTROL_SPACE 0xe000e000U
 
 typedef struct Region {
   MemoryRegion memory;
@@ -43,6 +44,7 @@ static const MemoryRegionOps peripheral_ops = {
 };
 
 bool rs_generic;
+static const MemoryRegion* system_registers;
 
 static bool find_register(const MemoryRegion* region, uint64_t offset, MemOp op,
                           uint32_t* address) {
@@ -75,6 +77,10 @@ bool rs_read_peripheral(const MemoryRegion* region, uint64_t offset,
 bool rs_write_peripheral(const MemoryRegion* region, uint64_t offset,
                          uint64_t value, MemOp op) {
   uint32_t address;
+  if (region == system_registers && rs_setup->system_write) {
+    rs_setup->system_write(rs_setup->context, SYSTEM_CONTROL_SPACE + offset,
+                           in_order(value, op));
+  }
   if (!find_register(region, offset, op, &address)) {
     return false;
   }
@@ -87,7 +93,8 @@ static MemTxResult write_flash(void* opaque, hwaddr offset, uint64_t value,
                                unsigned size,
                                MemTxAttrs attributes G_GNUC_UNUSED) {
   Region* region = opaque;
-  if (!rs_setup->flash_write(rs_setup->context, region->start + offset)) {
+  if (!rs_setup->flash_write(rs_setup->context, region->start + offset, size,
+                             value)) {
     return MEMTX_ERROR;
   }
   stn_le_p((uint8_t*)memory_region_get_ram_ptr(&region->memory) + offset,
@@ -156,14 +163,23 @@ static void init_machine(MachineState* machine) {
   object_property_add_child(OBJECT(machine), "core", OBJECT(device));
   qdev_prop_set_string(device, "cpu-type", cpu_type);
   qdev_prop_set_uint32(device, "num-irq", baseline ? 32 : 240);
-  qdev_prop_set_bit(
-      device, "enable-bitband",
-      g_str_equal(name, "cortex-m3") || g_str_equal(name, "cortex-m4"));
+  qdev_prop_set_bit(device, "enable-bitband",
+                    !rs_setup->no_bit_band && (g_str_equal(name, "cortex-m3") ||
+                                               g_str_equal(name, "cortex-m4")));
+  if (rs_setup->mpu_regions != 0) {
+    qdev_prop_set_uint32(device, "mpu-ns-regions", rs_setup->mpu_regions);
+    qdev_prop_set_uint32(device, "mpu-s-regions", rs_setup->mpu_regions);
+  }
   qdev_connect_clock_in(device, "cpuclk", make_clock(machine, "cpuclk", 1));
   qdev_connect_clock_in(device, "refclk", make_clock(machine, "refclk", 8));
   object_property_set_link(OBJECT(device), "memory",
                            OBJECT(get_system_memory()), &error_fatal);
   sysbus_realize_and_unref(SYS_BUS_DEVICE(device), &error_fatal);
+  /* Not by its property, which refuses the two bits of an M0+ or an M23. */
+  if (rs_setup->priority_bits != 0) {
+    core->nvic.num_prio_bits = rs_setup->priority_bits;
+  }
+  system_registers = &core->nvic.sysregmem;
   rs_intercept_ticks(&core->systick[core->cpu->env.v7m.secure]);
   for (size_t i = 0; i < rs_setup->region_count; i++) {
     add_region(core, &rs_setup->regions[i]);
@@ -191,10 +207,28 @@ static void init_m0plus(Object* object) {
   cpu->pmsav7_dregion = 8;
 }
 
-static const TypeInfo m0plus_type[] = {{
-    .name = ARM_CPU_TYPE_NAME("cortex-m0plus"),
-    .parent = ARM_CPU_TYPE_NAME("cortex-m0"),
-    .instance_init = init_m0plus,
-}};
+/*
+ * QEMU has no ARMv8-M baseline. This is its M33 with no FPU and no DSP
+ * instructions, which likewise accepts more than a real M23.
+ */
+static void init_m23(Object* object) {
+  ARMCPU* cpu = ARM_CPU(object);
+  unset_feature(&cpu->env, ARM_FEATURE_THUMB_DSP);
+  cpu->midr = 0x411cd200;
+  cpu->isar.mvfr0 = cpu->isar.mvfr1 = cpu->isar.mvfr2 = 0;
+}
 
-DEFINE_TYPES(m0plus_type)
+static const TypeInfo core_types[] = {
+    {
+        .name = ARM_CPU_TYPE_NAME("cortex-m0plus"),
+        .parent = ARM_CPU_TYPE_NAME("cortex-m0"),
+        .instance_init = init_m0plus,
+    },
+    {
+        .name = ARM_CPU_TYPE_NAME("cortex-m23"),
+        .parent = ARM_CPU_TYPE_NAME("cortex-m33"),
+        .instance_init = init_m23,
+    },
+};
+
+DEFINE_TYPES(core_types)

@@ -10,7 +10,7 @@
 
 namespace ringside::firmware_config {
 
-enum class Core { kM0, kM0Plus, kM3, kM4, kM7, kM33 };
+enum class Core { kM0, kM0Plus, kM3, kM4, kM7, kM33, kM23, kM55 };
 
 struct Range {
   std::uint32_t start = 0;
@@ -30,6 +30,7 @@ struct Region {
     kRam,         ///< Zero, besides any part of the image that lies in it.
     kPeripheral,  ///< The input answers reads. Writes are dropped.
     kAlias,       ///< Another view of the flash or RAM at `alias_of`.
+    kRom,         ///< The maker's code, which no image has. Calls return.
   };
 
   std::string name;
@@ -110,12 +111,39 @@ struct Limits {
   bool operator==(const Limits&) const = default;
 };
 
+/// What the chip's maker supplies, and so no image holds.
+struct Chip {
+  /// Whose ROM calls and helper circuits have stand-ins.
+  enum class StandIns { kNone, kLpc, kRp2040, kRp2350, kStm32 };
+
+  StandIns stand_ins = StandIns::kNone;
+  /// Firmware writes one of these registers before it stores to flash.
+  std::vector<std::uint32_t> flash_keys;
+  /// The register that takes the address of a page of flash to erase, or 0.
+  std::uint32_t erase_register = 0;
+  std::uint32_t page_size = 0;
+  /// Words of factory pages, by address. The image's own bytes go over them.
+  std::map<std::uint32_t, std::uint32_t> factory_words;
+  /// False where an M3 or an M4 has registers in place of its bit-band alias.
+  bool bit_band = true;
+
+  bool operator==(const Chip&) const = default;
+};
+
 /// A firmware target with everything inferred and every symbol looked up. It
 /// names no file, so it means the same on every machine.
 struct Config {
   /// One of QEMU's boards, which then supplies the core and the memory map.
   std::optional<std::string> board;
   Core core = Core::kM4;
+  /// Of the NVIC's priorities, and of the MPU. With 0, the core's default.
+  std::uint32_t priority_bits = 0;
+  std::uint32_t mpu_regions = 0;
+  Chip chip;
+  /// Whether `bkpt 0xab` is a call to a debugger, or a fault.
+  bool semihosting = false;
+  /// Whether a store to flash is let through if it changes nothing.
+  bool same_value_stores = false;
   std::vector<Region> regions;
   std::uint32_t vector_table = 0;
   std::uint32_t entry = 0;  ///< Without the Thumb bit.

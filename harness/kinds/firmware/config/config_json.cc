@@ -69,6 +69,15 @@ void fields(Is<Limits> auto& limits, auto&& field) {
   field("boot_blocks", limits.boot_blocks);
 }
 
+void fields(Is<Chip> auto& chip, auto&& field) {
+  field("stand_ins", chip.stand_ins);
+  field("flash_keys", chip.flash_keys);
+  field("erase_register", chip.erase_register);
+  field("page_size", chip.page_size);
+  field("factory_words", chip.factory_words);
+  field("bit_band", chip.bit_band);
+}
+
 void fields(Is<Config> auto& config, auto&& field) {
   field("board", config.board);
   field("core", config.core);
@@ -92,6 +101,11 @@ void fields(Is<Config> auto& config, auto&& field) {
 void optional_fields(Is<Config> auto& config, auto&& field) {
   const Config usual;
   field("dma", config.dma, usual.dma);
+  field("priority_bits", config.priority_bits, usual.priority_bits);
+  field("mpu_regions", config.mpu_regions, usual.mpu_regions);
+  field("chip", config.chip, usual.chip);
+  field("semihosting", config.semihosting, usual.semihosting);
+  field("same_value_stores", config.same_value_stores, usual.same_value_stores);
 }
 
 template <typename T>
@@ -222,7 +236,20 @@ void check_rule(const RegisterRule& rule, const std::string& place) {
                       name_of(rule.kind), count));
 }
 
+void check_chip(const Config& config) {
+  require(config.priority_bits == 0 ||
+              (config.priority_bits >= kFewestPriorityBits &&
+               config.priority_bits <= kMostPriorityBits),
+          "config.priority_bits", "no NVIC has that many");
+  require(config.mpu_regions <= kMostMpuRegions, "config.mpu_regions",
+          "no MPU has that many");
+  require(config.chip.page_size <= kMiB &&
+              (config.chip.erase_register == 0 || config.chip.page_size != 0),
+          "config.chip.page_size", "no flash has such pages");
+}
+
 void check(const Config& config) {
+  check_chip(config);
   for (std::size_t i = 0; i < config.regions.size(); ++i) {
     const auto problem = region_problem(config.regions, i);
     require(!problem, fmt::format("config.regions[{}]", i),

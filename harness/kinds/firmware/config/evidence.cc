@@ -93,6 +93,18 @@ std::set<std::uint32_t> functions_in(const Copy& copy, const Image& image,
 
 }  // namespace
 
+std::set<std::uint32_t> Evidence::accessed() const {
+  std::set<std::uint32_t> addresses = code.loads;
+  addresses.insert(code.stores.begin(), code.stores.end());
+  return addresses;
+}
+
+std::set<std::uint32_t> Evidence::mentioned() const {
+  std::set<std::uint32_t> addresses = accessed();
+  addresses.insert(code.constants.begin(), code.constants.end());
+  return addresses;
+}
+
 Evidence gather_evidence(const Image& image, const Config& config) {
   const std::vector<std::uint32_t> handlers =
       handlers_in(image, config.vector_table);

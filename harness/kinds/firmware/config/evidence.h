@@ -14,6 +14,11 @@ struct Evidence {
   image::CodeFacts code;
   /// Addresses that hold code at run time. Any RAM among them is executable.
   std::set<std::uint32_t> executed;
+
+  /// The addresses that the code accesses.
+  [[nodiscard]] std::set<std::uint32_t> accessed() const;
+  /// Those, and all that it holds as constants.
+  [[nodiscard]] std::set<std::uint32_t> mentioned() const;
 };
 
 /// Needs the `vector_table` and `entry` of `config`.

@@ -1,12 +1,15 @@
 #include "harness/kinds/firmware/config/infer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "harness/kinds/firmware/config/evidence.h"
+#include "harness/kinds/firmware/config/families.h"
 #include "harness/kinds/firmware/config/memory_map.h"
+#include "harness/kinds/firmware/config/names.h"
 #include "harness/kinds/firmware/config/regions.h"
+#include "harness/kinds/firmware/image/headers.h"
 #include "harness/kinds/firmware/image/vector_table.h"
 #include "proxy/error.h"
 
@@ -56,7 +59,9 @@ constexpr CoreChoice kCores[] = {
     {Core::kM3, "ARMv7-M", ""},
     {Core::kM4, "ARMv7E-M", ""},
     {Core::kM7, "ARMv7E-M with the M7's FPU", ""},
+    {Core::kM23, "ARMv8-M baseline", ""},
     {Core::kM33, "ARMv8-M", ""},
+    {Core::kM55, "ARMv8.1-M", ""},
 };
 
 void infer_core(Firmware& firmware, const image::CodeFacts& code) {
@@ -77,7 +82,10 @@ void infer_core(Firmware& firmware, const image::CodeFacts& code) {
   };
   // Too little code could be anything, and an M4 runs more of it.
   constexpr std::size_t kEnoughToTell = 200;
-  if (exceeds(code.v8m, 20000)) {
+  if (exceeds(code.v81m, 5000)) {
+    core = Core::kM55;
+    why = "The code has ARMv8.1-M instructions.";
+  } else if (exceeds(code.v8m, 20000)) {
     core = Core::kM33;
     why = "The code has ARMv8-M instructions.";
   } else if (exceeds(code.fpv5, 2000)) {
@@ -95,8 +103,12 @@ void infer_core(Firmware& firmware, const image::CodeFacts& code) {
   }
 }
 
-std::uint32_t infer_vector_table(Firmware& firmware, const Choices& choices) {
-  const std::vector<std::uint32_t> tables = find_vector_tables(firmware.image);
+std::optional<image::BootHeader> first_header(const image::Image& image) {
+  return image::find_boot_header(image.segments.front().bytes);
+}
+
+std::uint32_t infer_vector_table(Firmware& firmware, const Choices& choices,
+                                 const std::vector<std::uint32_t>& tables) {
   const std::uint32_t start = firmware.image.segments.front().address;
   std::string& why = firmware.reasons.keys["vector_table"];
   if (tables.empty() && choices.entry && choices.initial_sp) {
@@ -112,6 +124,16 @@ std::uint32_t infer_vector_table(Firmware& firmware, const Choices& choices) {
         "'vector_table', or 'entry' and 'initial_sp', in a target file");
   }
   why = "The first stack pointer in the image that handlers follow.";
+  if (const auto header = first_header(firmware.image)) {
+    why += fmt::format(" It comes after {}.", header->name);
+  }
+  // A PSoC 6's small core comes first, and only starts the large one.
+  if (tables.size() > 1 && firmware.image.word_at(tables[0] + 8) == 0xd &&
+      firmware.image.word_at(tables[1] + 8) == 0xd) {
+    why = fmt::format("The second core's. The first core's is at {:#010x}.",
+                      tables[0]);
+    return tables[1];
+  }
   if (tables.size() > 1) {
     why += fmt::format(" Another table, at {:#010x}, may be an application's.",
                        tables[1]);
@@ -119,11 +141,36 @@ std::uint32_t infer_vector_table(Firmware& firmware, const Choices& choices) {
   return tables.front();
 }
 
-void infer_start(Firmware& firmware, const Choices& choices) {
+/// A boot ROM may go straight to code, which sets up its own stack and vectors.
+void follow_header(Firmware& firmware, Choices& choices,
+                   std::vector<std::uint32_t>& tables) {
+  const auto header = first_header(firmware.image);
+  if (!header || !header->entry || !firmware.image.contains(*header->entry)) {
+    return;
+  }
+  std::erase_if(tables, [&](std::uint32_t table) {
+    return firmware.image.word_at(table + 4) != *header->entry + 1;
+  });
+  if (tables.empty() && !choices.entry) {
+    choices.entry = header->entry;
+    firmware.reasons.keys["entry"] = fmt::format("From {}.", header->name);
+  }
+  if (tables.empty() && !choices.initial_sp) {
+    choices.initial_sp = header->stack;
+    firmware.reasons.keys["initial_sp"] = "Where the boot ROM has its stack.";
+  }
+}
+
+void infer_start(Firmware& firmware, Choices choices) {
   Config& config = firmware.config;
+  std::vector<std::uint32_t> tables;
+  if (!choices.vector_table) {
+    tables = find_vector_tables(firmware.image);
+    follow_header(firmware, choices, tables);
+  }
   config.vector_table = choices.vector_table
                             ? *choices.vector_table
-                            : infer_vector_table(firmware, choices);
+                            : infer_vector_table(firmware, choices, tables);
   const auto vector = [&](const char* key, std::uint32_t index) {
     const auto word = firmware.image.word_at(config.vector_table + index * 4);
     if (!word) {
@@ -175,6 +222,52 @@ void infer_stack_limit(Firmware& firmware) {
   }
 }
 
+void infer_family(Firmware& firmware, const Evidence& evidence) {
+  const Config& config = firmware.config;
+  std::set<std::uint32_t> mentioned = evidence.mentioned();
+  // The stack's top and the NMI's handler tell some chips apart.
+  mentioned.erase(mentioned.begin(), mentioned.lower_bound(64 * kKiB));
+  mentioned.insert(config.initial_sp);
+  mentioned.insert(firmware.image.word_at(config.vector_table + 8).value_or(0));
+  const auto [family, marks] = recognise_family(config, mentioned);
+  firmware.family = family;
+  firmware.reasons.keys["family"] =
+      family == nullptr
+          ? "None was recognised."
+          : fmt::format("This is for {}: the image refers to {:#010x}.",
+                        family->chips, fmt::join(marks, ", "));
+}
+
+/// What the family says of the core, where nothing better has.
+void follow_family(Firmware& firmware, bool core_is_known) {
+  const Family& family = *firmware.family;
+  Config& config = firmware.config;
+  const auto adopt = [&](const char* key, auto& setting, auto value) {
+    setting = value;
+    firmware.reasons.keys[key] = "From the family.";
+  };
+  if (family.core && !core_is_known) {
+    adopt("core", config.core, *family.core);
+  }
+  if (config.priority_bits == 0) {
+    adopt(
+        "priority_bits", config.priority_bits,
+        is_baseline(config.core) ? kFewestPriorityBits : family.priority_bits);
+  }
+  if (config.mpu_regions == 0 && family.mpu_regions != 0) {
+    adopt("mpu_regions", config.mpu_regions, family.mpu_regions);
+  }
+}
+
+void add_chip(Firmware& firmware) {
+  Config& config = firmware.config;
+  config.chip = firmware.family->chip;
+  std::erase_if(config.chip.factory_words, [&](const auto& word) {
+    const Region* region = region_at(config.regions, word.first);
+    return region == nullptr || !is_memory(*region);
+  });
+}
+
 void check_map(Firmware& firmware) {
   const Config& config = firmware.config;
   const auto error = [](const std::string& cause) {
@@ -217,19 +310,40 @@ void infer_machine(Firmware& firmware, const Choices& choices) {
   if (choices.infer_stack_limit) {
     infer_stack_limit(firmware);
   }
-  if (config.board) {
-    return;
-  }
   const Evidence evidence = choices.core && !choices.infer_regions
                                 ? Evidence()
                                 : gather_evidence(firmware.image, config);
+  config.semihosting =
+      choices.semihosting.value_or(evidence.code.semihosting_calls != 0);
+  if (config.semihosting && !choices.semihosting) {
+    firmware.reasons.keys["semihosting"] = "The code has such calls.";
+  }
+  if (config.board) {
+    return;
+  }
+  firmware.adjustable = {std::begin(kAdjustableKeys),
+                         std::end(kAdjustableKeys)};
   if (choices.core) {
+    firmware.adjustable.erase("core");
     config.core = *choices.core;
   } else {
     infer_core(firmware, evidence.code);
   }
+  if (choices.family) {
+    firmware.family = *choices.family;
+  } else if (choices.infer_regions) {
+    infer_family(firmware, evidence);
+  }
+  if (firmware.family != nullptr) {
+    follow_family(firmware, choices.core.has_value());
+  }
   if (choices.infer_regions) {
     infer_regions(firmware, evidence, choices.svd_peripherals);
+  } else {
+    firmware.adjustable.erase("regions");
+  }
+  if (firmware.family != nullptr) {
+    add_chip(firmware);
   }
   std::sort(config.regions.begin(), config.regions.end(),
             [](const Region& a, const Region& b) {

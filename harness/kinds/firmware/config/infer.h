@@ -16,6 +16,9 @@ inline constexpr std::string_view kWhyLoadAddress =
 /// What a target file decides for itself. The rest is inferred.
 struct Choices {
   std::optional<Core> core;
+  /// Null for none. Unset: recognised, if regions are inferred.
+  std::optional<const Family*> family;
+  std::optional<bool> semihosting;
   std::optional<std::uint32_t> vector_table;
   std::optional<std::uint32_t> entry;
   std::optional<std::uint32_t> initial_sp;
@@ -25,7 +28,8 @@ struct Choices {
   std::vector<Range> svd_peripherals;
 };
 
-/// Settles how the image starts, its core, its regions and its stack limit.
+/// Settles how the image starts, its family, its core, its regions and its
+/// stack limit. It keeps any priority bits and MPU regions that the Config has.
 /// Throws UserError if it cannot start, or does not fit the regions.
 void infer_machine(Firmware& firmware, const Choices& choices);
 

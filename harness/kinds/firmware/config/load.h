@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "harness/kinds/firmware/config/config.h"
@@ -33,9 +35,20 @@ struct Reasons {
   std::map<std::uint32_t, std::string> regions;  ///< By start address.
 };
 
+/// The target file keys whose settings the boot search can correct.
+inline constexpr std::string_view kAdjustableKeys[] = {
+    "core",    "priority_bits", "mpu_regions",
+    "regions", "semihosting",   "same_value_stores"};
+
+struct Family;
+
 struct Firmware {
   image::Image image;
   Config config;
+  /// Null if it is not known.
+  const Family* family = nullptr;
+  /// Those of kAdjustableKeys that the user has not settled.
+  std::set<std::string_view> adjustable;
   /// "USART1.DR" by address, from the SVD file.
   std::map<std::uint32_t, std::string> register_names;
   /// Printable lines for the user, such as keys that are not honoured.

@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <bit>
 
+#include "harness/kinds/firmware/config/families.h"
 #include "harness/kinds/firmware/config/regions.h"
 
 namespace ringside::firmware_config {
 namespace {
 
 using Kind = Region::Kind;
+using Use = Family::Area::Use;
 using Addresses = std::set<std::uint32_t>;
 
 constexpr Range kPeripherals{0x40000000, 0x20000000};
@@ -88,6 +90,14 @@ constexpr VendorArea kVendorAreas[] = {
 };
 // clang-format on
 
+/// Where chips of no known family have ROM that firmware calls directly.
+constexpr Range kRomWindows[] = {
+    {0x03000000, 128 * kKiB},  // LPC15xx
+    {0x08000000, 4 * kKiB},    // Apollo3
+    {0x0fe10000, 64 * kKiB},   // EFM32
+    {0x1fff0000, 32 * kKiB},   // LPC
+};
+
 std::vector<std::uint32_t> within(const Addresses& addresses,
                                   const Range& range) {
   std::vector<std::uint32_t> found;
@@ -128,17 +138,16 @@ class Mapper {
         config_(firmware.config),
         evidence_(evidence),
         flash_(boot_flash(image_, config_.vector_table)),
-        accessed_(evidence.code.loads) {
-    accessed_.insert(evidence.code.stores.begin(), evidence.code.stores.end());
-    mentioned_ = accessed_;
-    mentioned_.insert(evidence.code.constants.begin(),
-                      evidence.code.constants.end());
-  }
+        accessed_(evidence.accessed()),
+        mentioned_(evidence.mentioned()) {}
 
   /// Earlier regions win where two would overlap.
   void map(const std::vector<Range>& described) {
+    add_family_areas(true);
     add_ram();
     add_flash();
+    add_family_areas(false);
+    add_called_rom();
     add_peripheral("peripherals", kPeripherals,
                    "The architecture's range for peripherals.");
     add_peripheral("private_bus", kPrivateBus,
@@ -162,6 +171,51 @@ class Mapper {
   void add_peripheral(std::string_view name, const Range& range,
                       const std::string& why) {
     add({std::string(name), Kind::kPeripheral, range}, why);
+  }
+
+  [[nodiscard]] std::span<const Family::Area> family_areas() const {
+    return firmware_.family != nullptr ? firmware_.family->areas
+                                       : std::span<const Family::Area>();
+  }
+
+  [[nodiscard]] bool image_overlaps(const Range& range) const {
+    return std::any_of(
+        image_.segments.begin(), image_.segments.end(),
+        [&](const image::Segment& segment) {
+          return overlap(range, {segment.address, segment.bytes.size()});
+        });
+  }
+
+  /// All but its RAM. What holds the image comes after the image's own flash.
+  void add_family_areas(bool before_image) {
+    for (const Family::Area& area : family_areas()) {
+      const bool is_flash = area.use == Use::kFlash;
+      const bool waits =
+          is_flash ? overlap(area.range, flash_) : image_overlaps(area.range);
+      if (area.use == Use::kRam || area.use == Use::kCodeRam ||
+          waits == before_image) {
+        continue;
+      }
+      const bool is_registers = area.use == Use::kRegisters;
+      const Kind kind = is_flash       ? Kind::kFlash
+                        : is_registers ? Kind::kPeripheral
+                                       : Kind::kRom;
+      for (const Range& range : pieces_of(area.range, area.granule)) {
+        add({std::string(area.name), kind, range, is_registers,
+             is_flash && waits},
+            "The family has it.");
+      }
+    }
+  }
+
+  void add_called_rom() {
+    for (const Range& window : kRomWindows) {
+      for (const std::uint32_t called : within(evidence_.code.jumps, window)) {
+        add({"rom", Kind::kRom, rounded_out({called, 1}, 4 * kKiB), false},
+            fmt::format("The code calls {:#010x}, where chips have ROM.",
+                        called));
+      }
+    }
   }
 
   /// The top of the stack, and the sections that are not in flash.
@@ -230,8 +284,22 @@ class Mapper {
           {range.start,
            std::min(range.size, std::max(kLeastRam, std::bit_ceil(used)))});
     }
+    for (const Family::Area& area : family_areas()) {
+      if (area.use == Use::kRam || area.use == Use::kCodeRam) {
+        const std::vector<Range> pieces = pieces_of(area.range, area.granule);
+        banks.insert(banks.end(), pieces.begin(), pieces.end());
+      }
+    }
     // A heap usually fills the space between data and a distant stack.
     return joined(std::move(banks), kMiB - kKiB);
+  }
+
+  [[nodiscard]] bool family_has(Use use, const Range& range) const {
+    const auto areas = family_areas();
+    return std::any_of(areas.begin(), areas.end(),
+                       [&](const Family::Area& area) {
+                         return area.use == use && overlap(area.range, range);
+                       });
   }
 
   [[nodiscard]] std::string why_ram(const Range& bank,
@@ -242,6 +310,9 @@ class Mapper {
     if (std::any_of(proven.begin(), proven.end(),
                     [&](const Range& range) { return overlap(range, bank); })) {
       return "The image places data here.";
+    }
+    if (family_has(Use::kRam, bank) || family_has(Use::kCodeRam, bank)) {
+      return "The family has RAM here.";
     }
     const std::vector<std::uint32_t> mentions = within(mentioned_, bank);
     return mentions.empty()
@@ -264,7 +335,9 @@ class Mapper {
       if (!code.empty()) {
         why += fmt::format(" There is code at {:#010x}.", code.front());
       }
-      add({"ram", Kind::kRam, bank, true, !code.empty()}, why);
+      add({"ram", Kind::kRam, bank, true,
+           !code.empty() || family_has(Use::kCodeRam, bank)},
+          why);
     }
   }
 
@@ -295,17 +368,26 @@ class Mapper {
     return references;
   }
 
+  /// The granules that the code refers to; or with no granule, all of it.
+  [[nodiscard]] std::vector<Range> pieces_of(const Range& area,
+                                             std::uint64_t granule) const {
+    if (granule == Family::Area::kAlways) {
+      return {area};
+    }
+    std::vector<Range> pieces;
+    for (const std::uint32_t address : references_to(area)) {
+      Range piece = rounded_out({address, 1}, granule);
+      piece.size = std::min(piece.size, end_of(area) - piece.start);
+      pieces.push_back(piece);
+    }
+    return joined(std::move(pieces), 0);
+  }
+
   void add_vendor_area(const VendorArea& area) {
     if (area.only_with && references_to(*area.only_with).empty()) {
       return;
     }
-    std::vector<Range> granules;
-    for (const std::uint32_t address : references_to(area.range)) {
-      Range granule = rounded_out({address, 1}, area.granule);
-      granule.size = std::min(granule.size, end_of(area.range) - granule.start);
-      granules.push_back(granule);
-    }
-    for (const Range& range : joined(std::move(granules), 0)) {
+    for (const Range& range : pieces_of(area.range, area.granule)) {
       add_peripheral(area.name, range,
                      fmt::format("The code refers to {:#010x}: perhaps {}.",
                                  within(mentioned_, range).back(), area.what));

@@ -2,6 +2,8 @@ hot_sources += files(
   'addresses.cc',
   'config_json.cc',
   'evidence.cc',
+  'families.cc',
+  'family_table.cc',
   'infer.cc',
   'load.cc',
   'memory_map.cc',

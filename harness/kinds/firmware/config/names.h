@@ -15,12 +15,15 @@ template <typename Enum>
 inline constexpr std::nullptr_t kNames{};
 
 template <>
-inline constexpr std::string_view kNames<Core>[] = {"cortex-m0", "cortex-m0+",
-                                                    "cortex-m3", "cortex-m4",
-                                                    "cortex-m7", "cortex-m33"};
+inline constexpr std::string_view kNames<Core>[] = {
+    "cortex-m0", "cortex-m0+", "cortex-m3",  "cortex-m4",
+    "cortex-m7", "cortex-m33", "cortex-m23", "cortex-m55"};
 template <>
 inline constexpr std::string_view kNames<Region::Kind>[] = {
-    "flash", "ram", "peripheral", "alias"};
+    "flash", "ram", "peripheral", "alias", "rom"};
+template <>
+inline constexpr std::string_view kNames<Chip::StandIns>[] = {
+    "none", "lpc", "rp2040", "rp2350", "stm32"};
 template <>
 inline constexpr std::string_view kNames<Hook::Action>[] = {"return", "exit",
                                                             "fail"};
@@ -47,6 +50,10 @@ inline constexpr std::uint16_t kNmi = 2;
 inline constexpr std::uint16_t kSysTick = 15;
 inline constexpr std::uint16_t kFirstIrq = 16;
 inline constexpr std::uint16_t kLastException = 511;
+
+inline constexpr std::uint32_t kFewestPriorityBits = 2;
+inline constexpr std::uint32_t kMostPriorityBits = 8;
+inline constexpr std::uint32_t kMostMpuRegions = 16;
 
 /// As good as no limit, and small enough to add to a counter.
 inline constexpr std::uint64_t kMostBlocks = 1'000'000'000'000'000;

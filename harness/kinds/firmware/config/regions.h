@@ -38,7 +38,7 @@ constexpr Range rounded_out(const Range& range, std::uint64_t granule) {
 
 constexpr bool is_memory(const Region& region) {
   return region.kind == Region::Kind::kFlash ||
-         region.kind == Region::Kind::kRam;
+         region.kind == Region::Kind::kRam || region.kind == Region::Kind::kRom;
 }
 
 /// "0x20000000..0x2000ffff".

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "harness/kinds/firmware/config/addresses.h"
+#include "harness/kinds/firmware/config/families.h"
 #include "harness/kinds/firmware/config/infer.h"
 #include "harness/kinds/firmware/config/names.h"
 #include "harness/kinds/firmware/config/readers.h"
@@ -20,8 +21,20 @@ constexpr std::size_t kMaxCaptureBytes = 1 << 20;
 
 /// A board has its own core, memory and devices.
 constexpr std::string_view kUnusedWithBoard[] = {
-    "core",         "regions", "extra_regions", "registers", "untrusted",
-    "reset_values", "console", "interrupts",    "dma",
+    "core",
+    "regions",
+    "extra_regions",
+    "registers",
+    "untrusted",
+    "reset_values",
+    "console",
+    "interrupts",
+    "dma",
+    "family",
+    "priority_bits",
+    "mpu_regions",
+    "same_value_stores",
+    "adjustable",
 };
 
 template <typename Enum>
@@ -40,7 +53,13 @@ void check_heading(const target::TargetFile& file) {
                    "kind",
                    "image",
                    "board",
+                   "family",
                    "core",
+                   "priority_bits",
+                   "mpu_regions",
+                   "semihosting",
+                   "same_value_stores",
+                   "adjustable",
                    "svd",
                    "symbols",
                    "regions",
@@ -85,6 +104,14 @@ image::ImageFile image_file(const YamlNode& node) {
   return file;
 }
 
+const Family* family_in(const YamlNode& node) {
+  std::vector<std::string_view> names = {"none"};
+  for (const Family& family : families()) {
+    names.push_back(family.name);
+  }
+  return family_named(names[node.one_of(names)]);
+}
+
 class TargetReader {
  public:
   explicit TargetReader(const YamlNode& root) : root_(root) {}
@@ -109,6 +136,7 @@ class TargetReader {
       read_peripherals();
       read_dma();
       read_interrupts();
+      read_adjustable();
     }
     return std::move(firmware_);
   }
@@ -199,7 +227,9 @@ class TargetReader {
     const bool is_code = is_alias || region.kind == Region::Kind::kFlash;
     const YamlNode* writable = node.find("writable");
     const YamlNode* executable = node.find("executable");
-    region.writable = writable != nullptr ? writable->boolean() : !is_code;
+    region.writable = writable != nullptr
+                          ? writable->boolean()
+                          : !is_code && region.kind != Region::Kind::kRom;
     region.executable = executable != nullptr ? executable->boolean() : is_code;
     if (is_alias) {
       region.alias_of = names_.address(node.at("of"));
@@ -229,6 +259,33 @@ class TargetReader {
     }
   }
 
+  /// From the key, or else from the SVD file. 0 if neither says.
+  std::uint32_t count(const char* key, std::optional<std::uint32_t> described,
+                      std::uint32_t least, std::uint32_t most) {
+    if (const YamlNode* node = root_.find(key)) {
+      return node->number(least, most);
+    }
+    if (!described || *described < least || *described > most) {
+      return 0;
+    }
+    firmware_.reasons.keys[key] = "From the SVD file.";
+    return *described;
+  }
+
+  void read_adjustable() {
+    std::set<std::string_view>& keys = firmware_.adjustable;
+    if (const YamlNode* node = root_.find("adjustable")) {
+      keys.clear();
+      for (const YamlNode& key : node->items()) {
+        keys.insert(kAdjustableKeys[key.one_of(kAdjustableKeys)]);
+      }
+    } else {
+      std::erase_if(keys, [&](std::string_view key) {
+        return root_.find(key) != nullptr;
+      });
+    }
+  }
+
   Choices read_choices() {
     Choices choices{.vector_table = address("vector_table"),
                     .entry = address("entry"),
@@ -239,9 +296,22 @@ class TargetReader {
         config_.stack_limit = names_.address(*limit);
       }
     }
+    if (const YamlNode* node = root_.find("semihosting")) {
+      choices.semihosting = node->boolean();
+    }
     if (config_.board) {
       return choices;
     }
+    if (const YamlNode* node = root_.find("family")) {
+      choices.family = family_in(*node);
+    }
+    if (const YamlNode* node = root_.find("same_value_stores")) {
+      config_.same_value_stores = node->boolean();
+    }
+    config_.priority_bits = count("priority_bits", svd_.priority_bits,
+                                  kFewestPriorityBits, kMostPriorityBits);
+    config_.mpu_regions =
+        count("mpu_regions", svd_.mpu_regions, 1, kMostMpuRegions);
     if (const YamlNode* core = root_.find("core")) {
       choices.core = choice<Core>(*core);
     } else if (svd_.core) {

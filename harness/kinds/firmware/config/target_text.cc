@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/kinds/firmware/config/families.h"
 #include "harness/kinds/firmware/config/load.h"
 #include "harness/kinds/firmware/config/names.h"
 #include "harness/kinds/firmware/config/readers.h"
@@ -30,7 +31,18 @@ constexpr KeyHelp kHelp[] = {
      " microbit"},
     {"svd", "A CMSIS-SVD file, for register names, ranges and reset values.",
      " chip.svd"},
-    {"core", "cortex-m0, -m0+, -m3, -m4, -m7 or -m33."},
+    {"family",
+     "The family of chips, for its ROM, factory pages and flash controller.",
+     " stm32f4"},
+    {"core", "cortex-m0, -m0+, -m3, -m4, -m7, -m23, -m33 or -m55."},
+    {"priority_bits", "How many bits an interrupt's priority has.", " 4"},
+    {"mpu_regions", "How many regions the MPU has.", " 16"},
+    {"semihosting", "Whether 'bkpt 0xab' is answered, or is a fault.", " true"},
+    {"same_value_stores",
+     "Whether a store to flash is let through if it changes nothing.", " true"},
+    {"adjustable",
+     "What Ringside may still correct, if start-up then gets further. By "
+     "default, the keys that are left out."},
     {"regions", "The memory map. An access outside it is a crash."},
     {"stack_limit",
      "The main stack overflows below this address. With none, only unmapped "
@@ -115,9 +127,11 @@ class TargetWriter {
     scalar("board", config_.board ? target::yaml_scalar(*config_.board) : "");
     scalar("svd", files_.svd ? target::yaml_scalar(files_.svd->string()) : "");
     if (!config_.board) {
-      scalar("core", std::string(name_of(config_.core)));
-      block("regions", regions());
+      write_machine();
     }
+    scalar("semihosting", config_.semihosting ? "true"
+                          : config_.board     ? "false"
+                                              : "");
     scalar("vector_table", hex(config_.vector_table));
     scalar("entry", place(config_.entry));
     scalar("initial_sp", hex(config_.initial_sp));
@@ -147,6 +161,22 @@ class TargetWriter {
   }
 
  private:
+  void write_machine() {
+    const auto count = [](std::uint32_t value) {
+      return value != 0 ? std::to_string(value) : "";
+    };
+    scalar("family", firmware_.family != nullptr
+                         ? std::string(firmware_.family->name)
+                         : "");
+    scalar("core", std::string(name_of(config_.core)));
+    scalar("priority_bits", count(config_.priority_bits));
+    scalar("mpu_regions", count(config_.mpu_regions));
+    block("regions", regions());
+    scalar("same_value_stores", config_.same_value_stores ? "true" : "");
+    scalar("adjustable",
+           fmt::format("[{}]", fmt::join(firmware_.adjustable, ", ")));
+  }
+
   /// `value` is all that follows the colon. Without one, shows an example.
   void key(std::string_view name, const std::string& value) {
     const KeyHelp* found =
@@ -201,7 +231,7 @@ class TargetWriter {
 
   [[nodiscard]] Lines images() const {
     Lines lines;
-    for (const auto& [path, placement] : files_.images) {
+    for (const auto& [path, placement, guess] : files_.images) {
       const std::string name = target::yaml_scalar(path.string());
       if (!placement.address) {
         lines.push_back("- " + name);
@@ -235,7 +265,7 @@ class TargetWriter {
       if (is_alias) {
         line += ", of: " + hex(region.alias_of);
       }
-      if (region.writable == is_code) {
+      if (region.writable == (is_code || region.kind == Region::Kind::kRom)) {
         line += fmt::format(", writable: {}", region.writable);
       }
       if (region.executable != is_code || region.kind == Region::Kind::kRam) {

@@ -16,9 +16,9 @@ using firmware_config::kSysTick;
 using firmware_config::Range;
 using firmware_config::Region;
 
-constexpr const char* kCoreNames[] = {"cortex-m0", "cortex-m0plus",
-                                      "cortex-m3", "cortex-m4",
-                                      "cortex-m7", "cortex-m33"};
+constexpr const char* kCoreNames[] = {
+    "cortex-m0", "cortex-m0plus", "cortex-m3",  "cortex-m4",
+    "cortex-m7", "cortex-m33",    "cortex-m23", "cortex-m55"};
 
 /// On a board, about what six instructions take at its clock rate. The generic
 /// machine has no real time; with this, a SysTick cycle is one nanosecond,
@@ -29,6 +29,8 @@ constexpr std::uint32_t kGenericBlockNanoseconds = 32;
 /// Stores this near the vector table are null pointers, not flash programming.
 constexpr std::uint32_t kVectorTableSize = 0x400;
 constexpr std::size_t kMostSerialOutput = std::size_t{1} << 20;
+/// The trace unit's first port, which is what other debuggers print through.
+constexpr std::uint32_t kDebugConsole = 0xe0000000;
 
 Core& core_of(void* context) { return *static_cast<Core*>(context); }
 
@@ -45,6 +47,8 @@ LibqemuRegionKind kind_of(const Region& region) {
       return region.writable ? LIBQEMU_WRITABLE_FLASH : LIBQEMU_FLASH;
     case Region::Kind::kRam:
       return region.writable ? LIBQEMU_RAM : LIBQEMU_READ_ONLY_RAM;
+    case Region::Kind::kRom:
+      return LIBQEMU_READ_ONLY_RAM;
     case Region::Kind::kPeripheral:
       return LIBQEMU_PERIPHERAL;
     case Region::Kind::kAlias:
@@ -87,6 +91,7 @@ Core::Core(const std::string& flavour, const image::Image& image,
                  config.board.value_or(LIBQEMU_GENERIC_MACHINE), "-chardev",
                  fmt::format("{},id=serial", LIBQEMU_SERIAL_BACKEND), "-serial",
                  "chardev:serial"});
+  stand_ins_.load();
   load(image);
   live_ = qemu_.live();
   qemu_.before_checkpoint();
@@ -101,6 +106,11 @@ void Core::describe_machine() {
   }
   const auto& rules = config_.interrupts;
   setup_.core = kCoreNames[static_cast<std::size_t>(config_.core)];
+  setup_.priority_bits = config_.priority_bits;
+  // An M0 has no MPU.
+  setup_.mpu_regions =
+      config_.core != firmware_config::Core::kM0 ? config_.mpu_regions : 0;
+  setup_.no_bit_band = !config_.chip.bit_band;
   setup_.regions = regions_.data();
   setup_.region_count = regions_.size();
   setup_.mute_systick =
@@ -124,6 +134,9 @@ void Core::describe_machine() {
 void Core::connect() {
   setup_.context = this;
   setup_.read = [](void* self, std::uint32_t address, unsigned size) {
+    if (const auto computed = core_of(self).stand_ins_.read(address)) {
+      return *computed;
+    }
     const auto value = core_of(self).peripherals_.read(address, size);
     if (!value) {
       core_of(self).qemu_.pause();
@@ -132,10 +145,19 @@ void Core::connect() {
   };
   setup_.write = [](void* self, std::uint32_t address, unsigned /*size*/,
                     std::uint32_t value) {
-    core_of(self).peripherals_.write(address, value);
+    Core& core = core_of(self);
+    core.peripherals_.state.flash_unlocked |=
+        core.stand_ins_.write(address, value);
+    core.peripherals_.write(address, value);
   };
-  setup_.flash_write = [](void* self, std::uint32_t address) {
-    return core_of(self).allow_flash_write(address);
+  setup_.flash_write = [](void* self, std::uint32_t address, unsigned size,
+                          std::uint32_t value) {
+    return core_of(self).allow_flash_write(
+        address, proxy::bytes_of(value).first(std::min(size, 4U)));
+  };
+  setup_.system_write = [](void* self, std::uint32_t address,
+                           std::uint32_t value) {
+    core_of(self).note_system_write(address, value);
   };
   setup_.is_added = [](void* self, std::uint32_t address) {
     using proxy::firmware::Stream;
@@ -152,7 +174,8 @@ void Core::connect() {
   setup_.stops_at = [](void* self, std::uint32_t address) {
     return core_of(self).stops_.contains(address) ||
            core_of(self).watched_.contains(address) ||
-           !core_of(self).may_execute(address);
+           !core_of(self).may_execute(address) ||
+           core_of(self).stand_ins_.replaces(address);
   };
   setup_.translated = [](void* self, std::uint32_t address,
                          std::uint32_t size) {
@@ -211,11 +234,66 @@ void Core::load(const image::Image& image) {
   qemu_.start(config_.vector_table, config_.entry, config_.initial_sp);
 }
 
-bool Core::allow_flash_write(std::uint32_t address) {
+bool Core::allow_flash_write(std::uint32_t address, proxy::ByteView bytes) {
   const Region* region = region_at(address);
+  if (region->kind != Region::Kind::kFlash) {
+    return false;
+  }
+  if (config_.same_value_stores &&
+      std::ranges::equal(bytes, bytes_at(address, bytes.size()))) {
+    return true;
+  }
+  // A family's option pages are programmed from their first byte.
+  const bool is_option_page =
+      !config_.chip.flash_keys.empty() && !region->executable;
   return peripherals_.state.flash_unlocked &&
-         region->kind == Region::Kind::kFlash &&
-         address - region->range.start >= kVectorTableSize;
+         (is_option_page || address - region->range.start >= kVectorTableSize);
+}
+
+void Core::program_flash(std::uint32_t address, proxy::ByteView bytes) {
+  const Region* region = region_at(address);
+  if (bytes.empty() || region == nullptr ||
+      region->kind != Region::Kind::kFlash ||
+      region != region_at(address + bytes.size() - 1)) {
+    return;
+  }
+  // Which pages an updater erases is often the input's choice. Were its own
+  // code among them, each such choice would be a crash.
+  const Range written{address, bytes.size()};
+  for (const image::Segment& segment : image_.segments) {
+    const Range held{segment.address, segment.bytes.size()};
+    if (region->executable && overlap(written, held)) {
+      return;
+    }
+  }
+  qemu_.debugger->poke(address, bytes.data(), bytes.size());
+}
+
+void Core::print(proxy::ByteView text) {
+  if (config_.board) {
+    setup_.serial_write(this, text.data(), text.size());
+    return;
+  }
+  for (const std::uint8_t byte : text) {
+    peripherals_.write(config_.console.value_or(kDebugConsole), byte);
+  }
+}
+
+void Core::note_system_write(std::uint32_t address, std::uint32_t value) {
+  constexpr Range kPriorities{0xe000e400, 0x1f0};
+  constexpr Range kSystemPriorities{0xe000ed18, 12};
+  constexpr std::uint32_t kRegionNumber = 0xe000ed98;
+  constexpr std::uint32_t kRegionBase = 0xe000ed9c;
+  constexpr std::uint32_t kNamesRegion = 1 << 4;
+  const bool is_v7 = config_.core < firmware_config::Core::kM33;
+  if (kPriorities.contains(address) || kSystemPriorities.contains(address)) {
+    // It sets every bit, to see which of them stay.
+    expectations.counts_priority_bits |= value == 0xff || value == ~0U;
+  } else if (address == kRegionNumber ||
+             (address == kRegionBase && is_v7 && (value & kNamesRegion) != 0)) {
+    expectations.mpu_regions =
+        std::max(expectations.mpu_regions, value % 16 + 1);
+  }
 }
 
 const Region* Core::region_at(std::uint32_t address) const {
@@ -229,7 +307,9 @@ const Region* Core::region_at(std::uint32_t address) const {
 
 bool Core::may_execute(std::uint32_t address) const {
   const Region* region = region_at(address);
-  return config_.board || (region != nullptr && region->executable);
+  return config_.board ||
+         (region != nullptr &&
+          (region->executable || stand_ins_.has_code_at(address)));
 }
 
 bool Core::branches_to_itself(std::uint32_t address) const {
@@ -266,6 +346,12 @@ std::optional<std::uint32_t> Core::word_at(std::uint32_t address) const {
                                                  : std::nullopt;
 }
 
+proxy::Bytes Core::bytes_at(std::uint32_t address, std::size_t size) const {
+  proxy::Bytes bytes(size);
+  return size == 0 || qemu_.peek(address, bytes.data(), size) ? bytes
+                                                              : proxy::Bytes();
+}
+
 proxy::Bytes Core::code_of(std::uint32_t block) const {
   const auto found = blocks.find(block);
   proxy::Bytes code(found != blocks.end() ? found->second : 0);
@@ -284,7 +370,7 @@ void Core::watch(std::uint32_t address, bool watching) {
 Core::Saved Core::save() {
   qemu_.before_checkpoint();
   return {memory_->checkpoint(), peripherals_.state, feed().position(),
-          serial_output};
+          serial_output, stand_ins_.state};
 }
 
 void Core::restore(const Saved& saved) {
@@ -295,6 +381,7 @@ void Core::restore(const Saved& saved) {
     serial_output = saved.serial_output;
   } else {
     peripherals_.state = saved.peripherals;
+    stand_ins_.state = saved.stand_ins;
     feed().seek(saved.position);
   }
 }

@@ -7,6 +7,7 @@
 #include <string>
 #include <unordered_set>
 
+#include "harness/kinds/firmware/chip/stand_ins.h"
 #include "harness/kinds/firmware/engine/peripherals.h"
 #include "harness/kinds/firmware/engine/tracer.h"
 #include "harness/kinds/firmware/image/image.h"
@@ -26,6 +27,14 @@ class Core {
     Peripherals::State peripherals;
     Feed::Position position;
     std::string serial_output;
+    StandIns::State stand_ins;
+  };
+
+  /// What the firmware has shown of its chip, by its stores to the CPU's own
+  /// registers. No restore undoes it.
+  struct Expectations {
+    bool counts_priority_bits = false;
+    std::uint32_t mpu_regions = 0;
   };
 
   /// Leaves it at reset. Throws UserError if the image does not fit the board.
@@ -45,6 +54,8 @@ class Core {
   qemu::Machine& machine() { return machine_; }
   [[nodiscard]] const qemu::Machine& machine() const { return machine_; }
   Peripherals& peripherals() { return peripherals_; }
+  StandIns& stand_ins() { return stand_ins_; }
+  [[nodiscard]] const StandIns& stand_ins() const { return stand_ins_; }
   [[nodiscard]] std::size_t map_size() const { return setup_.map_size; }
   /// The size of the map, folded, that the search for a model goes by. An input
   /// names its model by a hash, so an image must always get the same one.
@@ -68,6 +79,9 @@ class Core {
   /// Nothing outside flash and RAM.
   [[nodiscard]] std::optional<std::uint32_t> word_at(
       std::uint32_t address) const;
+  /// Empty unless all of them are in flash and RAM.
+  [[nodiscard]] proxy::Bytes bytes_at(std::uint32_t address,
+                                      std::size_t size) const;
   /// Through an alias, the region behind it. Null if nothing is mapped there.
   [[nodiscard]] const firmware_config::Region* region_at(
       std::uint32_t address) const;
@@ -79,6 +93,12 @@ class Core {
   void store(std::uint32_t address, proxy::ByteView bytes) {
     qemu_.store(address, bytes.data(), bytes.size());
   }
+
+  /// As the chip's flash controller would. It does nothing outside flash, or
+  /// to the image's own code.
+  void program_flash(std::uint32_t address, proxy::ByteView bytes);
+  /// Adds to the firmware's output.
+  void print(proxy::ByteView text);
 
   /// Between two runs. A restore leaves tracers as they are.
   void trace(Tracer& tracer, bool wanted);
@@ -96,19 +116,22 @@ class Core {
   std::string serial_output;
   /// The sizes of all blocks translated so far, by address.
   std::map<std::uint32_t, std::uint32_t> blocks;
+  Expectations expectations;
 
  private:
   void describe_machine();
   void connect();
   void connect_tracers();
   void load(const image::Image& image);
-  bool allow_flash_write(std::uint32_t address);
+  bool allow_flash_write(std::uint32_t address, proxy::ByteView bytes);
+  void note_system_write(std::uint32_t address, std::uint32_t value);
 
   const image::Image& image_;
   const firmware_config::Config& config_;
   qemu::Machine machine_;
   const LibqemuFirmware& qemu_;
   Peripherals peripherals_;
+  StandIns stand_ins_{*this, config_};
   std::vector<LibqemuRegion> regions_;
   std::vector<std::string> left_out_;
   std::unordered_set<std::uint32_t> stops_;

@@ -66,13 +66,27 @@ void Engine::begin() {
   core_.qemu().space_ticks(core_.feed().input().plain ? 0 : kTickSpacing);
 }
 
+std::optional<Ending> Engine::stand_in(std::uint32_t address,
+                                       Ending otherwise) {
+  static const Hook exit{"of semihosting", 0, Hook::Action::kExit};
+  const std::optional<Call::Then> then = core_.stand_ins().carry_out(address);
+  if (then == Call::Then::kGoOn) {
+    return std::nullopt;
+  }
+  if (then == Call::Then::kExit) {
+    hook_ = &exit;
+    return Ending::kExitPoint;
+  }
+  return then ? Ending::kResetRequested : otherwise;
+}
+
 std::optional<Ending> Engine::at_stop(const Plan& plan) {
   // A hook that returns to itself runs no block.
   counts_.start.blocks -= 1;
   const auto& config = core_.config();
   const std::uint32_t address = core_.registers().r[15];
   if (!core_.may_execute(address)) {
-    return Ending::kNotExecutable;
+    return stand_in(address, Ending::kNotExecutable);
   }
   if (plan.until_snapshot_point && address == config.snapshot_at) {
     return Ending::kStopped;
@@ -89,6 +103,9 @@ std::optional<Ending> Engine::at_stop(const Plan& plan) {
       std::find_if(config.hooks.begin(), config.hooks.end(),
                    [&](const Hook& h) { return h.address == address; });
   if (hook == config.hooks.end()) {
+    if (core_.stand_ins().replaces(address)) {
+      return stand_in(address, Ending::kFault);
+    }
     core_.qemu().pass_stop();
   } else if (hook->action == Hook::Action::kReturn) {
     core_.qemu().return_to_caller(hook->value ? &*hook->value : nullptr);

@@ -157,6 +157,8 @@ class Engine {
   [[nodiscard]] bool should_stop(const Plan& plan) const;
   std::optional<Ending> after_slice(const Plan& plan, LibqemuEvent event);
   std::optional<Ending> at_stop(const Plan& plan);
+  /// `otherwise` is the ending if there is no stand-in for that place.
+  std::optional<Ending> stand_in(std::uint32_t address, Ending otherwise);
   std::optional<Ending> tend_board(const Plan& plan, LibqemuEvent event);
   std::optional<Ending> tend_generic(const Plan& plan, LibqemuEvent event,
                                      bool polling);

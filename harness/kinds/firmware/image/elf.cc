@@ -36,10 +36,10 @@ enum Tag : std::uint8_t {
 };
 constexpr std::uint64_t kFirstFpv5 = 7;
 constexpr std::pair<std::uint64_t, Architecture> kArchitectures[] = {
-    {10, Architecture::kV7M}, {11, Architecture::kV6M},
-    {12, Architecture::kV6M}, {13, Architecture::kV7EM},
-    {16, Architecture::kV8M}, {17, Architecture::kV8M},
-    {21, Architecture::kV8M},
+    {10, Architecture::kV7M},         {11, Architecture::kV6M},
+    {12, Architecture::kV6M},         {13, Architecture::kV7EM},
+    {16, Architecture::kV8MBaseline}, {17, Architecture::kV8M},
+    {21, Architecture::kV81M},
 };
 
 UserError header_error(const std::string& cause) {

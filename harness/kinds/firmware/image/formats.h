@@ -25,7 +25,10 @@ bool is_dfuse(proxy::ByteView contents);
 Image parse_dfuse(proxy::ByteView contents);
 
 bool has_dfu_suffix(proxy::ByteView contents);
-/// What comes before the suffix, once its checksum has been verified.
+/// The file without any header that a vendor put in front after the suffix was
+/// made. Throws unless the suffix's checksum is right for what is left.
+proxy::ByteView checked_dfu(proxy::ByteView contents);
+/// What comes before the suffix, of a file that has been checked.
 proxy::ByteView dfu_payload(proxy::ByteView contents);
 
 }  // namespace ringside::image

@@ -36,7 +36,15 @@ struct Section {
 
 /// What an ELF file's build attributes say that its code needs. Each
 /// architecture runs nearly all code for those before it.
-enum class Architecture { kV6M, kV7M, kV7EM, kV7EMWithFpv5, kV8M };
+enum class Architecture {
+  kV6M,
+  kV7M,
+  kV7EM,
+  kV7EMWithFpv5,
+  kV8MBaseline,
+  kV8M,
+  kV81M
+};
 
 /// What a programmer would write to the chip, and what is known about it.
 struct Image {

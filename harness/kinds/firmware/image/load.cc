@@ -7,8 +7,8 @@
 #include <set>
 
 #include "harness/kinds/firmware/image/formats.h"
+#include "harness/kinds/firmware/image/load_address.h"
 #include "harness/kinds/firmware/image/segment_builder.h"
-#include "harness/kinds/firmware/image/vector_table.h"
 #include "proxy/error.h"
 #include "proxy/text.h"
 
@@ -18,7 +18,9 @@ namespace {
 using proxy::ByteView;
 using proxy::UserError;
 
-Image parse_raw(ByteView contents, Placement& placement) {
+/// If it has to guess, `placements` gets each that is likely, the best first.
+Image parse_raw(ByteView contents, Placement& placement,
+                std::vector<Placement>& placements) {
   if (placement.offset >= contents.size()) {
     throw UserError(
         fmt::format("nothing to load: it has {} bytes, and loading "
@@ -29,28 +31,35 @@ Image parse_raw(ByteView contents, Placement& placement) {
   bytes = bytes.first(
       std::min<std::size_t>(bytes.size(), placement.size.value_or(~0U)));
   if (!placement.address) {
-    const auto guess = infer_load_address(
+    const auto guesses = guess_load_addresses(
         bytes.first(std::min(bytes.size(), kMaxLoadedBytes)));
-    if (!guess) {
+    if (guesses.empty()) {
       throw UserError(
           "not ELF, Intel HEX, S-record, UF2 or DFU, and as a raw binary it "
           "has no Cortex-M vector table. It may be compressed, encrypted or "
           "for another architecture; if not, give its 'address' in a target "
           "file");
     }
-    placement.address = guess->address;
-    placement.offset += guess->header;
-    bytes = bytes.subspan(guess->header);
-    if (placement.size) {
-      placement.size = bytes.size();
+    for (const auto& [address, header] : guesses) {
+      placements.push_back(
+          {address, placement.offset + header,
+           placement.size ? std::optional<std::uint32_t>(bytes.size() - header)
+                          : std::nullopt});
     }
+    placement = placements.front();
+    bytes = bytes.subspan(guesses.front().header);
   }
   SegmentBuilder builder;
   builder.add(*placement.address, bytes, "");
   return {.segments = builder.segments()};
 }
 
-Image parse_as(Format format, ByteView contents, Placement& placement) {
+Image parse_as(Format format, ByteView contents, Placement& placement,
+               std::vector<Placement>& guesses) {
+  if (format == Format::kDfu) {
+    contents = checked_dfu(contents);
+    format = is_dfuse(contents) ? Format::kDfuSe : format;
+  }
   if (format != Format::kRaw && format != Format::kDfu &&
       placement != Placement{}) {
     throw UserError(
@@ -69,11 +78,11 @@ Image parse_as(Format format, ByteView contents, Placement& placement) {
     case Format::kDfuSe:
       return parse_dfuse(contents);
     case Format::kDfu:
-      return parse_raw(dfu_payload(contents), placement);
+      return parse_raw(dfu_payload(contents), placement, guesses);
     case Format::kRaw:
       break;
   }
-  return parse_raw(contents, placement);
+  return parse_raw(contents, placement, guesses);
 }
 
 template <typename T>
@@ -113,6 +122,12 @@ std::optional<Format> recognise(ByteView contents) {
 }
 
 Image parse_image(ByteView contents, Placement& placement) {
+  std::vector<Placement> guesses;
+  return parse_image(contents, placement, guesses);
+}
+
+Image parse_image(ByteView contents, Placement& placement,
+                  std::vector<Placement>& guesses) {
   const auto format = recognise(contents);
   // Data that is given an address may well be text, or all 0xff.
   if (!format && !placement.address) {
@@ -120,7 +135,8 @@ Image parse_image(ByteView contents, Placement& placement) {
                         ? "the file is empty"
                         : "this is text, but neither Intel HEX nor S-records");
   }
-  Image image = parse_as(format.value_or(Format::kRaw), contents, placement);
+  Image image =
+      parse_as(format.value_or(Format::kRaw), contents, placement, guesses);
   if (image.segments.empty()) {
     throw UserError("it holds no bytes to load");
   }
@@ -134,7 +150,7 @@ Image load_images(std::vector<ImageFile>& files) {
   for (ImageFile& file : files) {
     const proxy::Bytes contents = support::read_file(file.path, kMaxFileBytes);
     proxy::parsing(file.path, [&] {
-      const Image image = parse_image(contents, file.placement);
+      const Image image = parse_image(contents, file.placement, file.guesses);
       for (const Segment& segment : image.segments) {
         builder.add(segment.address, segment.bytes, "");
       }

@@ -32,10 +32,15 @@ struct Placement {
 struct ImageFile {
   support::Path path;
   Placement placement;
+  /// If the address was inferred: each placement that the bytes leave likely,
+  /// the best first. Only booting can tell several apart.
+  std::vector<Placement> guesses;
 };
 
 /// Throws UserError. Completes `placement` with whatever it infers.
 Image parse_image(proxy::ByteView contents, Placement& placement);
+Image parse_image(proxy::ByteView contents, Placement& placement,
+                  std::vector<Placement>& guesses);
 
 /// Reads and merges `files`, such as a bootloader and an application, and
 /// completes their placements. They may overlap only where their bytes agree.

@@ -11,14 +11,23 @@ namespace ringside::image::thumb {
 
 inline constexpr std::uint32_t kBxLr = 0x4770;
 inline constexpr std::uint32_t kBranchToSelf = 0xe7fe;
+inline constexpr std::uint32_t kSemihostingCall = 0xbeab;  // BKPT 0xab
 
 /// 0 past the end of `bytes`.
 inline std::uint32_t halfword(proxy::ByteView bytes, std::size_t at) {
   return at + 2 <= bytes.size() ? bytes[at] | bytes[at + 1] << 8 : 0;
 }
 
+inline std::uint32_t word(proxy::ByteView bytes, std::size_t at) {
+  return halfword(bytes, at) | halfword(bytes, at + 2) << 16;
+}
+
 constexpr std::uint32_t field(std::uint32_t value, int low, int width) {
   return value >> low & ((1U << width) - 1);
+}
+
+constexpr std::uint32_t distance(std::uint32_t a, std::uint32_t b) {
+  return a > b ? a - b : b - a;
 }
 
 constexpr std::uint32_t sign_extend(std::uint32_t value, int width) {
@@ -28,6 +37,13 @@ constexpr std::uint32_t sign_extend(std::uint32_t value, int width) {
 
 /// Whether a 32-bit instruction begins with `first`.
 constexpr bool is_wide(std::uint32_t first) { return first >= 0xe800; }
+
+/// Of an instruction that is known to load or store, and begins with `first`.
+constexpr bool is_load(std::uint32_t first) {
+  return is_wide(first)     ? field(first, 4, 1) == 1
+         : first >> 12 == 5 ? first >= 0x5600
+                            : field(first, 11, 1) == 1;
+}
 
 constexpr bool is_bl(std::uint32_t first, std::uint32_t second) {
   return (first & 0xf800) == 0xf000 && (second & 0xd000) == 0xd000;

@@ -38,6 +38,10 @@ constexpr Pattern kV8M[] = {
     {0xffe00f80, 0xe8c00f80},  // LDA, STL
     {0xfff0ff7e, 0xf380880a},  // MSR MSPLIM, MSR PSPLIM
 };
+constexpr Pattern kV81M[] = {
+    {0xff80d001, 0xf000c001},  // DLS, WLS, LE and their vector forms
+    {0xfff0c000, 0xea508000},  // CSEL, CSINC, CSINV, CSNEG
+};
 constexpr Pattern kWideEndsFlow[] = {
     {0xffff8000, 0xe8bd8000},  // POP {..., pc}
     {0xff70f000, 0xf850f000},  // LDR pc
@@ -239,6 +243,7 @@ class Scanner {
   }
 
   bool narrow_miscellaneous(std::uint32_t op) {
+    facts_.semihosting_calls += op == thumb::kSemihostingCall ? 1 : 0;
     if ((op & 0xf500) == 0xb100) {  // CBZ, CBNZ
       ++facts_.beyond_v6m;
       branch(run_.pc + 4 + (field(op, 9, 1) << 6 | field(op, 3, 5) << 1));
@@ -259,6 +264,7 @@ class Scanner {
     facts_.beyond_v6m += matches(kWideInV6M, whole) ? 0 : 1;
     facts_.fpv5 += matches(kFpv5, whole) ? 1 : 0;
     facts_.v8m += matches(kV8M, whole) ? 1 : 0;
+    facts_.v81m += matches(kV81M, whole) ? 1 : 0;
     if ((whole & 0xf8008000) == 0xf0008000) {
       return wide_control(first, second);
     }

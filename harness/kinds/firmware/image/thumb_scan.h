@@ -26,6 +26,8 @@ struct CodeFacts {
   std::size_t beyond_v6m = 0;  ///< Those that a Cortex-M0 lacks.
   std::size_t fpv5 = 0;        ///< Those that a Cortex-M4's FPU lacks.
   std::size_t v8m = 0;         ///< Those that only ARMv8-M has.
+  std::size_t v81m = 0;        ///< Those that only ARMv8.1-M has.
+  std::size_t semihosting_calls = 0;
 };
 
 /// Follows branches from `roots`, and calls to `call_depth` levels.

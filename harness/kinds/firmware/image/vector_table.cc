@@ -1,9 +1,9 @@
 #include "harness/kinds/firmware/image/vector_table.h"
 
 #include <algorithm>
-#include <bit>
-#include <set>
+#include <utility>
 
+#include "harness/kinds/firmware/image/headers.h"
 #include "harness/kinds/firmware/image/thumb.h"
 
 namespace ringside::image {
@@ -11,8 +11,9 @@ namespace {
 
 using proxy::ByteView;
 
-/// The least alignment that VTOR allows.
-constexpr std::uint32_t kTableAlignment = 128;
+constexpr std::size_t kNmi = 2;
+/// Smaller numbers are too common in data to be taken for a stack pointer.
+constexpr std::uint32_t kLowestStack = 0x400;
 constexpr std::size_t kSystemVectors = 16;
 constexpr std::size_t kMostVectors = 512;
 /// NMI, HardFault, SVCall, PendSV and SysTick. Vendors keep checksums and
@@ -20,128 +21,106 @@ constexpr std::size_t kMostVectors = 512;
 constexpr std::size_t kCommonVectors[] = {2, 3, 11, 14, 15};
 
 std::uint32_t word(ByteView table, std::size_t index) {
-  return thumb::halfword(table, index * 4) |
-         thumb::halfword(table, index * 4 + 2) << 16;
+  return thumb::word(table, index * 4);
 }
 
 bool in_sram(std::uint32_t address) {
   return address >= 0x1ff00000 && address < 0x40000000;
 }
 
-/// `relaxed` is for where a table is expected. There it may be as short as two
-/// words, and its stack pointer may be anywhere, even unaligned.
+bool in_own_ram(std::uint32_t stack) {
+  return stack >= 0x02000000 && stack <= 0x40000000;
+}
+
+/// What it takes to be a vector table. The less likely the place, the more.
+enum class Proof {
+  kTwoWords,  ///< Any stack pointer, even unaligned, and a reset handler.
+  kHandlers,  ///< An aligned one, and the system's handlers too.
+  kHandlersAndStack,  ///< And the stack is where chips have their own RAM.
+};
+
 template <typename IsCode>
-bool is_vector_table(ByteView table, bool relaxed, const IsCode& is_code) {
+bool is_vector_table(ByteView table, Proof proof, const IsCode& is_code) {
   const std::uint32_t stack = word(table, 0);
   const std::uint32_t reset = word(table, 1);
   if (stack == 0 || stack > 0xe0000000 || reset % 2 == 0 ||
       !is_code(reset - 1)) {
     return false;
   }
-  if (relaxed) {
+  if (proof == Proof::kTwoWords) {
     return true;
   }
   const auto is_handler = [&](std::uint32_t value) {
     return value % 2 == 1 && (is_code(value - 1) || in_sram(value));
   };
-  return stack % 4 == 0 && stack >= 0x02000000 && stack <= 0x40000000 &&
+  const auto is_sound = [&](std::size_t index) {
+    const std::uint32_t value = word(table, index);
+    // A PSoC 6 has its NMI handler in ROM.
+    return value == 0 || is_handler(value) || (index == kNmi && value == 0xd);
+  };
+  return stack % 4 == 0 &&
+         (proof == Proof::kHandlers ? stack >= kLowestStack
+                                    : in_own_ram(stack)) &&
          table.size() >= kSystemVectors * 4 && is_handler(word(table, 3)) &&
          std::all_of(std::begin(kCommonVectors), std::end(kCommonVectors),
-                     [&](std::size_t index) {
-                       return word(table, index) == 0 ||
-                              is_handler(word(table, index));
-                     });
+                     is_sound);
 }
 
-std::uint32_t distance(std::uint32_t a, std::uint32_t b) {
-  return a > b ? a - b : b - a;
-}
-
-std::optional<std::size_t> find_table_in_raw(ByteView bytes) {
-  const auto is_table = [&](std::size_t at, bool relaxed) {
-    const ByteView table = bytes.subspan(at);
-    return is_vector_table(table, relaxed, [&](std::uint32_t address) {
-      return address < 0xa0000000 &&
-             distance(address, word(table, 1)) < bytes.size();
-    });
+/// At multiples of `alignment` in `segment`, which need `proof` unless
+/// something else speaks for them.
+void add_tables(const Image& image, const Segment& segment,
+                std::uint32_t alignment, Proof proof,
+                std::vector<std::uint32_t>& tables) {
+  const std::optional<BootHeader> header = find_boot_header(segment.bytes);
+  const auto entry = header && header->entry ? header->entry : image.entry;
+  const auto consider = [&](std::size_t at) {
+    const ByteView table = ByteView(segment.bytes).subspan(at);
+    const std::uint32_t stack = word(table, 0);
+    const bool first = at == 0 && tables.empty();
+    const bool expected =
+        first && !image.contains(stack - 1) && in_own_ram(stack);
+    const bool leads_to_entry = tables.empty() && entry &&
+                                word(table, 1) == (*entry | 1) &&
+                                (at == 0 || (in_sram(stack) && alignment > 4));
+    const bool named = header && header->table_offset == at;
+    // Code may be linked for the view of flash that the chip has at 0.
+    const auto is_code = [&](std::uint32_t address) {
+      return image.contains(address) ||
+             (expected && segment.address % (1 << 20) == 0 && address >= 8 &&
+              address < segment.bytes.size());
+    };
+    if (is_vector_table(table,
+                        expected || leads_to_entry || named ? Proof::kTwoWords
+                        : first                             ? Proof::kHandlers
+                                                            : proof,
+                        is_code)) {
+      tables.push_back(segment.address + at);
+    }
   };
-  const std::uint32_t stack = word(bytes, 0);
-  const bool usual_stack = (stack > 0x1ffe0000 && stack <= 0x20500000) ||
-                           (stack > 0x10000000 && stack <= 0x10020000);
-  if (usual_stack && is_table(0, true)) {
-    return 0;
-  }
-  for (std::size_t at = 0; at < bytes.size(); at += 2) {
-    if (is_table(at, false)) {
-      return at;
+  // A bootloader that leaves VTOR alone needs no alignment.
+  for (std::size_t at = -segment.address % 4; at < segment.bytes.size();
+       at += 4) {
+    if ((segment.address + at) % alignment == 0 ||
+        (header && header->table_offset == at) ||
+        (at == 0 && &segment == &image.segments.front())) {
+      consider(at);
     }
   }
-  return std::nullopt;
-}
-
-/// For each halfword, how likely it is that a pointer leads there. Calls are
-/// relative, so this does not depend on the load address.
-std::vector<std::uint8_t> landing_scores(ByteView bytes) {
-  constexpr std::uint8_t kFunction = 6;
-  constexpr std::uint8_t kAfterJump = 3;  // a leaf function, or a switch's case
-  std::vector<std::uint8_t> scores(bytes.size() / 2 + 1);
-  for (std::size_t at = 0; at + 2 <= bytes.size(); at += 2) {
-    const std::uint32_t first = thumb::halfword(bytes, at);
-    const std::uint32_t second = thumb::halfword(bytes, at + 2);
-    if (thumb::pushes_lr(bytes.subspan(at)) || first >> 8 == 0xb4 ||
-        first == thumb::kBranchToSelf) {
-      scores[at / 2] = kFunction;
-    } else if (thumb::is_bl(first, second)) {
-      const std::uint32_t target = thumb::branch_target(at, first, second);
-      if (target < bytes.size()) {
-        scores[target / 2] = kFunction;
-      }
-    }
-    if (first == thumb::kBxLr || first >> 8 == 0xbd || first >> 11 == 0x1c) {
-      scores[at / 2 + 1] = std::max(scores[at / 2 + 1], kAfterJump);
-    }
-  }
-  return scores;
-}
-
-/// Distinct Thumb pointers that could lead into the binary, the table's first.
-std::set<std::uint32_t> pointers_near_reset(ByteView table, std::size_t size) {
-  constexpr std::size_t kEnough = 512;
-  std::set<std::uint32_t> pointers;
-  for (std::size_t i = 1; i < table.size() / 4 && pointers.size() < kEnough;
-       ++i) {
-    const std::uint32_t value = word(table, i);
-    if (value % 2 == 1 && distance(value, word(table, 1)) < size) {
-      pointers.insert(value - 1);
-    }
-  }
-  return pointers;
 }
 
 }  // namespace
 
 std::vector<std::uint32_t> find_vector_tables(const Image& image) {
   std::vector<std::uint32_t> tables;
-  for (const Segment& segment : image.segments) {
-    for (std::size_t at = -segment.address % kTableAlignment;
-         at < segment.bytes.size(); at += kTableAlignment) {
-      const ByteView table = ByteView(segment.bytes).subspan(at);
-      const std::uint32_t stack = word(table, 0);
-      const bool expected = at == 0 && tables.empty() &&
-                            !image.contains(stack - 1) && stack >= 0x02000000 &&
-                            stack <= 0x40000000;
-      const bool leads_to_entry = tables.empty() && image.entry &&
-                                  word(table, 1) == (*image.entry | 1) &&
-                                  (at == 0 || in_sram(stack));
-      // Code may be linked for the view of flash that the chip has at 0.
-      const auto is_code = [&](std::uint32_t address) {
-        return image.contains(address) ||
-               (expected && segment.address % (1 << 20) == 0 && address >= 8 &&
-                address < segment.bytes.size());
-      };
-      if (is_vector_table(table, expected || leads_to_entry, is_code)) {
-        tables.push_back(segment.address + at);
-      }
+  for (const auto& [alignment, proof] :
+       {std::pair(kTableAlignment, Proof::kHandlersAndStack),
+        std::pair(kTableAlignment, Proof::kHandlers),
+        std::pair(4U, Proof::kHandlers)}) {
+    for (const Segment& segment : image.segments) {
+      add_tables(image, segment, alignment, proof, tables);
+    }
+    if (!tables.empty()) {
+      break;
     }
   }
   return tables;
@@ -166,43 +145,33 @@ std::vector<std::uint32_t> handlers_in(const Image& image,
   return handlers;
 }
 
-std::optional<LoadAddress> infer_load_address(ByteView bytes) {
-  const auto offset = find_table_in_raw(bytes);
-  if (!offset) {
-    return std::nullopt;
+std::optional<std::size_t> find_table_in_raw(ByteView bytes) {
+  const auto is_table = [&](std::size_t at, Proof proof) {
+    const ByteView table = bytes.subspan(at);
+    return is_vector_table(table, proof, [&](std::uint32_t address) {
+      return address < 0xa0000000 &&
+             thumb::distance(address, word(table, 1)) < bytes.size();
+    });
+  };
+  if (const auto header = find_boot_header(bytes);
+      header && header->table_offset &&
+      is_table(*header->table_offset, Proof::kTwoWords)) {
+    return header->table_offset;
   }
-  const ByteView table = bytes.subspan(*offset);
-  const std::uint32_t reset = word(table, 1) - 1;
-  const std::vector<std::uint8_t> landings = landing_scores(table);
-  const auto pointers = pointers_near_reset(table, table.size());
-
-  // Every table address that puts the reset handler in the file is a
-  // candidate. Round ones win where too few pointers vote.
-  std::optional<std::uint32_t> best;
-  int best_score = -1;
-  for (std::uint32_t gap = reset % kTableAlignment;
-       gap < table.size() && gap <= reset; gap += kTableAlignment) {
-    const std::uint32_t candidate = reset - gap;
-    int score = std::min(std::countr_zero(candidate), 16);
-    for (const std::uint32_t pointer : pointers) {
-      const std::uint32_t at = pointer - candidate;
-      score += at < table.size() ? landings[at / 2] : 0;
+  const std::uint32_t stack = word(bytes, 0);
+  const bool usual_stack = (stack > 0x1ffe0000 && stack <= 0x20500000) ||
+                           (stack > 0x10000000 && stack <= 0x10020000);
+  if (is_table(0, usual_stack ? Proof::kTwoWords : Proof::kHandlers)) {
+    return 0;
+  }
+  for (const Proof proof : {Proof::kHandlersAndStack, Proof::kHandlers}) {
+    for (std::size_t at = 0; at < bytes.size(); at += 2) {
+      if (is_table(at, proof)) {
+        return at;
+      }
     }
-    if (gap >= 8 && score > best_score) {
-      best = candidate;
-      best_score = score;
-    }
   }
-  if (!best) {
-    return std::nullopt;
-  }
-  // A header that would lie before the start of flash is not part of it.
-  constexpr std::uint32_t kFlashAlignment = 512 << 10;
-  const auto before = static_cast<std::uint32_t>(*offset);
-  if (before > *best % kFlashAlignment) {
-    return LoadAddress{*best, before};
-  }
-  return LoadAddress{*best - before, 0};
+  return std::nullopt;
 }
 
 }  // namespace ringside::image

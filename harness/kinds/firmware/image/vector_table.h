@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -7,6 +8,9 @@
 #include "harness/kinds/firmware/image/image.h"
 
 namespace ringside::image {
+
+/// The least alignment that VTOR allows.
+inline constexpr std::uint32_t kTableAlignment = 128;
 
 /// The addresses of what look like vector tables, lowest first. A bootloader
 /// and an application have one each.
@@ -17,14 +21,7 @@ std::vector<std::uint32_t> find_vector_tables(const Image& image);
 std::vector<std::uint32_t> handlers_in(const Image& image,
                                        std::uint32_t address);
 
-struct LoadAddress {
-  std::uint32_t address = 0;
-  /// Leading bytes that are a header of the file, and are not loaded.
-  std::uint32_t header = 0;
-};
-
-/// Where a raw binary must lie for its pointers to meet its functions. Empty
-/// if it has no vector table.
-std::optional<LoadAddress> infer_load_address(proxy::ByteView bytes);
+/// The offset of the vector table in a raw binary, whose address is unknown.
+std::optional<std::size_t> find_table_in_raw(proxy::ByteView bytes);
 
 }  // namespace ringside::image

@@ -80,7 +80,8 @@ class FirmwareFolder : public ::testing::Test {
 
 /// Such as "flash r-x" or "unmapped".
 inline std::string what_is_at(const Firmware& firmware, std::uint32_t address) {
-  constexpr std::string_view kKinds[] = {"flash", "ram", "peripheral", "alias"};
+  constexpr std::string_view kKinds[] = {"flash", "ram", "peripheral", "alias",
+                                         "rom"};
   const Region* region = region_at(firmware.config.regions, address);
   return region == nullptr
              ? "unmapped"

@@ -1,0 +1,7 @@
+hot_sources += files(
+  'lpc_rom.cc',
+  'rp2_rom.cc',
+  'rp2_sio.cc',
+  'semihosting.cc',
+  'stand_ins.cc',
+)
