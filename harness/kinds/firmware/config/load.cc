@@ -37,6 +37,9 @@ Firmware read_any(const target::TargetFile& file,
         "target file");
   }
   const YamlNode& root = *file.document;
+  if (is_hoedur_config(root)) {
+    return read_hoedur_config(root, board);
+  }
   return is_fuzzware_config(root) ? read_fuzzware_config(root, board)
                                   : read_target_file(file, board);
 }

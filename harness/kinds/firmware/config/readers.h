@@ -21,4 +21,8 @@ bool is_fuzzware_config(const YamlNode& root);
 Firmware read_fuzzware_config(const YamlNode& root,
                               const std::optional<std::string>& board);
 
+bool is_hoedur_config(const YamlNode& root);
+Firmware read_hoedur_config(const YamlNode& root,
+                            const std::optional<std::string>& board);
+
 }  // namespace ringside::firmware_config

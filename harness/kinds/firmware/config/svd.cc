@@ -17,6 +17,8 @@ namespace {
 using pugi::xml_node;
 
 constexpr int kDeepest = 16;
+/// `derivedFrom` can name any of the first so many elements of an array.
+constexpr std::size_t kLongestNamedArray = 1024;
 
 constexpr std::pair<std::string_view, Core> kCpuNames[] = {
     {"CM0", Core::kM0},   {"CM0PLUS", Core::kM0Plus}, {"CM0+", Core::kM0Plus},
@@ -42,6 +44,29 @@ std::optional<std::uint64_t> parse_svd_number(std::string_view text) {
       std::from_chars(text.begin(), text.end(), value, 2);
   return problem == std::errc() && stop == text.end() ? std::optional(value)
                                                       : std::nullopt;
+}
+
+/// What stands for %s in each element of an array: "0-3", "A-D" or "TX,RX".
+std::vector<std::string> indices(std::string_view text, std::size_t count) {
+  std::vector<std::string> names;
+  if (text.find(',') != std::string_view::npos || count == 1) {
+    for (std::size_t at = 0, end = 0; at < text.size(); at = end + 1) {
+      end = std::min(text.find_first_of(",-", at), text.size());
+      names.emplace_back(proxy::trim(text.substr(at, end - at)));
+    }
+  }
+  const auto first = proxy::parse_number(text.substr(0, text.find('-')));
+  while (names.size() < count) {
+    names.push_back(first || text.empty()
+                        ? std::to_string(first.value_or(0) + names.size())
+                        : std::string(1, text[0] + names.size()));
+  }
+  return names;
+}
+
+/// The element whose children are the registers and clusters of `node`.
+xml_node members_of(xml_node node) {
+  return is(node, "peripheral") ? node.child("registers") : node;
 }
 
 /// What an element hands down to the registers inside it.
@@ -131,45 +156,90 @@ class SvdReader {
     }
   }
 
-  static xml_node child_named(xml_node parent, std::string_view name) {
-    if (is(parent, "peripheral")) {
-      parent = parent.child("registers");
+  /// Whether `name` is the element's own, or that of one in the array that it
+  /// defines: "CH2" or "CH[2]" for "CH[%s]", and "CH" for the whole of it.
+  static bool is_named(xml_node node, std::string_view name, bool exactly) {
+    const std::string_view pattern = text_of(node.child("name"));
+    const std::size_t mark = pattern.find("%s");
+    if (exactly || mark == std::string_view::npos) {
+      return pattern == name;
     }
-    return parent.find_child(
-        [&](xml_node child) { return text_of(child.child("name")) == name; });
+    std::string_view before = pattern.substr(0, mark);
+    std::string_view after = pattern.substr(mark + 2);
+    if (before.ends_with('[') && after.starts_with(']')) {
+      before.remove_suffix(1);
+      after.remove_prefix(1);
+    }
+    if (name.size() < before.size() + after.size() ||
+        !name.starts_with(before) || !name.ends_with(after)) {
+      return false;
+    }
+    std::string index(
+        name.substr(before.size(), name.size() - before.size() - after.size()));
+    std::erase_if(index, [](char c) { return c == '[' || c == ']'; });
+    const std::vector<std::string> all =
+        indices(text_of(node.child("dimIndex")),
+                std::min<std::uint64_t>(
+                    parse_svd_number(text_of(node.child("dim"))).value_or(0),
+                    kLongestNamedArray));
+    return index.empty() || std::ranges::count(all, index) != 0;
   }
 
-  /// What `node` is derived from: a sibling, or a dotted path from the top.
-  [[nodiscard]] xml_node origin_of(xml_node node) const {
-    const std::string_view whole = node.attribute("derivedFrom").value();
+  /// Among the children of `parent`, and those that it inherits.
+  xml_node child_named(xml_node parent, std::string_view name) {
+    if (!parent) {
+      return {};
+    }
+    const std::vector<xml_node> sources =
+        lineage(is(parent, "registers") ? parent.parent() : parent);
+    for (const bool exactly : {true, false}) {
+      for (const xml_node source : sources) {
+        if (const xml_node found = members_of(source).find_child(
+                [&](xml_node one) { return is_named(one, name, exactly); })) {
+          return found;
+        }
+      }
+    }
+    return {};
+  }
+
+  /// What `node` is derived from: a dotted path that starts among its siblings,
+  /// or in any element further out.
+  xml_node origin_of(xml_node node) {
+    const std::string_view whole =
+        proxy::trim(node.attribute("derivedFrom").value());
     if (whole.empty()) {
       return {};
     }
-    xml_node origin = child_named(node.parent(), whole);
-    if (!origin) {
-      origin = peripherals_;
+    for (xml_node outer = node.parent(); outer; outer = outer.parent()) {
+      xml_node origin = outer;
       for (std::size_t at = 0, end = 0; at <= whole.size(); at = end + 1) {
         end = std::min(whole.find('.', at), whole.size());
         origin = child_named(origin, whole.substr(at, end - at));
       }
+      if (origin) {
+        return origin;
+      }
     }
-    if (!origin) {
-      fail(node, fmt::format("derivedFrom names {}, which is not in the file",
-                             proxy::excerpt(whole)));
-    }
-    return origin;
+    fail(node, fmt::format("derivedFrom names {}, which is not in the file",
+                           proxy::excerpt(whole)));
   }
 
   /// `node`, then what it is derived from, and so on.
   const std::vector<xml_node>& lineage(xml_node node) {
+    // While it is being found, a search through `node` sees what is known.
     std::vector<xml_node>& line = lineages_[node];
-    for (xml_node next = line.empty() ? node : xml_node(); next;
-         next = origin_of(next)) {
-      if (line.size() == kDeepest) {
+    if (!line.empty()) {
+      return line;
+    }
+    ++nesting_;
+    for (xml_node next = node; next; next = origin_of(next)) {
+      if (line.size() == kDeepest || nesting_ > kDeepest * kDeepest) {
         fail(node, "derivedFrom goes round in a circle");
       }
       line.push_back(next);
     }
+    --nesting_;
     return line;
   }
 
@@ -210,25 +280,6 @@ class SvdReader {
     return scope;
   }
 
-  /// What stands for %s in each element of an array: "0-3", "A-D" or "TX,RX".
-  std::vector<std::string> indices(xml_node node, std::size_t count) {
-    const std::string_view text = text_of(property(node, "dimIndex"));
-    std::vector<std::string> names;
-    if (text.find(',') != std::string_view::npos || count == 1) {
-      for (std::size_t at = 0, end = 0; at < text.size(); at = end + 1) {
-        end = std::min(text.find_first_of(",-", at), text.size());
-        names.emplace_back(proxy::trim(text.substr(at, end - at)));
-      }
-    }
-    const auto first = proxy::parse_number(text.substr(0, text.find('-')));
-    while (names.size() < count) {
-      names.push_back(first || text.empty()
-                          ? std::to_string(first.value_or(0) + names.size())
-                          : std::string(1, text[0] + names.size()));
-    }
-    return names;
-  }
-
   /// One scope for a plain element, and one for each of an array's.
   std::vector<Scope> instances(xml_node node, const char* offset_tag,
                                const Scope& parent) {
@@ -250,7 +301,8 @@ class SvdReader {
     Scope scope = with_defaults(node, parent);
     scope.address += number(node, offset_tag);
     ++scope.depth;
-    const std::vector<std::string> names = indices(node, count);
+    const std::vector<std::string> names =
+        indices(text_of(property(node, "dimIndex")), count);
     std::vector<Scope> scopes(count, scope);
     for (std::size_t i = 0; i < count; ++i) {
       std::string own(name);
@@ -267,9 +319,7 @@ class SvdReader {
   void read_registers(xml_node holder, const Scope& parent) {
     std::map<std::string_view, xml_node> defined_by;
     for (const xml_node source : lineage(holder)) {
-      const xml_node list =
-          is(source, "peripheral") ? source.child("registers") : source;
-      for (const xml_node node : list.children()) {
+      for (const xml_node node : members_of(source).children()) {
         if ((!is(node, "register") && !is(node, "cluster")) ||
             defined_by.emplace(text_of(node.child("name")), source)
                     .first->second != source) {
@@ -302,6 +352,9 @@ class SvdReader {
     }
     for (xml_node block = property(node, "addressBlock"); block;
          block = block.next_sibling("addressBlock")) {
+      if (text_of(block.child("usage")) == "reserved") {
+        continue;
+      }
       if (const std::uint64_t size = number(block, "size"); size > 0) {
         blocks.push_back(
             range(block, scope.address + number(block, "offset"), size));
@@ -325,6 +378,7 @@ class SvdReader {
   xml_node peripherals_;
   std::map<xml_node, std::vector<xml_node>> lineages_;
   std::size_t elements_ = 0;
+  int nesting_ = 0;  ///< Of calls of `lineage`.
   Svd svd_;
 };
 

@@ -1,4 +1,4 @@
-// Fuzzware's config.yml, as README_config.yml in its emulator describes it.
+// Fuzzware's config.yml, as the harness of its emulator reads it.
 
 #include <fmt/core.h>
 #include <fnmatch.h>
@@ -7,6 +7,7 @@
 #include <map>
 
 #include "harness/kinds/firmware/config/addresses.h"
+#include "harness/kinds/firmware/config/foreign/companion_elf.h"
 #include "harness/kinds/firmware/config/foreign/fuzzware_rules.h"
 #include "harness/kinds/firmware/config/infer.h"
 #include "harness/kinds/firmware/config/names.h"
@@ -29,9 +30,7 @@ constexpr std::uint32_t kExceptionReturns = 0xfffff000;
 /// Maps merge key by key, and `over` wins everything else.
 void merge(YamlNode& base, YamlNode over) {
   if (base.type != YamlNode::Type::kMap || over.type != YamlNode::Type::kMap) {
-    if (over.type != YamlNode::Type::kNull) {
-      base = std::move(over);
-    }
+    base = std::move(over);
     return;
   }
   std::map<std::string, std::size_t> places;
@@ -48,11 +47,50 @@ void merge(YamlNode& base, YamlNode over) {
   }
 }
 
+/// Python's YAML allows 0x2000_0000.
+void drop_digit_separators(YamlNode& node) {
+  if (node.scalar.starts_with("0x") &&
+      node.scalar.find_first_not_of("0123456789abcdefABCDEF_", 2) ==
+          std::string::npos) {
+    std::erase(node.scalar, '_');
+  }
+  for (YamlNode& item : node.list) {
+    drop_digit_separators(item);
+  }
+  for (YamlNode::Entry& entry : node.map) {
+    drop_digit_separators(entry.key);
+    drop_digit_separators(entry.value);
+  }
+}
+
+/// For "native.return_VALUE", or a shorter spelling. VALUE is in hex, with or
+/// without 0x. And for "native.inline_asm_CODE", if that only returns.
+std::optional<Hook> native_hook(const YamlNode& handler) {
+  const std::string_view name = handler.text();
+  const std::size_t mark = name.rfind('_');
+  const std::string_view kind = name.substr(0, mark);
+  std::string_view digits = name.substr(mark + 1);
+  if (kind == "native.inline_asm") {
+    return hook_like(proxy::parse_hex_bytes(digits).value_or(proxy::Bytes()));
+  }
+  if (!kind.starts_with("native.ret")) {
+    return std::nullopt;
+  }
+  digits.remove_prefix(digits.starts_with("0x") ? 2 : 0);
+  const auto value = proxy::parse_hex_number(digits);
+  if (!value || *value > UINT32_MAX) {
+    handler.fail(excerpt(name) + " should end in a 32-bit number, in hex");
+  }
+  return Hook{.value = static_cast<std::uint32_t>(*value)};
+}
+
 class FuzzwareReader {
  public:
   explicit FuzzwareReader(const YamlNode& root)
       : folder_(std::filesystem::absolute(*root.file).parent_path()),
-        root_(with_includes(root)) {}
+        root_(with_includes(root)) {
+    drop_digit_separators(root_);
+  }
 
   Firmware read(const std::optional<std::string>& board) && {
     unhonoured_.all_but(
@@ -61,8 +99,8 @@ class FuzzwareReader {
          "interrupt_triggers", "handlers", "exit_at", "use_exit_at",
          "mmio_models", "nvic", "limits", "boot"});
     config_.board = board;
-    read_memory_map();
     read_symbols();
+    read_memory_map();
     if (const YamlNode* entry = root_.find("entry_point")) {
       choices_.entry = names_.code(*entry);
     }
@@ -78,15 +116,13 @@ class FuzzwareReader {
     add_default_failures(firmware_);
     read_limits_and_boot();
     if (board) {
-      for (const char* key : {"interrupt_triggers", "mmio_models", "nvic"}) {
-        if (const YamlNode* node = root_.find(key)) {
-          unhonoured_.add(*node, key, "it has no effect with a board");
-        }
-      }
+      unhonoured_.with_board(root_,
+                             {"interrupt_triggers", "mmio_models", "nvic"});
     } else {
       config_.interrupts = read_interrupts(root_, names_, unhonoured_);
-      config_.registers = read_models(root_, unhonoured_);
+      config_.registers = read_models(root_, names_, unhonoured_);
     }
+    add_elf_beside(firmware_, folder_);
     return std::move(firmware_);
   }
 
@@ -118,10 +154,12 @@ class FuzzwareReader {
         if (++includes_ > kMostIncludes) {
           name.fail("too many includes; do the files include each other?");
         }
-        merge(merged, with_includes(target::read_yaml(file_named(name))));
+        merge(merged, with_includes(target::read_yaml(name.path())));
       }
     }
-    merge(merged, std::move(file));
+    if (file.type == YamlNode::Type::kMap) {
+      merge(merged, std::move(file));
+    }
     return merged;
   }
 
@@ -131,25 +169,54 @@ class FuzzwareReader {
     if (file == nullptr) {
       return false;
     }
-    image::Placement placement{
-        .address = range.start,
-        .size = std::min<std::uint64_t>(range.size, UINT32_MAX)};
-    for (const char* key : {"load_offset", "file_offset"}) {
-      if (const YamlNode* offset = node.find(key)) {
-        placement.offset = offset->word();
-      }
+    const YamlNode* into_region = node.find("load_offset");
+    const std::uint64_t skipped =
+        into_region != nullptr ? into_region->number(0, range.size - 1) : 0;
+    image::Placement placement;
+    placement.address = range.start + skipped;
+    placement.size = std::min<std::uint64_t>(range.size - skipped, UINT32_MAX);
+    if (const YamlNode* into_file = node.find("file_offset")) {
+      placement.offset = into_file->word();
     }
     if (const YamlNode* size = node.find("file_size")) {
-      placement.size = size->number(1, *placement.size);
+      placement.size =
+          std::min<std::uint64_t>(size->number(1, UINT32_MAX), *placement.size);
     }
     firmware_.sources.images.push_back({file_named(*file), placement});
     const YamlNode* is_entry = node.find("is_entry");
     const YamlNode* offset = node.find("ivt_offset");
-    if (is_entry != nullptr ? is_entry->boolean() : !choices_.vector_table) {
+    const std::uint32_t table =
+        range.start + (offset != nullptr ? offset->word() : 0);
+    // The one that says so, or else the lowest.
+    if (is_entry != nullptr && is_entry->boolean()) {
+      choices_.vector_table = table;
+      has_entry_region_ = true;
+    } else if (is_entry == nullptr && !has_entry_region_) {
       choices_.vector_table =
-          range.start + (offset != nullptr ? offset->word() : 0);
+          std::min(table, choices_.vector_table.value_or(table));
     }
     return true;
+  }
+
+  [[nodiscard]] Range range_of(const YamlNode& region) const {
+    const YamlNode& base = region.at("base_addr");
+    const std::uint32_t start = proxy::parse_number(base.text())
+                                    ? base.number(0, UINT32_MAX)
+                                    : names_.code(base);
+    const YamlNode* file = region.find("file");
+    if (region.find("size") != nullptr || file == nullptr) {
+      return {start, region.at("size").number(1, kAddressSpace - start)};
+    }
+    const std::uint64_t size =
+        support::read_file(file_named(*file), image::kMaxFileBytes).size();
+    if (size == 0 || size > kAddressSpace - start) {
+      file->fail("the file is empty, or passes the end of the address space");
+    }
+    // A load_offset takes from this, and Fuzzware rounds it up first.
+    return {start, region.find("load_offset") == nullptr
+                       ? size
+                       : std::min(rounded_out({0, size}, kPage).size,
+                                  kAddressSpace - start)};
   }
 
   std::optional<Region> read_region(const YamlNode& name,
@@ -159,9 +226,7 @@ class FuzzwareReader {
         {"base_addr", "size", "permissions", "file", "is_entry", "ivt_offset",
          "load_offset", "file_offset", "file_size", "overlay"});
     Region region{.name = proxy::printable(name.text())};
-    region.range.start = node.at("base_addr").number(0, UINT32_MAX);
-    region.range.size =
-        node.at("size").number(1, kAddressSpace - region.range.start);
+    region.range = range_of(node);
     if (const YamlNode* overlay = node.find("overlay");
         overlay != nullptr && overlay->boolean()) {
       unhonoured_.add(name, "memory_map." + name.text(),
@@ -224,28 +289,9 @@ class FuzzwareReader {
       region.range = rounded_out(region.range, kKiB);
       add_where_free(config_.regions, region);
     }
-    if (firmware_.sources.images.empty()) {
-      root_.at("memory_map").fail("no region has a 'file'");
-    }
-    firmware_.image = image::load_images(firmware_.sources.images);
-    warn_of_cut_files();
-  }
-
-  /// Several regions may share one file, so only its last part can be missed.
-  void warn_of_cut_files() {
-    std::map<Path, std::uint64_t> ends;
-    for (const auto& [file, placement] : firmware_.sources.images) {
-      ends[file] = std::max(ends[file],
-                            std::uint64_t{placement.offset} + *placement.size);
-    }
-    for (const auto& [file, end] : ends) {
-      if (std::error_code error; file_size(file, error) > end && !error) {
-        firmware_.warnings.push_back(
-            fmt::format("no region holds {} from offset {:#x} on, so those "
-                        "bytes are left out",
-                        excerpt(file.filename().string()), end));
-      }
-    }
+    load_region_files(firmware_, root_.at("memory_map"));
+    // Again, since only the image tells which of them are functions.
+    add_symbols(firmware_.image, firmware_.sources.symbols);
   }
 
   void read_symbols() {
@@ -263,8 +309,8 @@ class FuzzwareReader {
   }
 
   /// Shared configs name functions that a given image may lack.
-  void add_hook(const std::string& section, const YamlNode& name,
-                const YamlNode* at, Hook hook) {
+  void place_hook(const std::string& section, const YamlNode& name,
+                  const YamlNode* at, Hook hook) {
     const YamlNode& place = at != nullptr ? *at : name;
     const std::string key = section + "." + name.text();
     if (!names_.knows(place)) {
@@ -273,14 +319,7 @@ class FuzzwareReader {
     }
     hook.name = proxy::printable(name.text());
     hook.address = names_.code(place);
-    for (const Hook& other : config_.hooks) {
-      if (other.address == hook.address) {
-        unhonoured_.add(name, key,
-                        excerpt(other.name) + " is at the same place");
-        return;
-      }
-    }
-    config_.hooks.push_back(std::move(hook));
+    add_hook(config_, std::move(hook), name, key, unhonoured_);
   }
 
   void read_exits() {
@@ -289,15 +328,13 @@ class FuzzwareReader {
       return;
     }
     for (const auto& [name, at] : root_.entries_of("exit_at")) {
-      add_hook("exit_at", name,
-               at.type == YamlNode::Type::kNull ? nullptr : &at,
-               {.action = Hook::Action::kExit});
+      place_hook("exit_at", name,
+                 at.type == YamlNode::Type::kNull ? nullptr : &at,
+                 {.action = Hook::Action::kExit});
     }
   }
 
   void read_handlers() {
-    constexpr std::string_view kReturns = "native.return_";
-    constexpr std::string_view kPatchInReturn = "native.inline_asm_7047";
     for (const auto& [name, node] : root_.entries_of("handlers")) {
       const YamlNode* handler = &node;
       if (node.type != YamlNode::Type::kScalar) {
@@ -308,13 +345,9 @@ class FuzzwareReader {
       const std::string code = handler != nullptr ? handler->text() : "";
       const YamlNode* do_return = node.find("do_return");
       bool returns = do_return == nullptr || do_return->boolean();
-      Hook hook;
-      if (code.starts_with(kReturns)) {
-        YamlNode value = *handler;
-        value.scalar.erase(0, kReturns.size());
-        hook.value = value.word();
-        returns = true;
-      } else if (code == kPatchInReturn) {
+      const std::optional<Hook> native =
+          handler != nullptr ? native_hook(*handler) : std::nullopt;
+      if (native) {
         returns = true;
       } else if (!code.empty()) {
         returns = returns && !code.starts_with("native.");
@@ -323,25 +356,15 @@ class FuzzwareReader {
             returns ? "the function only returns" : "the function runs");
       }
       if (returns) {
-        add_hook("handlers", name, node.find("addr"), hook);
+        place_hook("handlers", name, node.find("addr"),
+                   native.value_or(Hook()));
       }
     }
   }
 
   void read_limits_and_boot() {
     if (const YamlNode* limits = root_.find("limits")) {
-      unhonoured_.all_but(*limits, "limits.",
-                          {"translation_blocks", "interrupts"});
-      const auto limit = [](const YamlNode& node, std::uint64_t most) {
-        const std::uint64_t value = node.number(0, most);
-        return value == 0 ? most : value;
-      };
-      if (const YamlNode* blocks = limits->find("translation_blocks")) {
-        config_.limits.blocks = limit(*blocks, kMostBlocks);
-      }
-      if (const YamlNode* interrupts = limits->find("interrupts")) {
-        config_.limits.interrupts = limit(*interrupts, UINT32_MAX);
-      }
+      read_limits(*limits, "translation_blocks", config_, unhonoured_);
     }
     if (const YamlNode* boot = root_.find("boot")) {
       unhonoured_.all_but(*boot, "boot.", {"target"});
@@ -353,6 +376,7 @@ class FuzzwareReader {
 
   Path folder_;
   int includes_ = 0;
+  bool has_entry_region_ = false;
   YamlNode root_;
   Firmware firmware_;
   Config& config_ = firmware_.config;

@@ -1,8 +1,7 @@
 #include "harness/kinds/firmware/config/foreign/fuzzware_rules.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <set>
 
 #include "harness/kinds/firmware/config/names.h"
 #include "proxy/text.h"
@@ -14,10 +13,40 @@ using Rule = RegisterRule;
 
 constexpr std::uint32_t kAnyPc = 0xffffffff;
 
+constexpr std::string_view kModes[] = {"fixed", "round_robin", "fuzzed"};
+enum Mode : std::size_t { kFixed, kRoundRobin, kFuzzed };
+
+bool says_fuzzed(const YamlNode& node) {
+  return node.text() == "fuzzed" || node.text() == "fuzz";
+}
+
+/// `fuzzed` comes before `irq`, and that before `fuzz_mode`.
+Mode mode_of(const YamlNode& trigger) {
+  if (const YamlNode* fuzzed = trigger.find("fuzzed")) {
+    return fuzzed->boolean() ? kFuzzed : kFixed;
+  }
+  if (const YamlNode* irq = trigger.find("irq");
+      irq != nullptr && irq->word() != 0) {
+    return kFixed;
+  }
+  const YamlNode* named = trigger.find("fuzz_mode");
+  const std::string name =
+      named != nullptr ? proxy::to_lower(named->text()) : "round_robin";
+  if (name.find("round") != std::string::npos ||
+      name.find("robin") != std::string::npos) {
+    return kRoundRobin;
+  }
+  return says_fuzzed(*named) ? kFuzzed
+                             : static_cast<Mode>(named->one_of(kModes));
+}
+
+/// A model may give any number as a symbol.
+std::uint32_t value_of(const YamlNode& node, const Addresses& names) {
+  return node.text().starts_with('-') ? node.word() : names.address(node);
+}
+
 InterruptRules read_triggers(const YamlNode& root, const Addresses& names,
                              Unhonoured& unhonoured) {
-  constexpr std::string_view kModes[] = {"fixed", "round_robin", "fuzzed"};
-  enum : std::size_t { kFixed, kRoundRobin, kFuzzed };
   InterruptRules rules;
   std::optional<std::uint32_t> interval;
   std::set<std::size_t> open_modes;
@@ -25,26 +54,25 @@ InterruptRules read_triggers(const YamlNode& root, const Addresses& names,
   const YamlNode* timed_and_fixed = nullptr;
   for (const auto& [name, node] : root.entries_of("interrupt_triggers")) {
     const std::string key = "interrupt_triggers." + name.text();
-    unhonoured.all_but(node, "interrupt_triggers.*.",
-                       {"addr", "every_nth_tick", "fuzz_mode", "irq"});
-    const YamlNode* mode_name = node.find("fuzz_mode");
-    const std::size_t mode =
-        mode_name != nullptr ? mode_name->one_of(kModes) : kFixed;
+    unhonoured.all_but(
+        node, "interrupt_triggers.*.",
+        {"addr", "address", "every_nth_tick", "fuzz_mode", "fuzzed", "irq"});
+    const Mode mode = mode_of(node);
     std::optional<std::uint16_t> exception;
     if (mode == kFixed) {
       exception = node.at("irq").number(kNmi, kLastException);
       fixed.insert(*exception);
     } else if (open_modes.insert(mode).second && open_modes.size() > 1) {
-      unhonoured.add(*mode_name, key + ".fuzz_mode",
-                     "the input chooses everywhere");
+      unhonoured.add(name, key + ".fuzz_mode", "the input chooses everywhere");
     }
-    if (const YamlNode* at = node.find("addr")) {
+    if (const YamlNode* at =
+            node.find(node.find("address") != nullptr ? "address" : "addr")) {
       rules.triggers.push_back({names.code(*at), exception});
       continue;
     }
     const YamlNode& tick = node.at("every_nth_tick");
     timed_and_fixed = exception ? &node.at("irq") : timed_and_fixed;
-    const bool fuzzed = tick.text() == "fuzzed";
+    const bool fuzzed = says_fuzzed(tick);
     const std::uint32_t ticks =
         fuzzed ? InterruptRules().interval : tick.number(1, UINT32_MAX);
     if (fuzzed || interval.value_or(ticks) != ticks) {
@@ -66,17 +94,18 @@ InterruptRules read_triggers(const YamlNode& root, const Addresses& names,
 
 /// Empty for a kind of model that has no rule here.
 std::optional<Rule> model(const YamlNode& kind, const YamlNode& node,
-                          Unhonoured& unhonoured) {
+                          const Addresses& names, Unhonoured& unhonoured) {
   const std::string prefix = "mmio_models." + kind.text() + ".*.";
   if (kind.text() == "constant") {
     unhonoured.all_but(node, prefix, {"addr", "pc", "val"});
-    return Rule{.kind = Rule::Kind::kFixed, .values = {node.at("val").word()}};
+    return Rule{.kind = Rule::Kind::kFixed,
+                .values = {value_of(node.at("val"), names)}};
   }
   if (kind.text() == "passthrough") {
     unhonoured.all_but(node, prefix, {"addr", "pc", "init_val"});
     const YamlNode* first = node.find("init_val");
     return Rule{.kind = Rule::Kind::kPassthrough,
-                .values = {first != nullptr ? first->word() : 0}};
+                .values = {first != nullptr ? value_of(*first, names) : 0}};
   }
   if (kind.text() == "bitextract") {
     unhonoured.all_but(node, prefix,
@@ -110,24 +139,6 @@ std::optional<Rule> model(const YamlNode& kind, const YamlNode& node,
 
 }  // namespace
 
-void Unhonoured::add(const YamlNode& node, const std::string& key,
-                     std::string_view why) {
-  if (named_.insert(key).second) {
-    warnings_.push_back(
-        node.remark(fmt::format("{} is not honoured{}{}", proxy::excerpt(key),
-                                why.empty() ? "" : ": ", why)));
-  }
-}
-
-void Unhonoured::all_but(const YamlNode& node, const std::string& prefix,
-                         std::initializer_list<std::string_view> known) {
-  for (const auto& [key, value] : node.entries()) {
-    if (std::find(known.begin(), known.end(), key.scalar) == known.end()) {
-      add(key, prefix + key.scalar);
-    }
-  }
-}
-
 InterruptRules read_interrupts(const YamlNode& root, const Addresses& names,
                                Unhonoured& unhonoured) {
   InterruptRules rules = read_triggers(root, names, unhonoured);
@@ -143,19 +154,20 @@ InterruptRules read_interrupts(const YamlNode& root, const Addresses& names,
   return rules;
 }
 
-std::vector<Rule> read_models(const YamlNode& root, Unhonoured& unhonoured) {
+std::vector<Rule> read_models(const YamlNode& root, const Addresses& names,
+                              Unhonoured& unhonoured) {
   std::vector<Rule> rules;
   std::set<std::pair<std::uint32_t, std::optional<std::uint32_t>>> ruled;
   for (const auto& [kind, models] : root.entries_of("mmio_models")) {
     for (const auto& [name, node] : models.entries()) {
-      std::optional<Rule> rule = model(kind, node, unhonoured);
+      std::optional<Rule> rule = model(kind, node, names, unhonoured);
       if (!rule) {
         continue;
       }
-      rule->address = node.at("addr").word();
+      rule->address = value_of(node.at("addr"), names);
       if (const YamlNode* pc = node.find("pc");
-          pc != nullptr && pc->word() != kAnyPc) {
-        rule->pc = pc->word() & ~1U;
+          pc != nullptr && value_of(*pc, names) != kAnyPc) {
+        rule->pc = value_of(*pc, names) & ~1U;
       }
       if (ruled.emplace(rule->address, rule->pc).second) {
         rules.push_back(std::move(*rule));
