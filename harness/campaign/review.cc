@@ -45,9 +45,35 @@ bool is_attached(const target::Blueprint& blueprint) {
   return blueprint.remote() != nullptr && blueprint.remote()->is_attached();
 }
 
+/// The counts are the worker's, and go with it. So an input that kills it is
+/// left out, and those before it run again.
+void run_findings(const Folder& folder, const std::string& model,
+                  worker::Worker& worker) {
+  std::vector<target::Input> inputs;
+  for (const findings::Finding& finding :
+       findings::load_all(folder.findings()).findings) {
+    for (target::Input& input : inputs_of(finding, worker.blueprint())) {
+      // Another model would need another worker.
+      if (input.model.empty() || input.model == model) {
+        inputs.push_back({std::move(input.bytes), model});
+      }
+    }
+  }
+  for (auto input = inputs.begin(); input != inputs.end();) {
+    worker.explain_with(*input, target::Patience::kHasty);
+    if (worker.is_running()) {
+      ++input;
+    } else {
+      inputs.erase(input);
+      input = inputs.begin();
+    }
+  }
+}
+
 }  // namespace
 
-coverage::Summary measure_coverage(const Folder& folder, bool trust) {
+coverage::Summary measure_coverage(const Folder& folder, bool trust,
+                                   Counted counted) {
   if (is_attached(*peek_at(folder))) {
     throw proxy::UserError(
         folder.path(), "",
@@ -59,6 +85,9 @@ coverage::Summary measure_coverage(const Folder& folder, bool trust) {
   const std::string model = folder.model();
   worker::Worker worker(*blueprint);
   worker.model(model);
+  if (counted == Counted::kCorpusAndFindings) {
+    run_findings(folder, model, worker);
+  }
   for (const support::Path& file : folder.corpus()) {
     if (const auto input = load_unless_damaged(*blueprint, file)) {
       worker.explain({input->bytes, model});
@@ -91,7 +120,8 @@ report::Page make_page(const Folder& folder, bool trust) {
     page.facts.emplace_back("Coverage", "not measured on a running backend");
     return page;
   }
-  const coverage::Summary summary = measure_coverage(folder, trust);
+  const coverage::Summary summary =
+      measure_coverage(folder, trust, Counted::kCorpusAndFindings);
   page.coverage_unit = summary.function_unit;
   page.files = summary.files;
   if (summary.blocks) {

@@ -8,10 +8,13 @@
 
 namespace ringside::campaign {
 
-/// Runs the corpus again, counting what it reaches. Throws UserError for a
+enum class Counted { kCorpus, kCorpusAndFindings };
+
+/// Runs the inputs again, counting what they reach. Throws UserError for a
 /// backend that Ringside does not start, since that would write to its disk.
 /// `trust` is --trust.
-coverage::Summary measure_coverage(const Folder& folder, bool trust);
+coverage::Summary measure_coverage(const Folder& folder, bool trust,
+                                   Counted counted);
 
 /// For such a backend, the page has no coverage.
 report::Page make_page(const Folder& folder, bool trust);

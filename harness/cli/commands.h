@@ -48,7 +48,10 @@ struct Arguments {
 
   // cov
   bool blocks = false;
+  bool corpus_only = false;
   std::string lcov;
+  std::string drcov;
+  std::optional<std::uint32_t> image_base;
 
   // serve and worker
   std::string model;

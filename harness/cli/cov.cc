@@ -1,6 +1,7 @@
 #include "harness/campaign/review.h"
 #include "harness/cli/common.h"
 #include "harness/cli/output.h"
+#include "harness/coverage/drcov.h"
 #include "harness/support/json_file.h"
 
 namespace ringside::cli {
@@ -74,8 +75,17 @@ int cov(const Arguments& arguments) {
     throw proxy::UserError("--blocks is for firmware campaigns");
   }
   warn_if_uncontained();
-  const coverage::Summary summary =
-      campaign::measure_coverage(folder, arguments.target.trust);
+  coverage::Summary summary = campaign::measure_coverage(
+      folder, arguments.target.trust,
+      arguments.corpus_only ? campaign::Counted::kCorpus
+                            : campaign::Counted::kCorpusAndFindings);
+  if (!arguments.drcov.empty()) {
+    if (!summary.module) {
+      throw proxy::UserError("--drcov is for firmware campaigns");
+    }
+    summary.module->base = arguments.image_base.value_or(summary.module->base);
+    write_output(arguments.drcov, to_drcov(*summary.module));
+  }
   if (!arguments.lcov.empty()) {
     if (summary.lcov.empty()) {
       throw proxy::UserError(

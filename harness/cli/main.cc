@@ -78,6 +78,16 @@ void add_campaign_commands(CommandLine& line) {
                 "List firmware block addresses")
       ->excludes(coverage.add_option("--lcov", line.arguments.lcov,
                                      "Write an lcov file"));
+  CLI::Option* drcov = coverage.add_option(
+      "--drcov", line.arguments.drcov,
+      "Write firmware's blocks as a drcov file, for Ghidra or IDA");
+  coverage
+      .add_option("--image-base", line.arguments.image_base,
+                  "The image base in the disassembler (default: an ELF "
+                  "file's lowest address, or else 0)")
+      ->needs(drcov);
+  coverage.add_flag("--corpus-only", line.arguments.corpus_only,
+                    "Leave out the findings' inputs");
   add_with_folder(line, "report",
                   "Write a campaign or a recording as one HTML page",
                   write_report)

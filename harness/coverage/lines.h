@@ -7,8 +7,23 @@
 
 namespace ringside::coverage {
 
-/// Adds a source file to `files` and `lcov`. `lines` says which of them ran.
-void add_file(const std::string& name, const std::map<unsigned, bool>& lines,
-              Summary& summary);
+/// What ran of one source file.
+struct SourceFile {
+  struct Function {
+    unsigned line = 0;
+    bool ran = false;
+  };
+
+  /// Whole, so that a viewer finds it from any folder.
+  std::string path;
+  std::map<unsigned, bool> lines;
+  std::map<std::string, Function> functions;  ///< By name.
+
+  /// Once for each piece of the function's code. It is at the least `line`.
+  void add_function(const std::string& name, unsigned line, bool ran);
+};
+
+/// Adds it to `lcov`, and to `files` as `name`.
+void add_file(const std::string& name, SourceFile file, Summary& summary);
 
 }  // namespace ringside::coverage

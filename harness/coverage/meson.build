@@ -1,1 +1,1 @@
-hot_sources += files('lines.cc')
+hot_sources += files('drcov.cc', 'lines.cc')

@@ -24,6 +24,20 @@ struct FunctionCoverage {
   Ratio covered;
 };
 
+/// A firmware image, as a disassembler has it.
+struct Module {
+  struct Block {
+    std::uint32_t address = 0;
+    std::uint32_t size = 0;
+  };
+
+  std::string path;
+  /// What a disassembler calls its image base: an ELF file's lowest address,
+  /// and 0 for other formats.
+  std::uint32_t base = 0;
+  std::vector<Block> blocks;  ///< Those that ran.
+};
+
 /// What a set of inputs reaches.
 struct Summary {
   /// Lines, and for QEMU branches too. Firmware has these only with DWARF.
@@ -34,6 +48,7 @@ struct Summary {
   /// For firmware: where each translated block that ran starts, in order.
   std::optional<std::vector<std::uint32_t>> blocks;
   std::string lcov;
+  std::optional<Module> module;
 };
 
 }  // namespace ringside::coverage

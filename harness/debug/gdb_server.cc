@@ -25,6 +25,16 @@ constexpr std::string_view kRegisters[] = {
     "r8",   "r9",  "r10", "r11",     "r12",     "sp",     "lr", "pc",
     "xpsr", "msp", "psp", "primask", "basepri", "control"};
 
+/// Only under this name does gdb use msp and psp to unwind from a handler.
+constexpr std::string_view kSystemFeature =
+    R"(</feature><feature name="org.gnu.gdb.arm.m-system">)";
+
+/// gdb will not unwind an exception frame with floating-point registers unless
+/// it can read FPCCR and FPCAR. They only tell where those registers are, and
+/// gdb is shown none, so their reset values will do.
+constexpr std::pair<std::uint64_t, std::uint32_t> kFloatingPointContext[] = {
+    {0xe000'ef34, 0xc000'0000}, {0xe000'ef38, 0}};
+
 /// By the type in a Z packet.
 constexpr const char* kPointCommands[] = {"break", "break", "watch", "rwatch"};
 
@@ -33,13 +43,11 @@ std::string target_description() {
       "<target><architecture>arm</architecture>"
       R"(<feature name="org.gnu.gdb.arm.m-profile">)";
   for (const std::string_view name : kRegisters) {
-    text += fmt::format(
-        R"({}<reg name="{}" bitsize="32" type="{}"/>)",
-        name == "msp" ? R"(</feature><feature name="ringside.m-system">)" : "",
-        name,
-        name == "pc"           ? "code_ptr"
-        : name.ends_with("sp") ? "data_ptr"
-                               : "uint32");
+    text += fmt::format(R"({}<reg name="{}" bitsize="32" type="{}"/>)",
+                        name == "msp" ? kSystemFeature : "", name,
+                        name == "pc"           ? "code_ptr"
+                        : name.ends_with("sp") ? "data_ptr"
+                                               : "uint32");
   }
   return text + "</feature></target>";
 }
@@ -139,6 +147,11 @@ class Connection {
     const std::uint64_t address = take_number(rest);
     const std::uint64_t size = std::min(take_number(rest), kLargestPacket / 2);
     if (!writing) {
+      for (const auto& [place, value] : kFloatingPointContext) {
+        if (address == place && size == sizeof value) {
+          return proxy::to_hex(proxy::bytes_of(value));
+        }
+      }
       return client_.ask(fmt::format("x {} {}", address, size))
           .data.at("bytes");
     }

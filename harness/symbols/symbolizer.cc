@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <gelf.h>
 
 #include <algorithm>
 #include <map>
@@ -36,6 +37,23 @@ Dwarf_Word number_of(Dwarf_Die& die, unsigned name) {
 bool is_function(Dwarf_Die& die) {
   const int tag = dwarf_tag(&die);
   return tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
+}
+
+std::string text_of(Dwarf_Die& die, unsigned name) {
+  Dwarf_Attribute attribute;
+  return text_of(
+      dwarf_formstring(dwarf_attr_integrate(&die, name, &attribute)));
+}
+
+/// `file` as `unit` names it. It may have been compiled on Windows.
+std::string whole_path_in(Dwarf_Die unit, const std::string& file) {
+  const bool is_whole = file.starts_with('\\') || file.find(':') == 1;
+  const support::Path folder = text_of(unit, DW_AT_comp_dir);
+  // libdw has put the folder before some names already.
+  return file.empty() || is_whole ? file
+         : file.starts_with(folder.string() + '/')
+             ? support::Path(file).lexically_normal().string()
+             : (folder / file).lexically_normal().string();
 }
 
 void visit_children(Dwarf_Die parent, const auto& visit) {
@@ -92,6 +110,23 @@ class CodeMap {
  private:
   std::map<Dwarf_Addr, std::pair<Dwarf_Addr, Dwarf_Die>> by_end_;
 };
+
+/// Visits the functions in `parent`, and those inlined in them.
+void visit_functions_in(Dwarf_Die parent,
+                        const std::function<void(Dwarf_Die)>& visit) {
+  visit_children(parent, [&](Dwarf_Die die) {
+    CodeMap code;
+    code.add(die);
+    const bool has_code = !code.by_end().empty();
+    if (is_function(die) && has_code) {
+      visit(die);
+    }
+    // What was inlined in a discarded function lies a little above 0.
+    if (has_code || !is_function(die)) {
+      visit_functions_in(die, visit);
+    }
+  });
+}
 
 /// The functions around `address` from `die` inwards, outermost first.
 std::vector<Dwarf_Die> functions_around(std::optional<Dwarf_Die> die,
@@ -245,15 +280,59 @@ void Symbolizer::visit_lines(const LineVisitor& visit) const {
   for (const Dwarf_Die& unit : index_->units) {
     CodeMap code;
     code.add(unit);
+    std::map<const char*, std::string> paths;
     visit_rows(unit, [&](Dwarf_Line* row, Dwarf_Addr start, Dwarf_Addr end) {
       int line = 0;
       dwarf_lineno(row, &line);
       if (line > 0 && code.at(start)) {
-        visit(start, std::max(end, start + 1),
-              text_of(dwarf_linesrc(row, nullptr, nullptr)), line);
+        const char* file = dwarf_linesrc(row, nullptr, nullptr);
+        const auto [path, is_new] = paths.try_emplace(file);
+        if (is_new) {
+          path->second = whole_path_in(unit, text_of(file));
+        }
+        visit(start, std::max(end, start + 1), path->second, line);
       }
     });
   }
+}
+
+void Symbolizer::visit_functions(const FunctionVisitor& visit) const {
+  for (const Dwarf_Die& unit : index_->units) {
+    visit_functions_in(unit, [&](Dwarf_Die die) {
+      target::Frame function;
+      function.function = text_of(die, DW_AT_linkage_name);
+      if (function.function.empty()) {
+        function.function = text_of(dwarf_diename(&die));
+      }
+      function.file = whole_path_in(unit, text_of(dwarf_decl_file(&die)));
+      int line = 0;
+      dwarf_decl_line(&die, &line);
+      function.line = line;
+      CodeMap code;
+      code.add(die);
+      for (const auto& [end, range] : code.by_end()) {
+        visit(range.first, end, function);
+      }
+    });
+  }
+}
+
+std::string Symbolizer::whole_path(const target::Frame& frame) const {
+  const auto unit = index_->unit_code.at(frame.address);
+  return unit ? whole_path_in(*unit, frame.file) : frame.file;
+}
+
+std::uint64_t Symbolizer::lowest_address() const {
+  Dwarf_Addr bias = 0;
+  Elf* elf = dwfl_module_getelf(index_->module, &bias);
+  std::optional<std::uint64_t> lowest;
+  GElf_Phdr header;
+  for (int i = 0; gelf_getphdr(elf, i, &header) != nullptr; ++i) {
+    if (header.p_type == PT_LOAD) {
+      lowest = std::min(header.p_vaddr, lowest.value_or(header.p_vaddr));
+    }
+  }
+  return lowest.value_or(0);
 }
 
 }  // namespace ringside::symbols

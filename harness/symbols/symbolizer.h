@@ -38,10 +38,23 @@ class Symbolizer {
                                              std::uint64_t end)>& visit) const;
 
   /// Visits each row of the line tables: the code from `start` up to `end`.
+  /// Files have their whole paths.
   using LineVisitor =
       std::function<void(std::uint64_t start, std::uint64_t end,
                          const std::string& file, unsigned line)>;
   void visit_lines(const LineVisitor& visit) const;
+
+  /// Visits the code of each copy of each function, inlined or not, with where
+  /// it is declared: a whole path. The name is the linker's.
+  using FunctionVisitor = std::function<void(
+      std::uint64_t start, std::uint64_t end, const target::Frame& function)>;
+  void visit_functions(const FunctionVisitor& visit) const;
+
+  /// A frame's file may be relative to the folder that the compiler ran in.
+  [[nodiscard]] std::string whole_path(const target::Frame& frame) const;
+
+  /// Of all that the file's program headers load.
+  [[nodiscard]] std::uint64_t lowest_address() const;
 
  private:
   struct Index;

@@ -24,6 +24,9 @@ class Worker final : public Executor {
                const target::Execution& failure) override;
   void restart() override { channel_.reset(); }
 
+  /// False before its first use, and after an input has killed it.
+  [[nodiscard]] bool is_running() const { return channel_ != nullptr; }
+
   /// Only for a target with target::Transcripts.
   proxy::Bytes transcribe(const target::Input& input);
   /// The file lasts as long as this object.

@@ -12,12 +12,32 @@ namespace {
 
 /// The addresses of the halfwords that ran.
 using Ran = std::set<std::uint64_t>;
-/// Whether each line ran, by file.
-using Lines = std::map<std::string, std::map<unsigned, bool>>;
+/// By whole path.
+using Sources = std::map<std::string, coverage::SourceFile>;
 
 std::uint64_t bytes_run(const Ran& ran, std::uint64_t start,
                         std::uint64_t end) {
   return 2 * std::distance(ran.lower_bound(start), ran.lower_bound(end));
+}
+
+void add_sources(const symbols::Symbolizer& symbolizer,
+                 const image::Image& image, const Ran& ran, Sources& sources) {
+  symbolizer.visit_lines([&](std::uint64_t start, std::uint64_t end,
+                             const std::string& path, unsigned line) {
+    // The linker leaves the lines of code that it discarded near address 0.
+    if (image.symbols.locate(start)) {
+      sources[path].lines[line] |= bytes_run(ran, start, end) != 0;
+    }
+  });
+  symbolizer.visit_functions([&](std::uint64_t start, std::uint64_t end,
+                                 const target::Frame& function) {
+    if (const auto source = sources.find(function.file);
+        source != sources.end()) {
+      // An assembler gives a Thumb function an odd address.
+      source->second.add_function(function.function, function.line,
+                                  bytes_run(ran, start & ~1ULL, end) != 0);
+    }
+  });
 }
 
 }  // namespace
@@ -26,11 +46,14 @@ coverage::Summary read_blocks(const support::Path& file,
                               const image::Image& image) {
   coverage::Summary summary{.function_unit = "bytes",
                             .blocks = std::vector<std::uint32_t>()};
+  coverage::Module& module =
+      summary.module.emplace(coverage::Module{.path = "firmware"});
   Ran ran;
   std::ifstream list(file);
   for (std::uint32_t address = 0, size = 0;
        list >> std::hex >> address >> size;) {
     summary.blocks->push_back(address);
+    module.blocks.push_back({address, size});
     for (std::uint64_t offset = 0; offset < size; offset += 2) {
       ran.insert(address + offset);
     }
@@ -54,25 +77,23 @@ coverage::Summary read_blocks(const support::Path& file,
                    bytes_run(ran, function.address, function.address + size)),
           size}});
   }
-  Lines lines;
+  Sources sources;
   for (const support::Path& elf : image.elf_files) {
     const symbols::Symbolizer symbolizer(elf);
-    symbolizer.visit_lines([&](std::uint64_t start, std::uint64_t end,
-                               const std::string& name, unsigned line) {
-      // The linker leaves the lines of code that it discarded near address 0.
-      if (image.symbols.locate(start)) {
-        lines[name][line] |= bytes_run(ran, start, end) != 0;
-      }
-    });
+    // The last is the application, where the first is its bootloader.
+    module.path = elf;
+    module.base = symbolizer.lowest_address();
+    add_sources(symbolizer, image, ran, sources);
     for (std::size_t i = 0; i < functions.size(); ++i) {
       if (const auto frames = symbolizer.source_at(functions[i].address);
           !frames.empty() && !frames.back().file.empty()) {
-        summary.functions[i].file = frames.back().file;
+        summary.functions[i].file = symbolizer.whole_path(frames.back());
       }
     }
   }
-  for (const auto& [name, numbers] : lines) {
-    coverage::add_file(name, numbers, summary);
+  for (auto& [path, source] : sources) {
+    source.path = path;
+    coverage::add_file(path, std::move(source), summary);
   }
   return summary;
 }

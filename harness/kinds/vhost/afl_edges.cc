@@ -147,7 +147,7 @@ void write_afl_edges(pid_t process, const std::vector<bool>& reached,
 coverage::Summary read_afl_edges(const support::Path& file) {
   struct Source {
     coverage::Ratio edges;
-    std::map<unsigned, bool> lines;
+    coverage::SourceFile file;
     std::map<std::string, coverage::Ratio> functions;
   };
   std::map<std::string, Source> sources;
@@ -157,8 +157,9 @@ coverage::Summary read_afl_edges(const support::Path& file) {
   bool hit = false;
   for (std::string path;
        std::getline(list >> std::hex >> address >> hit >> std::ws, path);) {
-    const target::Frame place =
-        place_of(modules.try_emplace(path, path).first->second, address);
+    const symbols::Symbolizer& symbols =
+        modules.try_emplace(path, path).first->second;
+    const target::Frame place = place_of(symbols, address);
     const std::string in_qemu = qemu::path_in_source(place.file);
     Source& source =
         sources[!in_qemu.empty() ? in_qemu
@@ -168,13 +169,17 @@ coverage::Summary read_afl_edges(const support::Path& file) {
     count(source.edges, hit);
     count(source.functions[place.function], hit);
     if (place.line != 0) {
-      source.lines[place.line] |= hit;
+      source.file.lines[place.line] |= hit;
+      source.file.add_function(place.function, place.line, hit);
+    }
+    if (source.file.path.empty()) {
+      source.file.path = place.file.empty() ? path : symbols.whole_path(place);
     }
   }
   coverage::Summary summary{.function_unit = "edges"};
   for (const auto& [name, source] : sources) {
     if (source.edges.hit != 0) {
-      coverage::add_file(name, source.lines, summary);
+      coverage::add_file(name, source.file, summary);
       summary.files.back().branches = source.edges;
       for (const auto& [function, edges] : source.functions) {
         summary.functions.push_back({function, name, edges});

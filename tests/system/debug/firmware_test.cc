@@ -15,7 +15,33 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::StartsWith;
 
-using DebugFirmware = SystemTest;
+class DebugFirmware : public SystemTest {
+ protected:
+  /// All that gdb prints, and the exit code of `debug`.
+  std::pair<std::string, int> with_gdb(const std::string& image,
+                                       const Path& input,
+                                       const Words& commands) {
+    const support::Fd log(open(write("log", "").c_str(), O_WRONLY));
+    support::Child server(
+        {.arguments = {kRingside, "debug", image, input, "--gdb", "0"},
+         .fds = {{2, log.get()}}});
+    std::smatch address;
+    std::string said;
+    while (!std::regex_search(said = read(path("log")), address,
+                              std::regex(R"((127\S+)\n)"))) {
+      if (server.wait_for(std::chrono::milliseconds(20))) {
+        throw std::runtime_error(said);
+      }
+    }
+    Words gdb = {"gdb-multiarch", "-nx", "-batch", image};
+    for (const std::string& command : Words{"target remote " + address.str(1)} +
+                                          commands + Words{"detach"}) {
+      gdb.insert(gdb.end(), {"-ex", command});
+    }
+    const Result result = execute(gdb);
+    return {result.out + result.err, WEXITSTATUS(server.wait())};
+  }
+};
 
 class Program : public SystemTest,
                 public testing::WithParamInterface<std::string> {};
@@ -151,29 +177,13 @@ TEST_F(DebugFirmware, ServesGdbBackwards) {
   const Path input = write("input",
                            "ringside firmware 3\nplain\n0x40004400 20*40\n"
                            "0x40004404 \"WR 2a\\nID 0123456789abcdefg\\n\"\n");
-  const support::Fd log(open(write("log", "").c_str(), O_WRONLY));
-  support::Child server(
-      {.arguments = {kRingside, "debug", image, input, "--gdb", "0"},
-       .fds = {{2, log.get()}}});
-  std::smatch address;
-  std::string said;
-  while (!std::regex_search(said = read(path("log")), address,
-                            std::regex(R"((127\S+)\n)"))) {
-    ASSERT_FALSE(server.wait_for(std::chrono::milliseconds(20))) << said;
-  }
-  Words gdb = {"gdb-multiarch", "-nx", "-batch", image};
-  for (const std::string& command :
-       Words{"target remote " + address.str(1), "break set_name", "continue",
-             "x/s text", "monitor fork here", "delete", "watch device_name[0]",
-             "continue", "delete", "continue", "watch log_length",
-             "reverse-continue", "x/i $pc", "print log_length",
-             "set var log_length = 9", "monitor print *log_length",
-             "monitor tree", "monitor save " + path("refused").string(),
-             "detach"}) {
-    gdb.insert(gdb.end(), {"-ex", command});
-  }
-  const Result result = execute(gdb);
-  const std::string all = result.out + result.err;
+  const auto [all, code] = with_gdb(
+      image, input,
+      {"break set_name", "continue", "x/s text", "monitor fork here", "delete",
+       "watch device_name[0]", "continue", "delete", "continue",
+       "watch log_length", "reverse-continue", "x/i $pc", "print log_length",
+       "set var log_length = 9", "monitor print *log_length", "monitor tree",
+       "monitor save " + path("refused").string()});
   EXPECT_THAT(all, ContainsRegex("Breakpoint 1, set_name"));
   EXPECT_THAT(all, HasSubstr("\"0123456789abcdefg\""));
   EXPECT_THAT(all, HasSubstr("Old value = 108 'l'\nNew value = 48 '0'"));
@@ -183,7 +193,24 @@ TEST_F(DebugFirmware, ServesGdbBackwards) {
   EXPECT_THAT(all, HasSubstr("0x9 (9)"));
   EXPECT_THAT(all, HasSubstr("*   here @"));
   EXPECT_FALSE(exists(path("refused")));
-  EXPECT_EQ(WEXITSTATUS(server.wait()), 1);
+  EXPECT_EQ(code, 1);
+}
+
+TEST_F(DebugFirmware, LetsGdbUnwindFromAHandlerToTheInterruptedTask) {
+  const Path input =
+      write("input", "ringside firmware 3\nplain\nany 01*4000\n");
+  // Bit 4 of lr is clear if the frame has floating-point registers.
+  for (const auto& [bit, task] : {std::pair("0x10", "echo_task"),
+                                  std::pair("0", "(filter|monitor)_task")}) {
+    const std::string all =
+        with_gdb(sample("scheduler"), input,
+                 {fmt::format("break *SVC_Handler if ($lr & 0x10) == {}", bit),
+                  "continue", "backtrace"})
+            .first;
+    EXPECT_THAT(all,
+                ContainsRegex(fmt::format(
+                    "#0 +SVC_Handler.*<signal handler called>.*{}", task)));
+  }
 }
 
 }  // namespace

@@ -46,5 +46,64 @@ TEST_P(BlockCoverage, TakesTimeInProportionToTheFunctions) {
 INSTANTIATE_TEST_SUITE_P(, BlockCoverage, testing::Values("-g", "-g0"),
                          [](const auto& test) { return test.param + 1; });
 
+/// A campaign whose finding alone reaches `planted`.
+class CampaignCoverage : public SystemTest {
+ protected:
+  CampaignCoverage() {
+    write("src/main.c", R"(
+#define REGISTER(address) (*(volatile unsigned*)(address))
+__attribute__((noinline)) void planted(void) { REGISTER(0x9abc0000) = 1; }
+static inline int get(void) { return REGISTER(0x40004404) & 0xff; }
+void never(void) { REGISTER(0x40004400) = 1; }
+void reset(void) { for (;;) if (get() == '!') planted(); }
+__attribute__((section(".init"))) void* const vectors[16] = {
+    (void*)0x20001000, reset};
+)");
+    // DWARF then has the file's path from the compiler's folder.
+    const Result built = execute(
+        {"env", "-C", path(""), "arm-none-eabi-gcc", "-g", "-Os",
+         "-mcpu=cortex-m3", "-nostdlib",
+         "-Wl,-n,--section-start=.init=0x08000000,-Ttext=0x08000100,-e,reset",
+         "src/main.c", "-o", "app.elf"});
+    EXPECT_EQ(built.code, 0) << built.err;
+    fuzz({path("app.elf"), "-i", write("seed", typed("a!a"))}, path("out"), 50);
+  }
+
+  std::string written(const std::string& flag, const Words& more = {}) {
+    succeed(Words{"cov", path("out"), flag, path("file")} + more);
+    return read(path("file"));
+  }
+};
+
+TEST_F(CampaignCoverage, CountsFindingsAndWritesLcovAndDrcov) {
+  using testing::HasSubstr;
+  const std::string lcov = written("--lcov");
+  EXPECT_THAT(lcov, HasSubstr("SF:" + path("src/main.c").string() +
+                              "\nFN:4,get\nFN:5,never\nFN:3,planted\n"
+                              "FN:6,reset\nFNDA:1,get\nFNDA:0,never\n"
+                              "FNDA:1,planted\nFNDA:1,reset\nFNF:4\nFNH:3\n"));
+  EXPECT_THAT(written("--lcov", {"--corpus-only"}),
+              HasSubstr("FNDA:0,planted"));
+
+  const Json blocks =
+      succeed({"cov", path("out"), "--blocks", "--json"}).json().at("blocks");
+  for (const auto& [base, flags] :
+       {std::pair(0x08000000U, Words()),
+        std::pair(0U, Words{"--image-base", "0x0"})}) {
+    const std::string drcov = written("--drcov", flags);
+    const std::string heading =
+        fmt::format(".elf\nBB Table: {} bbs\n", blocks.size());
+    ASSERT_THAT(drcov, HasSubstr(heading));
+    EXPECT_THAT(drcov, HasSubstr(fmt::format("\n0, {:#018x}, ", base)));
+    const proxy::ByteView table =
+        proxy::as_bytes(drcov).subspan(drcov.find(heading) + heading.size());
+    ASSERT_EQ(table.size(), 8 * blocks.size());
+    for (std::size_t i = 0; i < blocks.size(); ++i) {
+      EXPECT_EQ(base + proxy::load_le(table.subspan(8 * i, 4)), blocks[i]);
+      EXPECT_GE(proxy::load_le(table.subspan(8 * i + 4, 2)), 2);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace ringside::system_test

@@ -95,6 +95,49 @@ TEST_F(SvdFile, SuppliesATargetsNamesRangesAndResetValues) {
   expect_to_survive_saving(firmware);
 }
 
+TEST_F(SvdFile, DerivesFromAnArraysElementAndFromWhatIsInherited) {
+  const std::string more = R"(<peripheral>
+    <name>X</name><baseAddress>0x40003000</baseAddress><registers>
+    <register derivedFrom="DMA.FLAGB">
+      <name>A</name><addressOffset>0</addressOffset></register>
+    <register derivedFrom="DMA.CH[1].DST"><name>B</name></register>
+    <register derivedFrom="UART1.DR"><name>C</name></register>
+    </registers></peripheral></peripherals>)";
+  const std::string text = replaced(kSvd, "</peripherals>", more);
+  EXPECT_THAT(registers_in(text),
+              testing::IsSupersetOf({"X.A 40003000+1 =c0", "X.B 40003000+4 =11",
+                                     "X.C 40003004+4 =c0"}));
+  EXPECT_THAT(error_of([&] { registers_in(replaced(text, "FLAGB", "FLAGC")); }),
+              HasSubstr("derivedFrom names 'DMA.FLAGC'"));
+}
+
+TEST_F(SvdFile, PassesOverReservedBlocks) {
+  const Svd svd = parse_svd(from_text(replaced(
+      kSvd, "</addressBlock>",
+      "</addressBlock><addressBlock><offset>0x100</offset>"
+      "<size>0xffffff00</size><usage>reserved</usage></addressBlock>")));
+  EXPECT_TRUE(svd.peripherals.at(1).blocks ==
+              (std::vector<Range>{{0x40001000, 0x100}}));
+}
+
+TEST_F(SvdFile, GivesThePriorityBitsAndMpuThatCanBeTrue) {
+  const auto facts = [](const std::string& device, const std::string& core,
+                        int bits) {
+    const Svd svd = parse_svd(
+        from_text(replaced(kSvd, "<cpu><name>CM3</name>",
+                           fmt::format("<name>{}</name><cpu><name>{}</name>"
+                                       "<nvicPrioBits>{}</nvicPrioBits>"
+                                       "<mpuPresent>false</mpuPresent>",
+                                       device, core, bits))));
+    return std::pair<int, int>(svd.priority_bits.value_or(99),
+                               svd.mpu_regions.value_or(99));
+  };
+  EXPECT_EQ(facts("TOY", "CM4", 3), std::pair(3, 0));
+  EXPECT_EQ(facts("TOY", "CM4", 0), std::pair(99, 0));
+  EXPECT_EQ(facts("TOY", "CM0PLUS", 4), std::pair(2, 0));
+  EXPECT_EQ(facts("STM32F407", "CM4", 3), std::pair(99, 99));
+}
+
 TEST_F(SvdFile, GivesThePlaceAndCauseOfEachMistake) {
   const std::array<const char*, 3> cases[] = {
       {"</cpu>", "</cup>", "line 3: not valid XML"},
@@ -203,12 +246,14 @@ TEST_F(FuzzwareConfig, LetsTheInputChooseOrKeepsToFixedInterrupts) {
         .config.interrupts;
   };
   EXPECT_TRUE(rules("fuzz_mode: fuzzed") == (InterruptRules{9, false}));
+  EXPECT_TRUE(rules("fuzzed: true") == (InterruptRules{9, false}));
+  EXPECT_TRUE(rules("") == (InterruptRules{9, true}));
   EXPECT_TRUE(rules("irq: 24") == (InterruptRules{9, true, {24}}));
 }
 
 TEST_F(FuzzwareConfig, MergesIncludesUnderItsOwnKeys) {
   write("shared/map.yml", from_text(kMemoryMap));
-  write("shared/all.yml", from_text("include: [./map.yml]"));
+  write("shared/all.yml", from_text("include: [map.yml]"));
   const Firmware firmware =
       load("include: [shared/all.yml]\nmemory_map: {ram: {size: 0x8000}}");
   EXPECT_EQ(what_is_at(firmware, 0x20007ffc), "ram rw-");
@@ -222,9 +267,72 @@ TEST_F(FuzzwareConfig, SkipsAHeaderAndFindsTheTableAtItsOffset) {
   const Firmware firmware = load(
       "memory_map:\n  ram: {base_addr: 0x20000000, size: 0x1000}\n"
       "  rom: {base_addr: 0x1000, size: 0x1000, file: fw.img,\n"
-      "        load_offset: 0x10, ivt_offset: 0x100}");
+      "        file_offset: 0x10, ivt_offset: 0x100}");
   EXPECT_EQ(firmware.config.entry, 0x1100U + Program::kReset);
   expect_to_survive_saving(firmware);
+}
+
+TEST_F(FuzzwareConfig, PlacesAFileAsFuzzwareDoes) {
+  for (const std::string rom :
+       {"base_addr: 0x7ff0000, size: 0x20000, load_offset: 0x10000, "
+        "ivt_offset: 0x10000",
+        "base_addr: 0x0800_0000", "base_addr: flash, size: 0x1000"}) {
+    const Firmware firmware = load(
+        "symbols: {0x8000000: flash}\nmemory_map:\n"
+        "  ram: {base_addr: 0x20000000, size: 0x5000}\n"
+        "  rom: {file: app.bin, " +
+        rom + "}");
+    EXPECT_EQ(firmware.image.segments.at(0).address, 0x08000000U) << rom;
+    EXPECT_EQ(firmware.config.entry, 0x08000000U + Program::kReset);
+    expect_to_survive_saving(firmware);
+  }
+}
+
+TEST_F(FuzzwareConfig, StartsInTheLowestRegionWithAFile) {
+  write("more.yml", from_text("memory_map: {more: {base_addr: 0x10000000, "
+                              "size: 0x1000, file: app.bin}}"));
+  EXPECT_EQ(load(with("include: [more.yml]")).config.vector_table, 0x08000000U);
+}
+
+TEST_F(FuzzwareConfig, ReadsWhatANativeHandlerReturnsAsHex) {
+  const auto value = [&](const std::string& handler) {
+    return load(with("handlers: {delay: native." + handler + "}"))
+        .config.hooks.at(0)
+        .value;
+  };
+  EXPECT_EQ(value("return_10"), 16U);
+  EXPECT_EQ(value("ret_0xff"), 255U);
+  EXPECT_EQ(value("inline_asm_2a207047"), 42U);
+  EXPECT_EQ(value("inline_asm_7047"), std::nullopt);
+  EXPECT_THAT(refusal(with("handlers: {delay: native.return_x}")),
+              HasSubstr("line 13: 'native.return_x' should end in a 32-bit"));
+}
+
+TEST_F(FuzzwareConfig, TakesNamesFromTheElfBesideItAndChangesNothingElse) {
+  const std::string text = kMemoryMap;
+  const std::string bare = text.substr(0, text.find("symbols:"));
+  const Firmware named = load(bare);
+  EXPECT_EQ(named.image.symbols.address_of("delay"), kDelay);
+  expect_to_survive_saving(named);
+  // The config's own list gives no sizes.
+  EXPECT_EQ(load(text).image.symbols.named("check").at(0).size, 16U);
+
+  rename(folder_.path() / "app.elf", folder_.path() / "other.axf");
+  EXPECT_THAT(load(bare).image.elf_files,
+              ElementsAre(folder_.path() / "other.axf"));
+  remove(folder_.path() / "other.axf");
+  const Firmware alone = load(bare);
+  EXPECT_TRUE(alone.config == named.config);
+  EXPECT_EQ(alone.image.digest(), named.image.digest());
+}
+
+TEST_F(FuzzwareConfig, PassesOverAnElfOfAnotherBuildOrADamagedOne) {
+  write("app.bin", Program().code({0x46c0}, 90).end().bytes());
+  write("broken.elf", from_text("\177ELF"));
+  const Firmware firmware = load(kMemoryMap);
+  EXPECT_THAT(firmware.image.elf_files, ElementsAre());
+  EXPECT_THAT(firmware.warnings,
+              ElementsAre(HasSubstr("'app.elf' differs at 0x08000048")));
 }
 
 TEST_F(FuzzwareConfig, NamesEveryKeyThatIsNotHonoured) {
