@@ -90,5 +90,23 @@ INSTANTIATE_TEST_SUITE_P(
                 "a--next--\nb--next--\nc--next--\nd"}),
     [](const auto& row) { return row.param.name; });
 
+using PrefixCache = SystemTest;
+
+/// With an interval of its own, the search drops an input's schedule and starts
+/// it again, behind the tree's back.
+TEST_F(PrefixCache, FollowsNoRunThatTheSearchStartsAgain) {
+  const Path target =
+      write("target.yml",
+            "ringside: 1\nkind: firmware\ninterrupts: {interval: 500}\n"
+            "image: " +
+                (kBuild / "firmware/scheduler.elf").string());
+  const Json result = succeed({"fuzz", target, "-o", path("out"), "--seed", "1",
+                               "--executions", "600", "--json"},
+                              {{"RINGSIDE_EAGER_CHECKPOINTS", "1"}})
+                          .json();
+  EXPECT_GT(result.at("prefix_cache").at("checkpoints"), 0);
+  EXPECT_THAT(result.at("findings"), testing::IsEmpty());
+}
+
 }  // namespace
 }  // namespace ringside::system_test

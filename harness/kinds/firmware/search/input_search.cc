@@ -155,6 +155,10 @@ void InputSearch::extend(Engine::Plan plan) {
     feed.supplier = &extender_;
     // Until `input` is set, the run that has begun goes on.
     const bool again = !input.plain;
+    if (again) {
+      // The prefix tree knows only the run that it began, and its input.
+      plan.between_slices = is_far_enough;
+    }
     const std::uint64_t shared = again ? 0 : player_.effort();
     const Ending ending =
         again ? player_.replay(input, plan) : player_.engine.resume(plan);
@@ -163,7 +167,6 @@ void InputSearch::extend(Engine::Plan plan) {
     favoured_.charge(effort);
     feedback_.turn_effort += effort;
     extended_ += effort;
-    plan.between_slices = is_far_enough;
     feedback_.blocks = player_.engine.counts().blocks();
     if (!get_past(ending, input)) {
       if (const std::uint32_t reads = extender_.reads_made();
