@@ -8,6 +8,7 @@ hot_sources += files(
 cold_sources += files('kind.cc')
 
 subdir('chip')
+subdir('checks')
 subdir('config')
 subdir('debug')
 subdir('engine')

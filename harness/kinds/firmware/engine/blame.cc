@@ -1,6 +1,53 @@
 #include "harness/kinds/firmware/engine/blame.h"
 
+#include <fmt/core.h>
+
+#include "harness/kinds/firmware/checks/functions.h"
+
 namespace ringside::firmware {
+namespace {
+
+/// From the address that a call returns to, into the call.
+constexpr std::uint32_t kIntoCall = 3;
+
+/// Those that headers put round the C library's functions, to check sizes.
+void drop_wrappers(target::Backtrace& frames) {
+  while (frames.size() > 1 && serves_every_caller(frames.front().function)) {
+    frames.erase(frames.begin());
+  }
+}
+
+/// Of the caller, or of the function whose frame was overrun, if the title is
+/// to name one.
+target::Backtrace outer_frames(const Violation& violation,
+                               const Unwinder& unwinder) {
+  if (violation.by.link != 0) {
+    target::Backtrace frames =
+        unwinder.frames_at(violation.by.link - kIntoCall);
+    drop_wrappers(frames);
+    return frames;
+  }
+  if (violation.victim != 0) {
+    return {unwinder.frames_at(violation.victim).back()};
+  }
+  return {};
+}
+
+/// The same for a check that knows only the block, in the function `name`.
+target::Backtrace guess_outer_frames(const Violation& violation,
+                                     const std::string& name,
+                                     const Unwinder& unwinder) {
+  const bool shared = violation.what == kDoubleFree ||
+                      name.starts_with("mem") || name.starts_with("str") ||
+                      name.starts_with("__aeabi_mem");
+  const std::uint32_t outer =
+      shared ? violation.by.link - kIntoCall : violation.victim;
+  const target::Backtrace frames = unwinder.frames_at(outer);
+  return outer != 0 && frames.back().function != name ? frames
+                                                      : target::Backtrace();
+}
+
+}  // namespace
 
 std::uint32_t bad_address(const LibqemuRegisters& registers) {
   constexpr std::uint32_t kDataFaults = kBusError | 1 << 1 | 1 << 24;
@@ -13,6 +60,12 @@ std::optional<Checker::Violation> root_cause(Core& core, const Engine& engine,
   if (ending == Ending::kCheckFailed) {
     return *engine.checker().violation();
   }
+  if (!is_crash(ending) || ending == Ending::kEmulatorFault) {
+    return std::nullopt;
+  }
+  if (auto suspicion = engine.checker().suspicion()) {
+    return suspicion;
+  }
   return ending == Ending::kFault || ending == Ending::kLockup ||
                  ending == Ending::kNotExecutable
              ? engine.checker().blame(bad_address(core.registers()))
@@ -24,19 +77,24 @@ void blame(const Checker::Violation& violation, const Unwinder& unwinder,
   execution.details.insert(execution.details.begin(), violation.detail);
   target::Backtrace& frames = execution.backtrace;
   frames = unwinder.frames_at(violation.by.block);
-  // The C library's copies and the allocator serve every caller.
-  const std::string name = frames.back().function;
-  const bool shared = violation.what == "double free" ||
-                      name.starts_with("mem") || name.starts_with("str") ||
-                      name.starts_with("__aeabi_mem");
-  const std::uint32_t outer = shared ? violation.by.link - 3 : violation.victim;
-  std::size_t functions = 1;
-  if (const target::Backtrace caller = unwinder.frames_at(outer);
-      outer != 0 && caller.back().function != name) {
-    frames.insert(frames.end(), caller.begin(), caller.end());
-    functions = 2;
+  target::Backtrace outer;
+  if (violation.instruction == 0) {
+    outer = guess_outer_frames(violation, frames.back().function, unwinder);
+  } else {
+    execution.details.insert(
+        execution.details.begin() + 1,
+        fmt::format("by the instruction at {:#010x}, in {}",
+                    violation.instruction,
+                    describe(unwinder.frames_at(violation.instruction)[0])));
+    outer = outer_frames(violation, unwinder);
+    // Which of its own helpers a library function has inlined is no matter.
+    if (violation.by.link != 0 || violation.what == kDangling) {
+      frames.erase(frames.begin(), frames.end() - 1);
+    }
+    drop_wrappers(frames);
   }
-  execution.title = make_title(violation.what, frames, functions);
+  frames.insert(frames.end(), outer.begin(), outer.end());
+  execution.title = make_title(violation.what, frames, outer.empty() ? 1 : 2);
 }
 
 }  // namespace ringside::firmware

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "harness/kinds/firmware/checks/check.h"
+#include "harness/kinds/firmware/checks/functions.h"
 #include "harness/kinds/firmware/image/thumb.h"
-#include "harness/kinds/firmware/image/vector_table.h"
 
 namespace ringside::firmware {
 namespace {
@@ -14,9 +15,9 @@ using nlohmann::json;
 using target::Frame;
 
 /// How the titles start whose backtrace is a write, and then its owner.
-constexpr std::string_view kBadWrites[] = {"memory corrupted",
-                                           "heap buffer overflow",
-                                           "use after free", "double free"};
+constexpr std::string_view kBadWrites[] = {kCorruption,   kOverread,
+                                           kDangling,     kHeapOverflow,
+                                           kUseAfterFree, kDoubleFree};
 
 /// They serve every caller, so that one of them ran says nothing.
 constexpr std::string_view kLibrary[] = {
@@ -91,21 +92,7 @@ std::uint32_t address_in(const target::Execution& failure) {
 FailingCode::FailingCode(const Core& core, const Unwinder& unwinder)
     : core_(core),
       unwinder_(unwinder),
-      starts_(image::handlers_in(core.image(), core.config().vector_table)) {
-  for (const image::Segment& segment : core.image().segments) {
-    for (std::size_t at = 0; at < segment.bytes.size(); at += 2) {
-      const std::uint32_t first = thumb::halfword(segment.bytes, at);
-      const std::uint32_t second = thumb::halfword(segment.bytes, at + 2);
-      if (const std::uint32_t target =
-              thumb::branch_target(segment.address + at, first, second);
-          thumb::is_bl(first, second) && core.image().contains(target)) {
-        starts_.push_back(target);
-      }
-    }
-  }
-  std::ranges::sort(starts_);
-  starts_.erase(std::unique(starts_.begin(), starts_.end()), starts_.end());
-}
+      starts_(called_functions(core.image(), core.config().vector_table)) {}
 
 std::size_t FailingCode::rank_of(std::uint32_t address) const {
   return std::ranges::upper_bound(starts_, address) - starts_.begin();

@@ -10,7 +10,6 @@ hot_sources += files(
   'failing_code.cc',
   'feed.cc',
   'first_readers.cc',
-  'heap.cc',
   'interrupts.cc',
   'loop_watch.cc',
   'model.cc',

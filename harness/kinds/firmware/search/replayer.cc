@@ -7,9 +7,8 @@ using proxy::firmware::Stream;
 using proxy::firmware::Streams;
 
 constexpr std::size_t kBudget = std::size_t{32} << 20;
-/// Estimates, of the machine's changes and of a word that the checker knows.
+/// An estimate of the machine's changes.
 constexpr std::size_t kBytesAMachine = 16384;
-constexpr std::size_t kBytesAWord = 64;
 
 }  // namespace
 
@@ -18,9 +17,8 @@ struct Replayer::Saved {
       : engine(std::move(state)),
         timeline(owner.timeline_),
         total(owner.bytes_),
-        bytes(
-            kBytesAMachine + timeline.size() * sizeof timeline[0] +
-            (engine.checker ? engine.checker->words.size() * kBytesAWord : 0)) {
+        bytes(kBytesAMachine + timeline.size() * sizeof timeline[0] +
+              (engine.checker ? (*engine.checker)->bytes() : 0)) {
     for (const Stream& stream : owner.player_.core.feed().input().streams) {
       keys.push_back(stream.key());
     }

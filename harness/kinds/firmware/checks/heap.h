@@ -51,6 +51,12 @@ class Heap {
                                  const std::uint32_t* registers) const;
   static std::optional<Misuse> check(const State& state, std::uint32_t address,
                                      unsigned size, bool store);
+  /// For an access that does not belong to the block at `start`.
+  static Misuse misuse(std::uint32_t start, const Block& block,
+                       std::uint32_t address, unsigned size, bool store);
+  [[nodiscard]] bool is_entry(std::uint32_t address) const {
+    return entries_.contains(address);
+  }
 
  private:
   std::unordered_map<std::uint32_t, const Entry*> entries_;

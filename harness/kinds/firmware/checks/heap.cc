@@ -1,6 +1,8 @@
-#include "harness/kinds/firmware/engine/heap.h"
+#include "harness/kinds/firmware/checks/heap.h"
 
 #include <fmt/core.h>
+
+#include "harness/kinds/firmware/checks/check.h"
 
 namespace ringside::firmware {
 namespace {
@@ -75,7 +77,7 @@ std::optional<Heap::Misuse> Heap::at_block(
   call.freed = entry.freed >= 0 ? registers[entry.freed] : 0;
   if (const auto old = state.blocks.find(call.freed);
       old != state.blocks.end() && old->second.freed) {
-    return Misuse{"double free",
+    return Misuse{kDoubleFree,
                   fmt::format("the heap block of {} bytes at {:#010x} was free",
                               old->second.size, old->first)};
   }
@@ -101,11 +103,17 @@ std::optional<Heap::Misuse> Heap::check(const State& state,
   if (!overflows && !(block.freed && offset < block.size)) {
     return std::nullopt;
   }
-  return Misuse{
-      overflows ? "heap buffer overflow" : "use after free",
+  return misuse(start, block, address, size, store);
+}
+
+Heap::Misuse Heap::misuse(std::uint32_t start, const Block& block,
+                          std::uint32_t address, unsigned size, bool store) {
+  return {
+      block.freed ? kUseAfterFree : kHeapOverflow,
       fmt::format("a {} of {} at offset {} of the {}heap block of {} bytes at "
                   "{:#010x}",
-                  store ? "write" : "read", size, offset,
+                  store ? "write" : "read", size,
+                  static_cast<std::int32_t>(address - start),
                   block.freed ? "freed " : "", block.size, start)};
 }
 

@@ -1,0 +1,369 @@
+#include "harness/kinds/firmware/checks/bounds_check.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "harness/kinds/firmware/checks/overwrites.h"
+
+namespace ringside::firmware {
+namespace {
+
+using Kind = Origin::Kind;
+
+/// How far from a pointer its fields and elements are taken to lie.
+constexpr std::uint32_t kReach = 0x1'0000;
+/// newlib's string functions load up to two pairs of words at a time.
+constexpr std::uint32_t kReadAhead = 16;
+/// It bounds the cost of a checkpoint. Later damage is not followed.
+constexpr std::size_t kMostDamages = 2048;
+
+}  // namespace
+
+std::size_t BoundsCheck::bytes() const {
+  return sizeof *this + flow_.shadow.bytes() + overruns_.bytes() +
+         flow_.waiting().size() * sizeof(Flow::Waiting) +
+         damages_.size() * sizeof(Damage);
+}
+
+Violation BoundsCheck::attribute(std::string what, std::string detail,
+                                 const Culprit& by) const {
+  Violation found{.what = std::move(what),
+                  .by = {by.entry, by.link},
+                  .detail = std::move(detail),
+                  .instruction = by.instruction};
+  const std::uint32_t owner =
+      by.owner != 0 ? program_.functions.at(by.owner).start : 0;
+  if (found.what == kDangling) {
+    // Whoever uses the pointer later, the fault is in leaving it behind.
+    found.by = {owner != 0 ? owner : by.instruction};
+  } else if (by.entry == 0) {
+    // With no name, only its start makes one title of a function's stores.
+    const Functions::Function function = program_.functions.at(by.instruction);
+    found.by = {function.named ? by.instruction : function.start};
+    found.victim = owner != function.start ? owner : 0;
+  }
+  return found;
+}
+
+Violation BoundsCheck::describe(const Damage& damage) const {
+  const auto change = [&](const char* what) {
+    return fmt::format(
+        "it changed the {} at {:#010x} from {:#010x} to {:#010x}", what,
+        damage.address, damage.was, damage.value);
+  };
+  const std::string access =
+      fmt::format("a {} of {} at {:#010x}", damage.store ? "write" : "read",
+                  damage.size, damage.address);
+  const char* what = damage.store ? kCorruption : kOverread;
+  std::string detail;
+  switch (damage.kind) {
+    case Damage::Kind::kPointer:
+      detail = change("pointer");
+      break;
+    case Damage::Kind::kReturnAddress:
+      detail = change("return address");
+      break;
+    case Damage::Kind::kSavedRegister:
+      detail = change("saved register");
+      break;
+    case Damage::Kind::kFrameOverrun:
+      detail = access + ", past a buffer on the stack, onto a return address";
+      break;
+    case Damage::Kind::kGlobalOverrun:
+      detail = fmt::format(
+          "{}, which is offset {} of {}, a global of {} bytes", access,
+          static_cast<std::int32_t>(damage.address - damage.global->start),
+          damage.global->name, damage.global->size);
+      break;
+    case Damage::Kind::kDeadFrame:
+      what = kDangling;
+      detail = access + ", in the frame of a function that has returned";
+      break;
+    case Damage::Kind::kStray:
+      detail = access + ", through a pointer that has left RAM";
+      break;
+  }
+  return attribute(what, std::move(detail), damage.by);
+}
+
+void BoundsCheck::report(Violation found) {
+  if (!violation) {
+    violation = suspicion ? *suspicion : std::move(found);
+    core_.qemu().pause();
+  }
+}
+
+BoundsCheck::Damage BoundsCheck::damage_by(Damage::Kind kind,
+                                           const Access& access) const {
+  return {.kind = kind,
+          .by = flow_.culprit(access),
+          .address = access.address,
+          .size = access.size,
+          .store = access.store};
+}
+
+const BoundsCheck::Damage* BoundsCheck::damage_behind(
+    const Origin& pointer, std::uint32_t address) const {
+  return pointer.kind == Kind::kCorrupt &&
+                 address - pointer.detail + kReach < 2 * kReach
+             ? &damages_[pointer.base]
+             : nullptr;
+}
+
+Origin BoundsCheck::taint(const Damage& damage, std::uint32_t value) {
+  if (damages_.size() == kMostDamages) {
+    return {};
+  }
+  damages_.push_back(damage);
+  return {.kind = Kind::kCorrupt,
+          .base = static_cast<std::uint32_t>(damages_.size() - 1),
+          .detail = value};
+}
+
+/// The core stacks and unstacks an exception's frame with no store or load that
+/// a tracer sees.
+std::optional<BoundsCheck::Damage> BoundsCheck::changed_resumption(
+    std::uint32_t address) const {
+  const Shadow::Word* word = flow_.shadow.find(address);
+  if (word == nullptr || !word->overwritten) {
+    return std::nullopt;
+  }
+  const std::uint32_t value = core_.word_at(address).value_or(0);
+  return value != word->was
+             ? std::optional(Damage{Damage::Kind::kReturnAddress, word->by,
+                                    address, word->was, value})
+             : std::nullopt;
+}
+
+std::optional<Violation> BoundsCheck::blame(std::uint32_t address) const {
+  if (stray_ && stray_address_ == address) {
+    return describe(*stray_);
+  }
+  if (const Damage* damage =
+          damage_behind(Flow(flow_).origin_of_fault(), address)) {
+    return describe(*damage);
+  }
+  for (const Flow::Waiting& waiting : flow_.waiting()) {
+    if (const auto damage = changed_resumption(waiting.resumption);
+        damage && (damage->value & ~1U) == address) {
+      return describe(*damage);
+    }
+  }
+  return overread_;
+}
+
+void BoundsCheck::follow_allocator() {
+  std::optional<Heap::Call>& call = flow_.thread.allocating;
+  const bool was_allocating = call && call->size;
+  const std::uint32_t address = flow_.block().address;
+  const std::uint32_t* registers = core_.live_registers();
+  // Another task may be in the allocator too, so each keeps its own call.
+  heap_.call = call;
+  auto misuse = program_.heap.at_block(heap_, address, registers);
+  call = std::exchange(heap_.call, std::nullopt);
+  if (misuse) {
+    report(attribute(std::move(misuse->what), std::move(misuse->detail),
+                     {address, address, registers[kLinkRegister]}));
+  } else if (call && !call->size) {
+    // That task may be given the block before this call returns.
+    if (const auto old = heap_.blocks.find(std::exchange(call->freed, 0));
+        old != heap_.blocks.end()) {
+      old->second.freed = true;
+    }
+  } else if (was_allocating && !call && registers[0] != 0) {
+    flow_.thread.origins[0] = {.kind = Kind::kHeap,
+                               .base = registers[0],
+                               .detail = heap_.blocks[registers[0]].size};
+  }
+}
+
+void BoundsCheck::check_jump(std::uint32_t address) {
+  const Origin jump = std::exchange(flow_.thread.origins[kProgramCounter], {});
+  if (jump.kind != Kind::kCorrupt || (jump.detail & ~1U) != address) {
+    return;
+  }
+  if (!program_.is_entry(jump.detail) && !program_.follows_call(jump.detail)) {
+    report(describe(damages_[jump.base]));
+  } else if (!suspicion) {
+    suspicion = describe(damages_[jump.base]);
+  }
+}
+
+void BoundsCheck::block(std::uint32_t address) {
+  if (const std::uint32_t resumption = flow_.enter(address); resumption != 0) {
+    if (const auto damage = changed_resumption(resumption)) {
+      report(describe(*damage));
+    }
+  }
+  check_jump(address);
+  if (flow_.thread.allocating || flow_.block().enters_allocator) {
+    follow_allocator();
+  }
+  if (overread_ && overread_link_ == (address | 1)) {
+    report(*overread_);
+  }
+}
+
+bool BoundsCheck::may_read_ahead(const Access& access,
+                                 std::uint32_t end) const {
+  return !access.store && access.size > 1 &&
+         flow_.block().function.reads_ahead &&
+         access.address - end + kReadAhead < 2 * kReadAhead;
+}
+
+void BoundsCheck::check_heap(const Access& access) {
+  const Origin& pointer = access.pointer;
+  std::optional<Heap::Misuse> misuse;
+  // What lies before a block is the allocator's, and some code reads it.
+  if (pointer.kind == Kind::kHeap &&
+      !fits(access, pointer.base, pointer.detail) &&
+      (access.store || access.address >= pointer.base)) {
+    if (may_read_ahead(access, pointer.base + pointer.detail)) {
+      return;
+    }
+    // It may have grown in its place.
+    if (const auto found = heap_.blocks.find(pointer.base);
+        found != heap_.blocks.end() &&
+        !fits(access, pointer.base, found->second.size)) {
+      misuse = Heap::misuse(pointer.base, found->second, access.address,
+                            access.size, access.store);
+    }
+  } else {
+    misuse = Heap::check(heap_, access.address, access.size, access.store);
+  }
+  if (!misuse) {
+    return;
+  }
+  const Damage* damage = damage_behind(pointer, access.address);
+  report(damage != nullptr
+             ? describe(*damage)
+             : attribute(std::move(misuse->what), std::move(misuse->detail),
+                         flow_.culprit(access)));
+}
+
+std::optional<BoundsCheck::Damage> BoundsCheck::check_bounds(
+    const Access& access) {
+  const Origin& pointer = access.pointer;
+  if (!heap_.blocks.empty() && !flow_.thread.allocating) {
+    check_heap(access);
+  }
+  std::optional<Damage> damage;
+  bool sure = access.store;
+  if (pointer.kind == Kind::kStack) {
+    if (access.effect.left == kStackPointer && !pointer.indexed) {
+      return std::nullopt;
+    }
+    if (flow_.is_dead(pointer)) {
+      if (pointer.base - access.address - 1 < kReach) {
+        damage = damage_by(Damage::Kind::kDeadFrame, access);
+      }
+    } else if (access.store && (access.address & ~3U) == pointer.base &&
+               pointer.base != 0) {
+      damage = damage_by(Damage::Kind::kFrameOverrun, access);
+    }
+  } else if (const auto overrun = overruns_.check(access, flow_.shadow)) {
+    const Globals::Global& global = *overrun->global;
+    if (may_read_ahead(access, global.start + global.size)) {
+      return std::nullopt;
+    }
+    damage = damage_by(Damage::Kind::kGlobalOverrun, access);
+    damage->address = overrun->address;
+    damage->global = &global;
+    if (!access.store && damage->by.entry != 0 && !overread_) {
+      overread_ = describe(*damage);
+      overread_link_ = damage->by.link;
+    }
+    sure |= overrun->walked && damage->by.entry == 0;
+  }
+  if (damage && sure) {
+    report(describe(*damage));
+  }
+  return damage;
+}
+
+Origin BoundsCheck::origin_of_word(const Access& access) {
+  const Shadow::Word* word =
+      access.address % 4 == 0 ? flow_.shadow.find(access.address) : nullptr;
+  if (access.value == 0) {
+    null_was_set = word != nullptr && word->ever_set;
+  }
+  if (word == nullptr || word->lanes == 0) {
+    return flow_.stored_origin(access, word);
+  }
+  Damage damage{Damage::Kind::kPointer, word->by, access.address, word->was,
+                access.value};
+  if (is_smashed(access, *word)) {
+    damage.kind = word->frame != 0 ? Damage::Kind::kReturnAddress
+                                   : Damage::Kind::kSavedRegister;
+    report(describe(damage));
+  } else if (word->frame == 0) {
+    // The frame is older than the run, so only now is it known whose it is.
+    if (access.effect.moves_stack && damage.by.owner == 0) {
+      damage.by.owner = access.effect.instruction;
+    }
+    Shadow::Word& used = flow_.shadow[access.address];
+    if (is_damaged(core_, program_, used, access.value)) {
+      used.origin = taint(damage, access.value);
+      used.value = access.value;
+    }
+    used.lanes = 0;
+    used.overwritten = false;
+    word = &used;
+  }
+  return flow_.stored_origin(access, word);
+}
+
+void BoundsCheck::loaded(std::uint32_t address, unsigned size,
+                         std::uint32_t value) {
+  if (size > 4) {
+    loaded(address, 4, value);
+    loaded(address + 4, 4, core_.word_at(address + 4).value_or(0));
+    return;
+  }
+  const Access access = flow_.match(address, size, value, false);
+  const std::optional<Damage> damage = check_bounds(access);
+  Origin origin;
+  if (size == 4) {
+    origin = origin_of_word(access);
+    if (damage) {
+      origin = taint(*damage, value);
+    } else if (damage_behind(access.pointer, address) != nullptr) {
+      origin = {
+          .kind = Kind::kCorrupt, .base = access.pointer.base, .detail = value};
+    }
+  }
+  flow_.note_load(access, origin);
+}
+
+void BoundsCheck::storing(std::uint32_t address, unsigned size,
+                          std::uint32_t value) {
+  if (size > 4) {
+    storing(address, 4, value);
+    storing(address + 4, 4, flow_.next_stored());
+    return;
+  }
+  const Access access = flow_.match(address, size, value, true);
+  const Origin& pointer = access.pointer;
+  const Damage* behind = damage_behind(pointer, address);
+  if (behind != nullptr && !suspicion) {
+    suspicion = describe(*behind);
+  }
+  check_bounds(access);
+  if (core_.is_ram(address)) {
+    Shadow::Word& word = flow_.shadow[address];
+    if (!access.effect.moves_stack) {
+      note_overwrite(core_, program_, access,
+                     behind != nullptr ? behind->by : flow_.culprit(access),
+                     behind != nullptr, word);
+    }
+    flow_.note_store(access, word);
+  } else if (pointer.kind >= Kind::kAddress &&
+             (pointer.indexed || pointer.steps != 0) &&
+             (pointer.kind != Kind::kStack || address > flow_.thread.sp)) {
+    stray_ = damage_by(Damage::Kind::kStray, access);
+    stray_address_ = address;
+  }
+}
+
+}  // namespace ringside::firmware

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "harness/kinds/firmware/engine/tracer.h"
+
+namespace ringside::firmware {
+
+/// How the titles of memory errors start.
+inline constexpr const char* kCorruption = "memory corrupted by a write";
+inline constexpr const char* kOverread = "out-of-bounds read";
+inline constexpr const char* kDangling = "dangling pointer to a local";
+inline constexpr const char* kHeapOverflow = "heap buffer overflow";
+inline constexpr const char* kUseAfterFree = "use after free";
+inline constexpr const char* kDoubleFree = "double free";
+
+/// The code that is to blame, and the address that it returns to.
+struct Writer {
+  std::uint32_t block = 0;
+  std::uint32_t link = 0;
+};
+
+struct Violation {
+  std::string what;
+  Writer by;
+  std::string detail;
+  /// In the function whose stack frame it was, or 0.
+  std::uint32_t victim = 0;
+  /// The instruction that made the access, if the check knows it. `by` then
+  /// has a link only if the title is to name the caller.
+  std::uint32_t instruction = 0;
+};
+
+/// One run's watch on memory. A copy is a checkpoint of it.
+class Check : public Tracer {
+ public:
+  [[nodiscard]] virtual std::unique_ptr<Check> clone() const = 0;
+  /// About how much memory a copy takes.
+  [[nodiscard]] virtual std::size_t bytes() const = 0;
+  /// The store that made the pointer by which the firmware just went to
+  /// `address` and faulted, if one is to blame.
+  [[nodiscard]] virtual std::optional<Violation> blame(
+      std::uint32_t address) const = 0;
+
+  /// The first. The core is paused at it.
+  std::optional<Violation> violation;
+  /// Damage that is not sure enough to end the run, but explains any crash.
+  std::optional<Violation> suspicion;
+  /// The last word that was loaded as 0 had been something else.
+  bool null_was_set = false;
+};
+
+}  // namespace ringside::firmware
