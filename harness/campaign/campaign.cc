@@ -249,9 +249,10 @@ std::size_t Campaign::replay(bool whole_corpus) {
 
 bool Campaign::has_found() {
   return settings_.until_finding &&
-         triage_->ledger().size() > (settings_.task
-                                         ? settings_.task->known_findings
-                                         : earlier_findings_.size());
+         count(triage_->ledger().all(), settings_.with_doubted) >
+             (settings_.task
+                  ? settings_.task->known_findings
+                  : count(earlier_findings_, settings_.with_doubted));
 }
 
 void Campaign::hand_on(Fleet& fleet, Inspector& inspector) {

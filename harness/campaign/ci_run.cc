@@ -60,8 +60,12 @@ Inheritance inherit(const std::vector<Path>& places, const Path& own) {
 /// Decides what is new, and keeps the folder's Baseline.
 class Judge {
  public:
-  Judge(Campaign& campaign, Inheritance given)
-      : campaign_(campaign), old_(std::move(given.findings)) {
+  Judge(Campaign& campaign, Inheritance given, bool with_doubted)
+      : campaign_(campaign),
+        with_doubted_(with_doubted),
+        old_(std::move(given.findings)) {
+    // What was doubted has not been accepted, and is new if it proves real.
+    std::erase_if(old_, [&](const Finding& old) { return !counts(old); });
     const auto stored = Baseline::read(campaign.folder());
     baseline_ = stored.value_or(Baseline());
     baseline_.fixed.merge(given.fixed);
@@ -69,10 +73,13 @@ class Judge {
       baseline_.known.insert(finding.execution.title);
     }
     for (const Finding& finding : campaign.earlier_findings()) {
+      earlier_hits_[finding.execution.title] = finding.hits;
+      if (!counts(finding)) {
+        continue;
+      }
       if (!stored) {
         baseline_.known.insert(finding.execution.title);
       }
-      earlier_hits_[finding.execution.title] = finding.hits;
       old_.push_back(finding);
     }
     // Before this run has found anything, in case it is killed.
@@ -117,7 +124,9 @@ class Judge {
     std::set<std::string> news;
     for (const Finding& finding : ci.status.findings) {
       const std::string& title = finding.execution.title;
-      if (!is_accepted(title) && fails_now(finding)) {
+      if (!counts(finding)) {
+        ci.doubted.push_back(finding);
+      } else if (!is_accepted(title) && fails_now(finding)) {
         news.insert(title);
         (replayed.contains(finding.folder) ? ci.from_replay : ci.from_fuzzing)
             .push_back(finding);
@@ -140,6 +149,10 @@ class Judge {
   }
 
  private:
+  [[nodiscard]] bool counts(const Finding& finding) const {
+    return with_doubted_ || !finding.is_doubted();
+  }
+
   [[nodiscard]] bool is_accepted(const std::string& title) const {
     return baseline_.known.contains(title) &&
            !baseline_.fixed.contains(title) &&
@@ -158,6 +171,7 @@ class Judge {
   }
 
   Campaign& campaign_;
+  bool with_doubted_;
   std::vector<Finding> old_;
   Baseline baseline_;
   std::map<std::string, std::uint64_t> earlier_hits_;
@@ -179,8 +193,9 @@ CiRun run_ci(const target::Blueprint& blueprint, Settings settings,
   Inheritance given = inherit(known, settings.folder);
   settings.seeds_may_be_older = true;
   settings.urgent = true;
+  const bool with_doubted = settings.with_doubted;
   Campaign campaign(blueprint, std::move(settings));
-  Judge judge(campaign, std::move(given));
+  Judge judge(campaign, std::move(given), with_doubted);
   judge.revisit();
 
   CiRun ci{blueprint.name()};

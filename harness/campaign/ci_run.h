@@ -26,6 +26,8 @@ struct CiRun {
   /// The new findings: of the inputs that were replayed, and of the search.
   std::vector<findings::Finding> from_replay;
   std::vector<findings::Finding> from_fuzzing;
+  /// These fail nothing.
+  std::vector<findings::Finding> doubted;
   Status status;
 
   /// Not if something new has failed, or may have, or if an old failure may

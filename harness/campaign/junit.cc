@@ -85,6 +85,11 @@ std::string to_junit(const CiRun& ci) {
           "failed");
     }
   }
+  for (const findings::Finding& finding : ci.doubted) {
+    set(add_case(suite, "doubted", finding.execution.title)
+            .append_child("skipped"),
+        "message", finding.execution.doubt);
+  }
   if (ci.status.unconfirmed != 0) {
     set(add_case(suite, "fuzzing", "every failure is confirmed")
             .append_child("error"),

@@ -37,6 +37,8 @@ struct Settings {
   std::optional<std::uint64_t> seed;
   unsigned jobs = 1;
   bool until_finding = false;
+  /// Doubted findings count as the others do.
+  bool with_doubted = false;
   /// Failures are confirmed at once, whatever that takes from fuzzing.
   bool urgent = false;
   /// Pass the corpus through the sanitized build, if that has been built.

@@ -47,8 +47,8 @@ struct Status {
   /// Why this run shows nothing of the target, if it did not get to fuzz.
   std::string shortfall;
 
-  [[nodiscard]] bool has_failures() const {
-    return !findings.empty() || unconfirmed != 0;
+  [[nodiscard]] bool has_failures(bool with_doubted) const {
+    return count(findings, with_doubted) != 0 || unconfirmed != 0;
   }
   /// Of the time that the target would have needed with no prefix tree.
   [[nodiscard]] double saved_share() const {

@@ -53,6 +53,11 @@ void CommandLine::add_json(CLI::App& command) {
                    "Print JSON, and nothing else, on stdout");
 }
 
+void CommandLine::add_with_doubted(CLI::App& command) {
+  command.add_flag("--with-doubted", arguments.with_doubted,
+                   "Count findings that may be the emulator's fault, too");
+}
+
 void CommandLine::add_trust(CLI::App& command) {
   command.add_flag(
       "--trust", arguments.target.trust,

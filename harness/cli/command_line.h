@@ -35,6 +35,7 @@ class CommandLine {
   /// Adds the flag of `setting`.
   CLI::Option* add_setting(CLI::App& command, const target::Setting& setting);
   void add_json(CLI::App& command);
+  void add_with_doubted(CLI::App& command);
   void add_trust(CLI::App& command);
   /// Ctrl-C ends `command` at once, and does not ask it to stop.
   void leave_interrupts(const CLI::App& command);

@@ -37,6 +37,7 @@ struct Arguments {
   /// --slurm
   std::optional<unsigned> tasks;
   bool until_finding = false;
+  bool with_doubted = false;
   bool skip_sanitizer = false;
 
   // fuzz and serve

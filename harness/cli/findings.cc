@@ -12,16 +12,18 @@ int list_findings(const Arguments& arguments) {
       describe_unconfirmed(folder.waiting(), arguments.folder);
   const bool none = all.empty() && damaged.empty() && waiting.empty();
   auto list = nlohmann::json::array();
-  std::string text = none ? "No findings.\n" : "";
+  const std::string text = none ? "No findings.\n" : describe(all);
   for (const findings::Finding& finding : all) {
     list.push_back(summarize(finding));
-    text += describe(finding);
   }
   if (arguments.json && !waiting.empty()) {
     note(proxy::trim(waiting));
   }
   print(arguments.json ? support::json_text(list) : text + waiting);
-  return none ? kNothingFound : kFound;
+  return count(all, arguments.with_doubted) == 0 && damaged.empty() &&
+                 waiting.empty()
+             ? kNothingFound
+             : kFound;
 }
 
 }  // namespace ringside::cli

@@ -30,13 +30,14 @@ double per_execution(std::uint64_t amount, const campaign::Status& status) {
 
 Summary run_plan(Plan plan) {
   const support::Path folder = plan.settings.folder;
+  const bool with_doubted = plan.settings.with_doubted;
   std::size_t earlier_findings = 0;
   const campaign::Status status = campaign::explaining_full_disk(folder, [&] {
     Progress progress =
         plan.settings.task ? Progress(std::nullopt, kSecondsBetweenLinesOfATask)
                            : Progress(plan.settings.time);
     campaign::Campaign campaign(*plan.blueprint, std::move(plan.settings));
-    earlier_findings = campaign.earlier_findings().size();
+    earlier_findings = count(campaign.earlier_findings(), with_doubted);
     campaign.replay(false);
     campaign::Status last =
         campaign.fuzz([&](const campaign::Status& now) { progress.show(now); });
@@ -49,10 +50,11 @@ Summary run_plan(Plan plan) {
   }
   // A run that has found something has shown that much, fuzzing or not.
   const bool has_news =
-      status.findings.size() > earlier_findings ||
-      (status.has_failures() && support::interrupting_signal() != 0);
+      count(status.findings, with_doubted) > earlier_findings ||
+      (status.has_failures(with_doubted) &&
+       support::interrupting_signal() != 0);
   return {to_json(status, folder), to_text(status, folder),
-          status.has_failures(), has_news ? "" : status.shortfall};
+          status.has_failures(with_doubted), has_news ? "" : status.shortfall};
 }
 
 std::vector<std::string> command_of_a_task(const Arguments& arguments,
@@ -65,7 +67,8 @@ std::vector<std::string> command_of_a_task(const Arguments& arguments,
       words.push_back(fmt::format("{}={}", flag, *value));
     }
   };
-  add("--as-task", std::optional(campaign.earlier_findings().size()));
+  add("--as-task", std::optional(count(campaign.earlier_findings(),
+                                       arguments.with_doubted)));
   add("--jobs", std::optional(arguments.jobs));
   add("--time", arguments.time);
   add("--executions", arguments.executions);
@@ -73,6 +76,7 @@ std::vector<std::string> command_of_a_task(const Arguments& arguments,
   words.push_back(worker::budget_flag(prefix_budget(arguments)));
   for (const auto& [flag, given] :
        {std::pair("--until-finding", arguments.until_finding),
+        std::pair("--with-doubted", arguments.with_doubted),
         std::pair("--no-sanitizer-pass", arguments.skip_sanitizer)}) {
     if (given) {
       words.emplace_back(flag);
@@ -110,7 +114,7 @@ int submit(const Arguments& arguments, const ClusterArguments& own) {
       "submitted Slurm job {0}; 'ringside status {1}' shows it, and "
       "'scancel {0}' ends it",
       job, folder.string()));
-  return print_status(folder, arguments.json, own.wait);
+  return print_status(folder, arguments, own.wait);
 }
 
 int fuzz(const Arguments& arguments, const ClusterArguments& own) {
@@ -191,6 +195,7 @@ nlohmann::json to_json(const campaign::Status& status,
 
 std::string to_text(const campaign::Status& status,
                     const support::Path& folder) {
+  const std::size_t found = count(status.findings, false);
   std::string text = proxy::printable(
       fmt::format("{} executions in {} ({:.0f} a second), {} edges, corpus {}, "
                   "stability {}\n"
@@ -199,12 +204,9 @@ std::string to_text(const campaign::Status& status,
                   status.rate(), status.edges, status.corpus,
                   status.stability ? fmt::format("{:.1f}%", *status.stability)
                                    : "not measured",
-                  status.findings.size(),
-                  status.findings.size() == 1 ? "" : "s", folder.string()));
-  for (const findings::Finding& finding : status.findings) {
-    text += describe(finding);
-  }
-  return text + describe_unconfirmed(status.unconfirmed, folder) +
+                  found, found == 1 ? "" : "s", folder.string()));
+  return text + describe(status.findings) +
+         describe_unconfirmed(status.unconfirmed, folder) +
          (status.shortfall.empty()
               ? ""
               : proxy::printable("Note that " + status.shortfall + ".\n"));
@@ -218,6 +220,7 @@ Plan make_plan(const Arguments& arguments, std::optional<campaign::Task> task) {
       .seed = arguments.seed,
       .jobs = arguments.jobs,
       .until_finding = arguments.until_finding,
+      .with_doubted = arguments.with_doubted,
       .sanitize_corpus = !arguments.skip_sanitizer,
       .prefix_budget = prefix_budget(arguments),
       .task = std::move(task),
@@ -279,6 +282,7 @@ void add_campaign_flags(CommandLine& line, CLI::App& command) {
   command.add_flag("--no-sanitizer-pass", line.arguments.skip_sanitizer,
                    "Do not pass the corpus through the sanitized build");
   add_prefix_cache(line, command);
+  line.add_with_doubted(command);
   line.add_json(command);
 }
 

@@ -57,6 +57,7 @@ std::string to_text(const campaign::Status& status,
 
 /// Prints a campaign's status, and returns the exit code. With `wait`, only
 /// once nothing runs or is queued for it.
-int print_status(const support::Path& path, bool json, bool wait);
+int print_status(const support::Path& path, const Arguments& arguments,
+                 bool wait);
 
 }  // namespace ringside::cli

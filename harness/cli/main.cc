@@ -69,8 +69,8 @@ CLI::App& add_with_folder(CommandLine& line, const char* name,
 }
 
 void add_campaign_commands(CommandLine& line) {
-  add_with_folder(line, "findings", "List a campaign's findings",
-                  list_findings);
+  line.add_with_doubted(add_with_folder(
+      line, "findings", "List a campaign's findings", list_findings));
   CLI::App& coverage =
       add_with_folder(line, "cov", "Show what a campaign has reached", cov);
   coverage

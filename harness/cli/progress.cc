@@ -71,7 +71,7 @@ void Progress::show(const campaign::Status& status,
       rate.value_or((status.executions - last_.executions) / interval),
       status.edges, status.corpus,
       status.stability ? fmt::format("{:.1f}%", *status.stability) : "?",
-      status.findings.size(),
+      count(status.findings, false),
       status.saved != 0
           ? fmt::format(" | {:.0f}% of work saved", 100 * status.saved_share())
           : "");

@@ -135,12 +135,16 @@ std::string to_text(const Overview& all, const Folder& folder) {
 
 }  // namespace
 
-int print_status(const support::Path& path, bool json, bool wait) {
+int print_status(const support::Path& path, const Arguments& arguments,
+                 bool wait) {
   const Folder folder = Folder::open(path);
   const Overview all = wait ? await_end(folder) : look_at(folder);
-  print(json ? support::json_text(to_json(all, folder)) : to_text(all, folder));
-  return all.status.has_failures() || all.has_damaged_finding ? kFound
-                                                              : kNothingFound;
+  print(arguments.json ? support::json_text(to_json(all, folder))
+                       : to_text(all, folder));
+  return all.status.has_failures(arguments.with_doubted) ||
+                 all.has_damaged_finding
+             ? kFound
+             : kNothingFound;
 }
 
 void add_status(CommandLine& line) {
@@ -148,11 +152,12 @@ void add_status(CommandLine& line) {
   CLI::App& command =
       line.add("status", "Show how a campaign stands, here or on a cluster",
                [wait](const Arguments& arguments) {
-                 return print_status(arguments.folder, arguments.json, *wait);
+                 return print_status(arguments.folder, arguments, *wait);
                });
   command.add_option("DIR", line.arguments.folder, "A campaign's folder")
       ->required();
   command.add_flag("--wait", *wait, "Show its progress until it has ended");
+  line.add_with_doubted(command);
   line.add_json(command);
   line.add_trust(command);
 }

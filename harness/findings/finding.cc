@@ -183,10 +183,16 @@ std::vector<target::Input> inputs_of(const Finding& finding,
 
 void rank(std::vector<Finding>& findings) {
   const auto order = [](const Finding& finding) {
-    return std::pair(!finding.execution.doubt.empty(), finding.folder);
+    return std::pair(finding.is_doubted(), finding.folder);
   };
   std::sort(findings.begin(), findings.end(),
             [&](auto& a, auto& b) { return order(a) < order(b); });
+}
+
+std::size_t count(const std::vector<Finding>& findings, bool with_doubted) {
+  return findings.size() -
+         (with_doubted ? 0
+                       : std::ranges::count_if(findings, &Finding::is_doubted));
 }
 
 void update(const Finding& finding) {
@@ -257,6 +263,20 @@ std::string describe(const Finding& finding) {
       doubt.empty() ? "" : "  perhaps the emulator's fault: " + doubt + '\n',
       finding.needs == Needs::kUnknown ? "" : "  " + reach_of(finding, "  "),
       finding.folder.string()));
+}
+
+std::string describe(const std::vector<Finding>& findings) {
+  const std::size_t first_doubted = count(findings, false);
+  std::string text;
+  for (std::size_t i = 0; i < findings.size(); ++i) {
+    if (i == first_doubted) {
+      text +=
+          fmt::format("{} doubted, as needing what a real device may not do:\n",
+                      findings.size() - i);
+    }
+    text += describe(findings[i]);
+  }
+  return text;
 }
 
 }  // namespace ringside::findings

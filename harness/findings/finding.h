@@ -39,6 +39,7 @@ struct Finding {
   /// The rules that its title was made by.
   int titling = kTitling;
 
+  [[nodiscard]] bool is_doubted() const { return !execution.doubt.empty(); }
   [[nodiscard]] support::Path minimal_input() const {
     return folder / "minimal.input";
   }
@@ -69,6 +70,8 @@ std::vector<target::Input> inputs_of(const Finding& finding,
                                      const target::Blueprint& blueprint);
 /// In the order they were made, but with the doubted ones last.
 void rank(std::vector<Finding>& findings);
+/// How many of them decide an exit code.
+std::size_t count(const std::vector<Finding>& findings, bool with_doubted);
 
 /// Makes the finding's folder under `parent`, whole or not at all, and waits
 /// until the disk has it.
@@ -86,5 +89,7 @@ void update(const Finding& finding);
 nlohmann::json summarize(const Finding& finding);
 /// The same in a few printable lines.
 std::string describe(const Finding& finding);
+/// Of ranked findings, with the doubted ones under a heading of their own.
+std::string describe(const std::vector<Finding>& findings);
 
 }  // namespace ringside::findings

@@ -19,11 +19,6 @@ std::vector<Finding> Ledger::all() const {
   return findings_;
 }
 
-std::size_t Ledger::size() const {
-  const std::lock_guard lock(mutex_);
-  return findings_.size();
-}
-
 std::optional<Finding> Ledger::find(const std::string& title) const {
   const std::lock_guard lock(mutex_);
   for (const Finding& finding : findings_) {

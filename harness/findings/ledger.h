@@ -19,7 +19,6 @@ class Ledger {
   /// Reads those that others have added.
   void refresh();
   [[nodiscard]] std::vector<Finding> all() const;
-  [[nodiscard]] std::size_t size() const;
   [[nodiscard]] std::optional<Finding> find(const std::string& title) const;
 
   /// Counts a hit if a finding has this title.

@@ -140,9 +140,23 @@ void Triage::store(Finding finding, const target::Blueprint& blueprint,
   }
 }
 
+void Triage::lift_doubt(Finding finding, const target::Input& input,
+                        const target::Execution& execution) {
+  if (is_finding_folder(finding.folder)) {
+    finding.execution = execution;
+    finding.minimized = false;
+    blueprint().save_input(input, finding.original_input());
+    ledger_.improve(std::move(finding), blueprint(), input);
+    to_minimize_.push_back(execution.title);
+  }
+}
+
 std::string Triage::add(worker::Executor& worker, const target::Input& input,
                         const target::Execution& execution, double seconds) {
-  if (ledger_.count_hit(execution.title)) {
+  if (auto known = ledger_.count_hit(execution.title)) {
+    if (known->is_doubted() && execution.doubt.empty()) {
+      lift_doubt(std::move(*known), input, execution);
+    }
     return execution.title;
   }
   renew(worker);
@@ -226,6 +240,11 @@ bool Triage::minimize_next(const std::function<bool()>& go_on) {
       finding.execution = std::move(again);
     }
   } catch (const Late&) {
+    return true;
+  }
+  // Meanwhile, an input may have come that needs no doubt.
+  if (ledger_.find(finding.execution.title)->is_doubted() !=
+      waiting->is_doubted()) {
     return true;
   }
   finding.minimized = allowed;
@@ -359,11 +378,14 @@ void Triage::confirm(const target::Input& input, target::Verdict seen,
     drop_observed(campaign, input.bytes);
     return;
   }
-  const bool known =
-      seen == target::Verdict::kHang &&
-      ledger_.count_hit(
-          worker_->explain_with(input, target::Patience::kHasty).title);
-  if (!known && !check(input, seconds)) {
+  const auto known =
+      seen == target::Verdict::kHang
+          ? ledger_.find(
+                worker_->explain_with(input, target::Patience::kHasty).title)
+          : std::nullopt;
+  if (known && !known->is_doubted()) {
+    ledger_.count_hit(known->execution.title);
+  } else if (!check(input, seconds) && !known) {
     keep_unreproduced(
         input, {seen, std::string(name_of(seen)) + " that did not reproduce"},
         seconds);

@@ -75,6 +75,9 @@ class Triage {
  private:
   std::string add(worker::Executor& worker, const target::Input& input,
                   const target::Execution& execution, double seconds);
+  /// Gives a doubted finding an input that fails alike with no doubt.
+  void lift_doubt(Finding finding, const target::Input& input,
+                  const target::Execution& execution);
   void confirm_remote(const target::Input& input,
                       const ObservedFailure& observed, double seconds);
   void renew(worker::Executor& worker) const;

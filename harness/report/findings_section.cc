@@ -13,6 +13,9 @@ Html badges(const Finding& finding) {
   if (!finding.reproduced) {
     html += Html("<span class='badge unconfirmed'>did not reproduce</span> ");
   }
+  if (!finding.execution.doubt.empty()) {
+    html += Html("<span class='badge unconfirmed'>doubted</span> ");
+  }
   return html;
 }
 
@@ -32,7 +35,8 @@ Html part(std::string_view heading, const std::vector<std::string>& lines) {
 
 Html article(const Finding& finding, std::size_t number) {
   const target::Execution& execution = finding.execution;
-  Html body = part("Replay", finding.replay_command);
+  Html body = part("Why it may be the emulator's fault", execution.doubt);
+  body += part("Replay", finding.replay_command);
   body += part("Steps", finding.steps);
   if (!execution.chains.empty()) {
     body +=

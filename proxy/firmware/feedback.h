@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <span>
 
-#include <functional>
 #include "proxy/bytes.h"
 #include "proxy/codec.h"
 
@@ -112,6 +112,8 @@ struct Feedback {
   std::uint64_t seed;
 
   // After an analysis.
+  /// The input that was analysed, if the target has put it right.
+  SharedList<std::uint8_t, kMaxInputSize> amended;
   SharedList<Use, 1024> uses;
   SharedList<Taken, 65536> timeline;
   /// How much of the timeline had passed when little of the run was left.

@@ -53,6 +53,7 @@ Bytes Mutator::send(const Streams& input, Query query, Random& random) {
   }
   feedback_->seed = random.next();
   feedback_->found_count = 0;
+  feedback_->amended.clear();
   feedback_->uses.clear();
   return bytes;
 }
@@ -82,6 +83,9 @@ void Mutator::collect(Random& random) {
     return;
   }
   Parent parent{*std::exchange(analysing_, std::nullopt)};
+  if (const ByteView amended = feedback_->amended.all(); !amended.empty()) {
+    parent.input = decode(amended);
+  }
   parent.input.stop_after = 0;
   parent_blocks_ = feedback_->blocks;
   const auto uses = feedback_->uses.all();

@@ -112,6 +112,8 @@ void parse_line(std::string_view line, Streams& streams, std::size_t& total) {
   } else if (key == "checked") {
     streams.checks = to_lower(take_word(line)) == "bounds" ? Checks::kBounds
                                                            : Checks::kPointers;
+  } else if (key == "faithful") {
+    streams.faithful = true;
   } else if (key == "plain") {
     streams.plain = true;
   } else {
@@ -181,6 +183,7 @@ std::string format_script(const Streams& streams) {
     text += fmt::format("model {:016x}\n", streams.model);
   }
   text += streams.plain ? "plain\n" : "";
+  text += streams.faithful ? "faithful\n" : "";
   text += streams.from_reset ? "from-reset\n" : "";
   if (streams.checks != Checks::kNone) {
     text +=

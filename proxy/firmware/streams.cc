@@ -12,6 +12,7 @@ constexpr std::uint8_t kFromReset = 1;
 constexpr std::uint8_t kChecked = 2;
 constexpr std::uint8_t kPlain = 4;
 constexpr std::uint8_t kBounds = 8;
+constexpr std::uint8_t kFaithful = 16;
 constexpr std::uint8_t kModelVersion = 1;
 constexpr std::size_t kStreamHeaderSize = 18;
 
@@ -44,6 +45,7 @@ Streams decode(ByteView input) {
     streams.checks = (flags & kChecked) == 0  ? Checks::kNone
                      : (flags & kBounds) == 0 ? Checks::kPointers
                                               : Checks::kBounds;
+    streams.faithful = (flags & kFaithful) != 0;
     streams.plain = (flags & kPlain) != 0;
     streams.stop_after = reader.integer(4);
   }
@@ -79,7 +81,7 @@ Bytes encode(const Streams& streams) {
           (streams.from_reset ? kFromReset : 0) |
           (streams.checks != Checks::kNone ? kChecked : 0) |
           (streams.checks == Checks::kBounds ? kBounds : 0) |
-          (streams.plain ? kPlain : 0)),
+          (streams.faithful ? kFaithful : 0) | (streams.plain ? kPlain : 0)),
       streams.stop_after);
   for (const Stream& stream : streams.streams) {
     put(input, stream.address, stream.site, stream.width, stream.then,

@@ -96,6 +96,9 @@ struct Streams {
   /// It starts at reset, and not at the snapshot after boot.
   bool from_reset = false;
   Checks checks = Checks::kNone;
+  /// DMA waits until it is started, and its counts stay within the transfer. A
+  /// campaign sets it where all the settings that it knows of read back.
+  bool faithful = false;
   /// The run ends after this many blocks, if that is not 0.
   std::uint32_t stop_after = 0;
 

@@ -5,6 +5,7 @@
 #include "harness/kinds/firmware/reach.h"
 #include "harness/kinds/firmware/search/boot_search.h"
 #include "harness/kinds/firmware/search/input_search.h"
+#include "harness/kinds/firmware/search/survey.h"
 #include "proxy/afl/shared_area.h"
 #include "proxy/error.h"
 
@@ -48,18 +49,25 @@ FirmwareTarget::FirmwareTarget(const firmware_config::Firmware& firmware,
     if (model.empty()) {
       boot({});
       search_boot_input(core_, player_.engine, model_);
+      boot(model_.boot);
+      player_.mark_start();
+      model_.boot = without_guesses(player_, model_.boot);
       model_text_ = format_model(model_);
     }
     model_id_ = id_of(model_text_);
     core_.feed().sites_moved =
         parse_model(model_text_).image_digest != model_.image_digest;
     boot(model_.boot);
-    if (auto* feedback =
-            proxy::afl::inherit_shared<proxy::firmware::Feedback>()) {
-      search_ = std::make_unique<InputSearch>(player_, firmware, *feedback);
-    }
   }
   player_.mark_start();
+  if (auto* feedback =
+          model_.config.board
+              ? nullptr
+              : proxy::afl::inherit_shared<proxy::firmware::Feedback>()) {
+    search_ = std::make_unique<InputSearch>(player_, firmware, *feedback,
+                                            survey_boot(player_, model_.boot));
+    player_.to_start();
+  }
 }
 
 FirmwareTarget::~FirmwareTarget() = default;
@@ -269,14 +277,30 @@ target::Execution FirmwareTarget::explain(proxy::ByteView input,
                                  ? boot_output_ + core_.serial_output
                                  : console_text(writes, model_.config.console);
   core_.peripherals().listen(false);
+  Freedoms freedoms(player_, firmware_, ending);
   target::Execution execution = diagnosis_.explain(ending);
   execution.output = output + execution.output;
   execution.details.insert(execution.details.end(), core_.left_out().begin(),
                            core_.left_out().end());
   if (is_finding(execution.verdict)) {
     execution.place = describe_place(*this, readers, execution);
+    if (patience == Patience::kFull && execution.doubt.empty() &&
+        !model_.config.board && ending != Ending::kEmulatorFault) {
+      execution.doubt = doubt_from(freedoms);
+    }
   }
   return execution;
+}
+
+std::string FirmwareTarget::doubt_from(Freedoms& freedoms) {
+  const std::span<std::uint8_t> map = player_.map;
+  player_.set_map(boot_map_);
+  if (!boot_registers_) {
+    boot_registers_ = survey_boot(player_, model_.boot);
+  }
+  std::string doubt = freedoms.needed(*boot_registers_);
+  player_.set_map(map);
+  return doubt;
 }
 
 bool FirmwareTarget::reaches(proxy::ByteView input,

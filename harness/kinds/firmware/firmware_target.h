@@ -4,6 +4,7 @@
 #include "harness/kinds/firmware/engine/diagnosis.h"
 #include "harness/kinds/firmware/engine/model.h"
 #include "harness/kinds/firmware/engine/player.h"
+#include "harness/kinds/firmware/search/freedoms.h"
 #include "harness/target/search.h"
 
 namespace ringside::firmware {
@@ -94,6 +95,8 @@ class FirmwareTarget final : public target::Target,
   /// A brief plan that tells `listener` where the run can be saved.
   Engine::Plan plan_with(Listener& listener);
   target::Outcome finish(const Engine::Plan& plan);
+  /// Leaves the map as it is.
+  std::string doubt_from(Freedoms& freedoms);
 
   const firmware_config::Firmware& firmware_;
   Model model_;
@@ -104,6 +107,8 @@ class FirmwareTarget final : public target::Target,
   Diagnosis diagnosis_;
   proxy::Bytes boot_map_;
   std::uint64_t boot_blocks_ = 0;
+  /// Surveyed when first needed.
+  std::optional<Registers> boot_registers_;
   std::map<std::uint32_t, std::string> boot_writes_;
   std::string boot_output_;
   /// A board's input.

@@ -43,9 +43,9 @@ TEST_F(Ledgers, KeepAnothersHitsWhenAFindingIsImproved) {
 TEST_F(Ledgers, ListDoubtedFindingsLastAndLearnOfOthers) {
   add(one_, "first", "no DMA");
   add(other_, "second");
-  EXPECT_EQ(one_.size(), 1);
+  EXPECT_EQ(one_.all().size(), 1);
   one_.refresh();
-  ASSERT_EQ(one_.size(), 2);
+  ASSERT_EQ(one_.all().size(), 2);
   EXPECT_EQ(one_.all()[0].folder.filename(), "002-second");
 }
 

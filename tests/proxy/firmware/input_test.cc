@@ -33,6 +33,7 @@ Streams random_streams(Random& random) {
   if (random.one_in(2)) {
     streams.plain = false;
     streams.from_reset = random.one_in(2);
+    streams.faithful = random.one_in(2);
     streams.checks = static_cast<Checks>(random.below(3));
     streams.stop_after = random.below(3);
     streams.at(Stream::kSchedule) = random_bytes(random, 20);
@@ -135,7 +136,7 @@ TEST(Peripherals, AnswerEachSiteFromItsOwnStreamAndThenAsItSays) {
   EXPECT_EQ(peripherals.read(4, 4), 9);
   pc = 0x20;
   EXPECT_EQ(peripherals.read(4, 4), 3);
-  peripherals.write(4, 5);
+  peripherals.write({4, 5});
   EXPECT_EQ(peripherals.read(4, 4), 5);
   pc = 0x30;
   EXPECT_EQ(peripherals.read(4, 4), std::nullopt);
@@ -170,7 +171,7 @@ TEST(Peripherals, FollowRulesAndTrustWhatIsNotUntrusted) {
   EXPECT_EQ(peripherals.read(0, 4), 0x0b00'0001);
   EXPECT_EQ(peripherals.read(4, 4), 20);
   EXPECT_EQ(peripherals.read(16, 4), 5);
-  peripherals.write(16, 6);
+  peripherals.write({16, 6});
   EXPECT_EQ(peripherals.read(16, 4), 6);
 }
 

@@ -74,7 +74,7 @@ TEST(Dma, FillsABufferThatRunsIntoTheNextBank) {
   firmware::Written written;
   written.set(kRegister + 4, 8);
   firmware::Dma::State state;
-  dma.note_write(state, kRegister, 0x2000'03fc);
+  dma.note_write(state, written, {kRegister, 0x2000'03fc});
   dma.transfer(state, written, feed, false);
   EXPECT_EQ(stored.size(), 8);
 }

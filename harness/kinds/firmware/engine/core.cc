@@ -148,7 +148,8 @@ void Core::connect() {
     Core& core = core_of(self);
     core.peripherals_.state.flash_unlocked |=
         core.stand_ins_.write(address, value);
-    core.peripherals_.write(address, value);
+    core.peripherals_.write(
+        {address, value, core.exception(), core.live_registers()[13]});
   };
   setup_.flash_write = [](void* self, std::uint32_t address, unsigned size,
                           std::uint32_t value) {
@@ -275,7 +276,7 @@ void Core::print(proxy::ByteView text) {
     return;
   }
   for (const std::uint8_t byte : text) {
-    peripherals_.write(config_.console.value_or(kDebugConsole), byte);
+    peripherals_.write({config_.console.value_or(kDebugConsole), byte});
   }
 }
 

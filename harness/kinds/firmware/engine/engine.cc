@@ -56,6 +56,8 @@ void Engine::begin() {
   counts_ = {.start = now,
              .now = now,
              .reads = core_.config().board ? 0 : core_.feed().counts().reads,
+             .outputs = core_.peripherals().state.outputs,
+             .thread_outputs = core_.peripherals().state.thread_outputs,
              .heard = core_.serial_output.size(),
              .serial_time = now.time};
   interrupts_.begin();
@@ -120,6 +122,22 @@ std::optional<Ending> Engine::at_stop(const Plan& plan) {
 void Engine::note_wait(bool asleep) {
   if (asleep || std::exchange(counts_.idle_state, counts_.now.idle_state) !=
                     counts_.now.idle_state) {
+    counts_.saw_life();
+  }
+}
+
+void Engine::note_outputs(LibqemuEvent event) {
+  const Peripherals::State& now = core_.peripherals().state;
+  bool driven = std::exchange(counts_.thread_outputs, now.thread_outputs) !=
+                now.thread_outputs;
+  // Handlers speak for the firmware only if its main loop is left empty.
+  if (event == LIBQEMU_IDLE && core_.exception() == 0 &&
+      std::exchange(counts_.outputs, now.outputs) != now.outputs &&
+      core_.branches_to_itself(counts_.now.last_block)) {
+    driven = true;
+    counts_.parked = 0;
+  }
+  if (driven) {
     counts_.saw_life();
   }
 }
@@ -328,6 +346,7 @@ std::optional<Ending> Engine::after_slice(const Plan& plan,
     return Ending::kStopped;
   }
   const bool polling = counts_.life_blocks == counts_.blocks();
+  note_outputs(event);
   if (event == LIBQEMU_AT_STOP) {
     if (const auto ending = at_stop(plan); ending || board) {
       return ending;

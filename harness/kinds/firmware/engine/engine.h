@@ -82,11 +82,14 @@ class Engine {
     LibqemuProgress now{};
     std::uint64_t wakeups = 0;
 
-    /// The last sign of life: input taken, sleep, or another idle loop.
+    /// The last sign of life: input taken, an output driven, sleep, or
+    /// another idle loop.
     std::uint64_t life_blocks = 0;
     std::uint64_t life_wakeups = 0;
     std::uint64_t reads = 0;
     std::uint64_t idle_state = 0;
+    std::uint32_t outputs = 0;
+    std::uint32_t thread_outputs = 0;
     /// The same for input alone.
     std::uint64_t fed_blocks = 0;
     std::uint64_t fed_wakeups = 0;
@@ -163,6 +166,7 @@ class Engine {
   std::optional<Ending> tend_generic(const Plan& plan, LibqemuEvent event,
                                      bool polling);
   void note_wait(bool asleep);
+  void note_outputs(LibqemuEvent event);
   /// Skips `until` blocks of time, or to the next timer if that is sooner.
   /// False if it was.
   bool skip_to(std::optional<std::uint64_t> until);

@@ -114,7 +114,8 @@ void Feed::seek(const Position& position) {
 std::span<const target::Stream> Feed::prefix_streams(std::uint8_t kind) {
   std::uint64_t shape =
       mix(std::uint64_t{kind} << 16 | (input_.plain ? 1 : 0) << 8 |
-          (input_.from_reset ? 4 : 0) | static_cast<unsigned>(input_.checks));
+          (input_.faithful ? 8 : 0) | (input_.from_reset ? 4 : 0) |
+          static_cast<unsigned>(input_.checks));
   std::size_t size = sizeof shape;
   for (const Stream& stream : input_.streams) {
     size += kSettingsSize + stream.bytes.size();

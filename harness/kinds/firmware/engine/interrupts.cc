@@ -60,6 +60,14 @@ bool Interrupts::find_ready(bool look) {
   return !ready_.empty();
 }
 
+void Interrupts::raise(std::uint16_t exception) {
+  if (!core_.peripherals().may_raise ||
+      core_.peripherals().may_raise(exception)) {
+    core_.peripherals().state.last_read = 0;
+    core_.qemu().raise(exception);
+  }
+}
+
 void Interrupts::raise_one() {
   const LibqemuProgress now = core_.qemu().progress();
   state.next = now.time + core_.config().interrupts.interval;
@@ -70,8 +78,7 @@ void Interrupts::raise_one() {
       ready_.size() > 1 && !core_.config().interrupts.round_robin
           ? core_.feed().take({Stream::kInterrupts, 0, 1}, false)
           : proxy::ByteView();
-  core_.qemu().raise(
-      ready_[(chosen.empty() ? state.turn++ : chosen[0]) % ready_.size()]);
+  raise(ready_[(chosen.empty() ? state.turn++ : chosen[0]) % ready_.size()]);
   state.last_raised = now.blocks;
 }
 
@@ -144,7 +151,7 @@ Interrupts::Burst Interrupts::follow_schedule(bool waiting) {
     state.left = 0;
     return {};
   }
-  core_.qemu().raise(*exception);
+  raise(*exception);
   core_.qemu().pause_after_handlers();
   state.last_raised = now;
   state.due = now + state.event.blocks();

@@ -49,6 +49,7 @@ class Interrupts {
   State state;
 
  private:
+  void raise(std::uint16_t exception);
   bool take_event();
   std::optional<std::uint16_t> choose();
 

@@ -20,6 +20,15 @@ constexpr std::uint32_t kFlashUnlockRegisters[] = {
     0x5200'2004,                            // STM32 H7: key
 };
 
+/// A loop that writes one of these only keeps a watchdog quiet.
+constexpr std::uint32_t kWatchdogKeys[] = {
+    0xaaaa,                            // STM32
+    0x6e52'4635,                       // nRF
+    0xa500'0001, 0xa5,                 // SAM, SAM D
+    0xa602,      0xb480, 0xb480'a602,  // Kinetis
+    0x5555,                            // i.MX RT, before 0xaaaa
+};
+
 /// Spreads the low bits of `bits` over the set bits of `mask`.
 std::uint32_t deposit(std::uint32_t bits, std::uint32_t mask) {
   std::uint32_t value = 0;
@@ -65,7 +74,13 @@ std::optional<std::uint32_t> Peripherals::take(std::uint32_t address,
   }
   if (!value) {
     feed.run_dry(want);
+  } else if (on_read) {
+    on_read({address, instruction_(), size}, *value);
   }
+  if (value && feed.input().faithful) {
+    value = dma_.answer(state.dma, state.recent, address, *value);
+  }
+  state.last_read = address;
   return value;
 }
 
@@ -141,12 +156,20 @@ std::optional<std::uint32_t> Peripherals::read(std::uint32_t address,
   return take(address, size);
 }
 
-void Peripherals::write(std::uint32_t address, std::uint32_t value) {
+void Peripherals::write(const RegisterWrite& write) {
+  const auto [address, value, exception, sp] = write;
+  if (on_write) {
+    on_write(write);
+  }
+  if (std::ranges::count(kWatchdogKeys, value) == 0) {
+    ++state.outputs;
+    state.thread_outputs += exception == 0 ? 1 : 0;
+  }
   if (is_trusted(address) || (!rules_.empty() && rules_.contains(address))) {
     state.written[address] = value;
   }
   state.recent.set(address, value);
-  dma_.note_write(state.dma, address, value);
+  dma_.note_write(state.dma, state.recent, write);
   state.flash_unlocked |=
       std::count(std::begin(kFlashUnlockRegisters),
                  std::end(kFlashUnlockRegisters), address) != 0;

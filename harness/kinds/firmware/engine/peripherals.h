@@ -29,6 +29,11 @@ class Peripherals {
     /// Of every register.
     Written recent;
     Dma::State dma;
+    /// The register that was last read, or 0 if an interrupt has come since.
+    std::uint32_t last_read = 0;
+    /// Writes that the world could notice: all, and those outside handlers.
+    std::uint32_t outputs = 0;
+    std::uint32_t thread_outputs = 0;
   };
 
   /// Answers a read of `size` bytes that the input cannot.
@@ -49,7 +54,8 @@ class Peripherals {
 
   /// Nothing if the input has run dry.
   std::optional<std::uint32_t> read(std::uint32_t address, unsigned size);
-  void write(std::uint32_t address, std::uint32_t value);
+  void write(const RegisterWrite& write);
+  [[nodiscard]] const Dma& dma() const { return dma_; }
   [[nodiscard]] bool has_dma() const {
     return state.dma.channels[0].address != 0;
   }
@@ -74,6 +80,11 @@ class Peripherals {
   Feed feed;
   /// If set, it is told of each read that takes bytes of the input.
   std::function<void(std::uint32_t address)> on_take;
+  /// Likewise of each read that no rule answers outright, and of each write.
+  std::function<void(const Feed::Want& want, std::uint32_t value)> on_read;
+  std::function<void(const RegisterWrite& write)> on_write;
+  /// If set, it can hold back an interrupt that the input raises.
+  std::function<bool(std::uint16_t exception)> may_raise;
 
  private:
   std::optional<std::uint32_t> take(std::uint32_t address, unsigned size);

@@ -15,15 +15,36 @@ class Written {
     return entry.address == address ? std::optional(entry.value) : std::nullopt;
   }
 
+  /// Whether it has been given more than two different values.
+  [[nodiscard]] bool is_varied(std::uint32_t address) const {
+    const Entry& entry = entries_[slot_of(address)];
+    return entry.address == address && entry.varied;
+  }
+
   void set(std::uint32_t address, std::uint32_t value) {
-    entries_[slot_of(address)] = {address, value};
+    Entry& entry = entries_[slot_of(address)];
+    if (entry.address != address) {
+      entry = {address, value, fold(value)};
+    } else if (entry.value != value) {
+      entry.varied |=
+          entry.other != fold(entry.value) && entry.other != fold(value);
+      entry.other = fold(entry.value);
+      entry.value = value;
+    }
   }
 
  private:
   struct Entry {
     std::uint32_t address;
     std::uint32_t value;
+    /// The value before, folded.
+    std::uint16_t other;
+    bool varied;
   };
+
+  static std::uint16_t fold(std::uint32_t value) {
+    return value * 0x9e37'79b1U >> 16;
+  }
 
   static constexpr unsigned kBits = 9;
   static constexpr std::size_t kProbes = 12;

@@ -30,7 +30,19 @@ struct Effects {
   /// It came back to read again, with nothing done in between.
   bool spins = false;
   std::vector<std::uint32_t> constants;
+  /// It came back, whatever else it did, with no write to the register.
+  bool returns = false;
+  /// The first write to the register, and whether another was used before it.
+  std::optional<std::uint32_t> write;
+  bool went_elsewhere = false;
+  /// The next other register that it read.
+  std::uint32_t next_read = 0;
 };
+
+bool is_sibling(std::uint32_t one, std::uint32_t other) {
+  constexpr std::uint32_t kPeripheralSize = 0x400;
+  return one != other && (one ^ other) < kPeripheralSize;
+}
 
 class ValueTest final : private Tracer {
  public:
@@ -42,6 +54,12 @@ class ValueTest final : private Tracer {
         known_(known),
         value_(value),
         others_(others) {}
+
+  /// Other instructions then read the register as 0.
+  ValueTest& alone() {
+    alone_ = true;
+    return *this;
+  }
 
   Effects run() {
     core_.feed().load({});
@@ -67,10 +85,19 @@ class ValueTest final : private Tracer {
         core_.peripherals().state.recent.at(want_.address).value_or(0));
     if (address == want_.address && site == want_.site) {
       effects_.spins |= reads_ == 1 && !acted_ && blocks_ <= kLongestPoll;
+      effects_.returns |= reads_ != 0 && !effects_.write;
       read_on_ |= reads_++ != 0;
       return value;
     }
     read_on_ |= reads_ != 0;
+    if (address == want_.address && alone_) {
+      return 0;
+    }
+    if (address != want_.address && reads_ != 0) {
+      effects_.went_elsewhere |= !effects_.write;
+      effects_.next_read =
+          effects_.next_read != 0 ? effects_.next_read : address;
+    }
     const auto access = known_.find(Stream::key_of(address, site));
     acted_ |= reads_ != 0 && address != want_.address &&
               access != known_.end() && access->second.role == Role::kData;
@@ -103,6 +130,11 @@ class ValueTest final : private Tracer {
                                                    : effects_.globals;
     hash = chain(chain(hash, address), value);
     acted_ |= reads_ != 0 && !stack;
+    if (reads_ != 0 && !ram && !effects_.write) {
+      effects_.went_elsewhere |= address != want_.address;
+      effects_.write =
+          address == want_.address ? std::optional(value) : std::nullopt;
+    }
   }
 
   Core& core_;
@@ -115,6 +147,7 @@ class ValueTest final : private Tracer {
   unsigned reads_ = 0;
   bool read_on_ = false;
   bool acted_ = false;
+  bool alone_ = false;
 };
 
 /// The bits that change each effect.
@@ -152,6 +185,63 @@ void find_constants(const Effects& a, const Effects& b,
   }
 }
 
+/// Gathers the signs that tell a setting from a register that hardware changes.
+class Signs {
+ public:
+  /// The core must be just before the read.
+  Signs(Core& core, const Feed::Want& want) : address_(want.address) {
+    const Peripherals::State& state = core.peripherals().state;
+    const std::uint32_t held = state.recent.at(address_).value_or(0);
+    access_.in_handler = core.exception() != 0;
+    after_sibling_ = is_sibling(state.last_read, address_);
+    access_.holds_pointer = core.peripherals().dma().is_buffer(held);
+    access_.holds_constant = held != 0 && !state.recent.is_varied(address_) &&
+                             !Dma::counts(state.dma, state.recent, address_);
+  }
+
+  void add(const Effects& effects) {
+    (effects.returns ? returns_ : leaves_) = true;
+    before_sibling_ &= is_sibling(effects.next_read, address_);
+  }
+
+  /// `flipped` had `bit` the other way than `plain`, which had `base`.
+  void add(std::uint32_t base, std::uint32_t bit, const Effects& plain,
+           const Effects& flipped) {
+    if (plain.write && flipped.write &&
+        (*plain.write ^ *flipped.write) == bit) {
+      access_.kept |= bit;
+      access_.sets |= base == 0 ? *plain.write : 0;
+    } else if (base == 0 && !plain.write && flipped.write) {
+      answered |= bit;
+    }
+  }
+
+  /// `effects` are those of one of the `answered` bits, given to this read
+  /// alone.
+  void add_answer(std::uint32_t bit, const Effects& effects) {
+    access_.answers = true;
+    access_.answers_in_kind |= (effects.write.value_or(0) & bit) != 0;
+    access_.clears |= effects.write == 0 && !effects.went_elsewhere;
+  }
+
+  [[nodiscard]] AccessModel result() const {
+    AccessModel access = access_;
+    access.waits = returns_ && leaves_;
+    access.paired = access.in_handler && (after_sibling_ || before_sibling_);
+    return access;
+  }
+
+  std::uint32_t answered = 0;
+
+ private:
+  std::uint32_t address_;
+  AccessModel access_;
+  bool returns_ = false;
+  bool leaves_ = false;
+  bool after_sibling_ = false;
+  bool before_sibling_ = true;
+};
+
 }  // namespace
 
 AccessModel infer_access(Core& core, Engine& engine, const Feed::Want& want,
@@ -163,10 +253,12 @@ AccessModel infer_access(Core& core, Engine& engine, const Feed::Want& want,
   std::vector<std::uint32_t> exits;
   std::vector<std::uint32_t> others;
   bool spins = false;
+  Signs signs(core, want);
   const auto attempt = [&](std::uint32_t value, std::uint32_t base) {
     engine.restore(origin);
     Effects effects = ValueTest(core, want, known, value, base).run();
     spins |= effects.spins;
+    signs.add(effects);
     if (!effects.spins && ways_out.insert(effects.near_path).second) {
       exits.push_back(value);
       ways.insert(effects.path);
@@ -183,8 +275,15 @@ AccessModel infer_access(Core& core, Engine& engine, const Feed::Want& want,
     for (std::uint32_t bit = 1; (bit & all) != 0; bit <<= 1) {
       const Effects flipped = attempt(base ^ bit, base);
       masks.add(bit, plain, flipped);
+      signs.add(base, bit, plain, flipped);
       find_constants(plain, flipped, constants);
     }
+  }
+  for (std::uint32_t bits = signs.answered; bits != 0; bits &= bits - 1) {
+    engine.restore(origin);
+    signs.add_answer(
+        bits & -bits,
+        ValueTest(core, want, known, bits & -bits, 0).alone().run());
   }
   engine.restore(origin);
   const bool reads_back =
@@ -193,7 +292,9 @@ AccessModel infer_access(Core& core, Engine& engine, const Feed::Want& want,
     attempt(constant & all, 0);
   }
 
-  AccessModel access{.values = exits, .reads_back = reads_back};
+  AccessModel access = signs.result();
+  access.values = exits;
+  access.reads_back = reads_back;
   access.values.insert(access.values.end(), others.begin(), others.end());
   access.values.resize(std::min(access.values.size(), kMostValues));
   access.mask = masks.path | masks.compared | masks.globals;

@@ -77,8 +77,11 @@ ByteView sequel(const std::vector<Bytes>& samples, std::uint8_t last,
 
 }  // namespace
 
-InputExtender::InputExtender(Core& core)
-    : core_(core), receive_paths_(core), image_words_(words_in(core.image())) {}
+InputExtender::InputExtender(Core& core, const Registers& registers)
+    : core_(core),
+      registers_(registers),
+      receive_paths_(core),
+      image_words_(words_in(core.image())) {}
 
 void InputExtender::prepare(std::uint64_t seed, std::uint32_t budget) {
   seed_ = seed;
@@ -89,13 +92,6 @@ void InputExtender::prepare(std::uint64_t seed, std::uint32_t budget) {
   unknown.reset();
   last.reset();
   receive_paths_.begin_run();
-}
-
-void InputExtender::learn(const Feed::Want& want, AccessModel access) {
-  if (access.role == Role::kModified) {
-    controls_.insert(want.address);
-  }
-  accesses_[Stream::key_of(want.address, want.site)] = std::move(access);
 }
 
 void InputExtender::remember(const proxy::firmware::Streams& input) {
@@ -130,9 +126,13 @@ std::uint64_t InputExtender::style_of(const Stream& stream) const {
   return chain(seed_, stream.key()) >> 8;
 }
 
-Stream InputExtender::start_stream(const Feed::Want& want,
-                                   const AccessModel& access) {
+Stream InputExtender::start_stream(const Feed::Want& want) {
   Stream stream{.address = want.address, .site = want.site};
+  if (registers_.reads_setting(want.address, want.site)) {
+    registers_.read_back(stream);
+    return stream;
+  }
+  const AccessModel& access = *registers_.find(want.address, want.site);
   const auto settle = [&](Stream::Then then, std::uint32_t value) {
     stream.then = then;
     stream.value = value;
@@ -141,13 +141,12 @@ Stream InputExtender::start_stream(const Feed::Want& want,
     stream.width = access.mask <= 0x1ff ? 1 : 2;
   }
   // A port that echoes also goes its own way on the last byte that it sent.
-  const bool is_message = stream.width == 1 && (access.mask & 0x7f) == 0x7f;
+  const bool is_message = access.reads_bytes();
   if (access.reads_back && random_.one_in(8) == is_message) {
     settle(Stream::Then::kWritten, 0);
   } else if (is_message) {
     // One message is often read in several places, and must stay in one piece.
     stream.site = Stream::kOthers;
-    accesses_.try_emplace(stream.key(), access);
   } else if (stream.width != 0) {
     return stream;
   } else if (access.role == Role::kModified) {
@@ -156,7 +155,7 @@ Stream InputExtender::start_stream(const Feed::Want& want,
     settle(Stream::Then::kValue, 0);
   } else if (access.role == Role::kPolled) {
     settle(Stream::Then::kValue, access.values[random_.below(access.exits)]);
-  } else if (controls_.contains(want.address) && random_.one_in(2)) {
+  } else if (registers_.is_modified(want.address) && random_.one_in(2)) {
     settle(Stream::Then::kWritten, 0);
   } else if (access.role == Role::kStatus && random_.one_in(4)) {
     settle(Stream::Then::kValue, random_.pick(access.values));
@@ -166,6 +165,12 @@ Stream InputExtender::start_stream(const Feed::Want& want,
 
 /// Firmware fills a buffer before it has it sent.
 bool InputExtender::is_receive_buffer(const Feed::Want& want) {
+  if (core_.config().dma) {
+    return true;
+  }
+  if (registers_.is_modified(want.address)) {
+    return false;
+  }
   const auto [known, first] = receives_.try_emplace(want.address, true);
   if (first) {
     const std::uint32_t buffer =
@@ -319,12 +324,11 @@ void InputExtender::add_read(Stream& stream, unsigned width,
 
 bool InputExtender::supply(Feed& feed, Stream* stream, const Feed::Want& want) {
   static const AccessModel plain_data{.role = Role::kData};
-  const auto known = accesses_.find(Stream::key_of(want.address, want.site));
-  const AccessModel& access =
-      known != accesses_.end() ? known->second : plain_data;
+  const AccessModel* known = registers_.find(want.address, want.site);
+  const AccessModel& access = known != nullptr ? *known : plain_data;
   const bool is_read =
       want.address != Stream::kSchedule && want.site != Stream::kDma;
-  if (is_read && known == accesses_.end()) {
+  if (is_read && known == nullptr) {
     unknown = {want, core_.qemu().progress().blocks - 1};
     return false;
   }
@@ -332,7 +336,7 @@ bool InputExtender::supply(Feed& feed, Stream* stream, const Feed::Want& want) {
     if (!is_read && !is_receive_buffer(want)) {
       return false;
     }
-    return feed.add(is_read ? start_stream(want, access)
+    return feed.add(is_read ? start_stream(want)
                             : Stream{.address = want.address,
                                      .site = want.site}) != nullptr;
   }

@@ -2,11 +2,10 @@
 
 #include <optional>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
-#include "harness/kinds/firmware/search/access_model.h"
 #include "harness/kinds/firmware/search/receive_paths.h"
+#include "harness/kinds/firmware/search/registers.h"
 #include "proxy/random.h"
 
 namespace ringside::firmware {
@@ -22,7 +21,7 @@ class InputExtender final : public Feed::Supplier {
     std::uint64_t block;
   };
 
-  explicit InputExtender(Core& core);
+  InputExtender(Core& core, const Registers& registers);
 
   /// For the next run.
   void prepare(std::uint64_t seed, std::uint32_t budget);
@@ -32,8 +31,8 @@ class InputExtender final : public Feed::Supplier {
   /// How much of the run's budget it has used.
   [[nodiscard]] std::uint32_t reads_made() const { return granted_ - budget_; }
 
-  [[nodiscard]] const AccessModels& accesses() const { return accesses_; }
-  void learn(const Feed::Want& want, AccessModel access);
+  /// For a read that has been modelled.
+  Feed::Stream start_stream(const Feed::Want& want);
   /// Keeps pieces of an input that was worth keeping, to use again.
   void remember(const proxy::firmware::Streams& input);
   /// A string that the firmware compares input with.
@@ -45,7 +44,6 @@ class InputExtender final : public Feed::Supplier {
 
  private:
   [[nodiscard]] std::uint64_t style_of(const Feed::Stream& stream) const;
-  Feed::Stream start_stream(const Feed::Want& want, const AccessModel& access);
   bool is_receive_buffer(const Feed::Want& want);
   bool wind_down(Feed::Stream& schedule);
   void add_event(Feed::Stream& schedule);
@@ -57,10 +55,8 @@ class InputExtender final : public Feed::Supplier {
                 const AccessModel& access);
 
   Core& core_;
+  const Registers& registers_;
   ReceivePaths receive_paths_;
-  AccessModels accesses_;
-  /// Registers that some instruction modifies.
-  std::unordered_set<std::uint32_t> controls_;
   std::unordered_map<std::uint32_t, bool> receives_;
   std::unordered_map<std::uint64_t, std::vector<proxy::Bytes>> samples_;
   std::vector<proxy::Bytes> image_words_;

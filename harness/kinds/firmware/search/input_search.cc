@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "harness/kinds/firmware/engine/doubts.h"
+#include "harness/kinds/firmware/search/survey.h"
 
 namespace ringside::firmware {
 namespace {
@@ -19,6 +20,7 @@ using target::Patience;
 constexpr unsigned kMostRetries = 64;
 /// Runs with no new edge before the user is told where they end.
 constexpr std::uint64_t kRunsUntilStuck = 50'000;
+constexpr std::uint64_t kRunsUntilSecondGuess = 2000;
 constexpr std::uint64_t kLateBlocks = 3000;
 constexpr std::uint64_t kBlocksAnAddedByte = 2;
 constexpr std::uint64_t kExtendedAShortened = 4;
@@ -34,9 +36,9 @@ bool InputSearch::take_query(proxy::ByteView input) {
 
 void InputSearch::note_run(Ending ending) {
   if (ending < Ending::kAbandoned) {
-    trimmer_.absorb();
-    if (const Streams& input = player_.core.feed().input();
-        !input.plain && input.checks == Checks::kNone) {
+    const Streams& input = player_.core.feed().input();
+    trimmer_.absorb(input.faithful);
+    if (input.faithful && input.checks == Checks::kNone) {
       favoured_.offer(encode(input), player_.map, cost_as_parent());
     }
   }
@@ -52,8 +54,34 @@ void InputSearch::answer(Engine::Plan plan) {
   }
 }
 
+bool InputSearch::amend(Streams& parent) {
+  const bool is_seed = has_shared_streams(parent);
+  if (is_seed) {
+    // With no schedule, interrupts come as they did when the seed was made.
+    Streams whole = parent;
+    std::erase_if(whole.streams, [](const Stream& stream) {
+      return stream.address == Stream::kSchedule && stream.bytes.empty();
+    });
+    Engine::Plan plan = player_.plan(Patience::kBrief);
+    plan.until_quiet = true;
+    deal_out(
+        parent, survey(player_, whole, plan, registers_),
+        [&](const Feed::Want& want) { return extender_.start_stream(want); });
+  }
+  const bool stays_free = !parent.faithful && feedback_.seed / 4096 % 2 == 0 &&
+                          !registers_.freedoms(parent).empty();
+  return (!stays_free && registers_.make_faithful(parent)) || is_seed;
+}
+
 void InputSearch::analyse() {
   Feed& feed = player_.core.feed();
+  if (Streams parent = feed.input(); amend(parent)) {
+    if (const proxy::Bytes bytes = encode(parent);
+        bytes.size() <= proxy::kMaxInputSize) {
+      feedback_.amended.assign(bytes);
+      feed.load(std::move(parent));
+    }
+  }
   Engine::Plan plan = player_.plan(Patience::kBrief);
   plan.until_quiet = true;
   plan.quiet_after = feed.input().stop_after;
@@ -74,8 +102,9 @@ void InputSearch::analyse() {
                        feedback_.seed % 8 == 0 ? Replayer::Kind::kWhole
                                                : Replayer::Kind::kAnalyse);
   log_.end();
+  registers_.review(player_.core.peripherals().state.recent);
   // Seeds, and plain inputs, get on the list this way.
-  if (ending < Ending::kAbandoned) {
+  if (ending < Ending::kAbandoned && feed.input().faithful) {
     favoured_.offer(encode(feed.input()), player_.map, cost_as_parent());
   }
   favoured_.begin_turn(feedback_.input_hash);
@@ -86,12 +115,12 @@ void InputSearch::analyse() {
   feedback_.uses.clear();
   for (std::size_t i = 0; i < feed.cursors().size(); ++i) {
     Feedback::Use use{feed.cursors()[i].width};
-    if (const auto access =
-            extender_.accesses().find(feed.input().streams[i].key());
-        access != extender_.accesses().end()) {
-      use.role = access->second.role;
-      use.mask = access->second.mask;
-      use.values.assign(access->second.values);
+    const Stream& stream = feed.input().streams[i];
+    if (const AccessModel* access =
+            registers_.find(stream.address, stream.site)) {
+      use.role = access->role;
+      use.mask = access->mask;
+      use.values.assign(access->values);
     }
     feedback_.uses.add(use);
   }
@@ -116,12 +145,17 @@ bool InputSearch::get_past(Ending ending, Streams& input) {
     plan.until_block = unknown->block;
     plan.with_interrupt = true;
     player_.replay(input, plan);
-    extender_.learn(unknown->want,
-                    infer_access(core, player_.engine, unknown->want,
-                                 extender_.accesses()));
+    registers_.learn(unknown->want,
+                     infer_access(core, player_.engine, unknown->want,
+                                  registers_.accesses()));
+    if (input.faithful) {
+      registers_.make_faithful(input);
+    }
     return true;
   }
-  const auto missing = missing_memory(core, ending);
+  const auto missing = is_crash(ending) && is_faithful()
+                           ? missing_memory(core, ending)
+                           : std::nullopt;
   if (!missing || root_cause(core, player_.engine, ending)) {
     return false;
   }
@@ -173,8 +207,15 @@ void InputSearch::extend(Engine::Plan plan) {
           reads != 0 && feedback_.blocks > parent_blocks_) {
         budget_.note(feedback_.blocks - parent_blocks_, reads);
       }
-      assess(ending);
-      return;
+      if (is_faithful()) {
+        assess(ending);
+        return;
+      }
+      input = feed.consumed();
+      if (!assess_unfaithful(ending)) {
+        return;
+      }
+      registers_.make_faithful(input);
     }
   }
 }
@@ -222,6 +263,44 @@ bool InputSearch::check(Streams input, std::uint64_t blocks) {
   return true;
 }
 
+bool InputSearch::is_faithful() const {
+  const Streams& input = player_.core.feed().input();
+  return input.faithful && registers_.freedoms(input).empty();
+}
+
+void InputSearch::keep(Streams input, const Trimmer::News& news,
+                       std::uint64_t blocks) {
+  const auto trimmed = trimmer_.trim(std::move(input), news, blocks);
+  if (!trimmed) {
+    return;
+  }
+  if (!trimmed->faithful) {
+    second_guess_.note(*trimmed);
+  }
+  trimmer_.absorb(trimmed->faithful);
+  hand_back(*trimmed, news.has_edges);
+  if (news.has_edges && trimmed->faithful) {
+    extender_.remember(*trimmed);
+    favoured_.reward();
+    dead_ends_.clear();
+    fruitless_ = 0;
+    obstacle_.clear();
+  }
+}
+
+bool InputSearch::assess_unfaithful(Ending ending) {
+  if (ending == Ending::kQuiet || ending >= Ending::kAbandoned) {
+    return is_rare(chain(key_of(ending), 1));
+  }
+  const Trimmer::News news = trimmer_.news(false);
+  if (news.has_edges) {
+    Streams input = player_.core.feed().consumed();
+    input.faithful = false;
+    keep(std::move(input), news, player_.engine.counts().blocks());
+  }
+  return news.has_edges;
+}
+
 void InputSearch::assess(Ending ending) {
   Feed& feed = player_.core.feed();
   const std::uint64_t blocks = player_.engine.counts().blocks();
@@ -234,31 +313,21 @@ void InputSearch::assess(Ending ending) {
     return;
   }
   const bool stuck = ending == Ending::kQuiet || ending >= Ending::kAbandoned;
+  ++fruitless_;
   note_dead_end(stuck);
   if (stuck && is_rare(key_of(Ending::kQuiet))) {
     hand_back(feed.consumed(), false);
   }
-  const Trimmer::News news = trimmer_.news();
-  if (news.counts.empty()) {
-    if (!stuck) {
-      look_for_shortcuts();
+  if (const Trimmer::News news = trimmer_.news(true); !news.counts.empty()) {
+    if (Streams input = feed.consumed(); !check(input, blocks)) {
+      keep(std::move(input), news, blocks);
     }
-    return;
-  }
-  const Streams input = feed.consumed();
-  if (check(input, blocks)) {
-    return;
-  }
-  if (const auto trimmed = trimmer_.trim(input, news, blocks)) {
-    trimmer_.absorb();
-    hand_back(*trimmed, news.has_edges);
-    if (news.has_edges) {
-      extender_.remember(*trimmed);
-      favoured_.reward();
-      dead_ends_.clear();
-      fruitless_ = 0;
-      obstacle_.clear();
+  } else if (fruitless_ % kRunsUntilSecondGuess == 0) {
+    if (const auto freed = second_guess_.reconsider()) {
+      hand_back(*freed, true);
     }
+  } else if (!stuck) {
+    look_for_shortcuts();
   }
 }
 
@@ -297,7 +366,7 @@ void InputSearch::note_dead_end(bool stuck) {
   } else if (read && read->site != 0) {
     ++dead_ends_[Stream::key_of(read->address, read->site)];
   }
-  if (++fruitless_ != kRunsUntilStuck || dead_ends_.empty()) {
+  if (fruitless_ != kRunsUntilStuck || dead_ends_.empty()) {
     return;
   }
   const std::uint64_t key =

@@ -8,6 +8,7 @@
 #include "harness/kinds/firmware/search/comparison_log.h"
 #include "harness/kinds/firmware/search/favoured_set.h"
 #include "harness/kinds/firmware/search/input_extender.h"
+#include "harness/kinds/firmware/search/second_guess.h"
 #include "harness/kinds/firmware/search/trimmer.h"
 
 namespace ringside::firmware {
@@ -16,13 +17,15 @@ namespace ringside::firmware {
 class InputSearch {
  public:
   InputSearch(Player& player, const firmware_config::Firmware& firmware,
-              proxy::firmware::Feedback& feedback)
+              proxy::firmware::Feedback& feedback, Registers registers)
       : player_(player),
         firmware_(firmware),
         feedback_(feedback),
-        extender_(player.core),
+        registers_(std::move(registers)),
+        extender_(player.core, registers_),
         replayer_(player),
         trimmer_(player, replayer_),
+        second_guess_(player, replayer_, trimmer_, registers_),
         favoured_(player.core.map_size()),
         log_(player.core, feedback) {}
 
@@ -42,12 +45,21 @@ class InputSearch {
  private:
   using Query = proxy::firmware::Feedback::Query;
 
+  /// Makes a parent faithful, as a rule. False if it has not changed.
+  bool amend(proxy::firmware::Streams& parent);
   void analyse();
   void extend(Engine::Plan plan);
   /// Changes `input` so that it may get past what ended its run.
   bool get_past(Ending ending, proxy::firmware::Streams& input);
   [[nodiscard]] bool may_schedule() const;
+  /// Whether the input that has just run is.
+  [[nodiscard]] bool is_faithful() const;
   void assess(Ending ending);
+  /// True if it is worth trying as a faithful one.
+  bool assess_unfaithful(Ending ending);
+  /// Trims the input that has just run, and hands it back.
+  void keep(proxy::firmware::Streams input, const Trimmer::News& news,
+            std::uint64_t blocks);
   [[nodiscard]] std::uint64_t cost_as_parent() const;
   void look_for_shortcuts();
   void note_dead_end(bool stuck);
@@ -61,9 +73,11 @@ class InputSearch {
   const firmware_config::Firmware& firmware_;
   proxy::firmware::Feedback& feedback_;
   Query query_ = Query::kNone;
+  Registers registers_;
   InputExtender extender_;
   Replayer replayer_;
   Trimmer trimmer_;
+  SecondGuess second_guess_;
   FavouredSet favoured_;
   ComparisonLog log_;
   std::unordered_map<std::uint64_t, std::uint64_t> endings_;

@@ -41,10 +41,10 @@ constexpr std::uint8_t bucket_start(std::uint8_t count) {
 
 }  // namespace
 
-Trimmer::News Trimmer::news() const {
+Trimmer::News Trimmer::news(bool faithful) const {
   constexpr std::size_t kStride = 64;
   const std::uint8_t* map = player_.map.data();
-  const std::uint8_t* most = most_.data();
+  const std::uint8_t* most = (faithful ? most_faithfully_ : most_).data();
   News news;
   for (std::size_t start = 0; start < most_.size(); start += kStride) {
     std::uint8_t over = 0;
@@ -64,12 +64,21 @@ Trimmer::News Trimmer::news() const {
   return news;
 }
 
-void Trimmer::absorb() {
-  const std::uint8_t* map = player_.map.data();
-  std::uint8_t* most = most_.data();
-  for (std::size_t i = 0, size = most_.size(); i < size; ++i) {
-    most[i] = std::max<std::uint8_t>(most[i], map[i] >> 2 == 1 ? 7 : map[i]);
+void Trimmer::absorb(bool faithful) {
+  const auto raise = [map = player_.map.data(),
+                      size = most_.size()](std::uint8_t* most) {
+    for (std::size_t i = 0; i < size; ++i) {
+      most[i] = std::max<std::uint8_t>(most[i], map[i] >> 2 == 1 ? 7 : map[i]);
+    }
+  };
+  raise(most_.data());
+  if (faithful) {
+    raise(most_faithfully_.data());
   }
+}
+
+std::size_t Trimmer::faithful_edges() const {
+  return most_.size() - std::ranges::count(most_faithfully_, 0);
 }
 
 std::optional<Trimmer::Reach> Trimmer::reach(Streams input, const News& news,

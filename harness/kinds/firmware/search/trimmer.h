@@ -17,12 +17,17 @@ class Trimmer {
   };
 
   Trimmer(Player& player, Replayer& replayer)
-      : player_(player), replayer_(replayer), most_(player.core.map_size()) {}
+      : player_(player),
+        replayer_(replayer),
+        most_(player.core.map_size()),
+        most_faithfully_(most_) {}
 
-  /// Of the player's map. If it has new edges, only those.
-  [[nodiscard]] News news() const;
+  /// Of the player's map. If it has new edges, only those. What only other
+  /// inputs have reached is still news for a faithful one.
+  [[nodiscard]] News news(bool faithful) const;
   /// Takes the player's map as known.
-  void absorb();
+  void absorb(bool faithful);
+  [[nodiscard]] std::size_t faithful_edges() const;
 
   /// The input that the next ones descend from, which has been trimmed.
   void set_parent(const proxy::firmware::Streams& parent) { parent_ = parent; }
@@ -52,6 +57,7 @@ class Trimmer {
   /// For each counter, the highest count that falls in a bucket of AFL++'s that
   /// has been reached.
   proxy::Bytes most_;
+  proxy::Bytes most_faithfully_;
   proxy::firmware::Streams parent_;
 };
 
