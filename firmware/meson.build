@@ -163,6 +163,7 @@ firmware_headers = files(
   'faults/fault.h',
   'features/feature.h',
   'features/relocation.h',
+  'hardware/hardware.h',
   'obstacles/obstacle.h',
   'recorder/recorder.h',
   'recorder/sample/board.h',

@@ -1,1 +1,21 @@
 # Programs that crash only on hardware that cannot exist.
+foreach name : [
+  'blinky',
+  'enables',
+  'gives_up',
+  'idle_source',
+  'no_dma',
+  'remaining',
+  'setting',
+  'steered',
+]
+  firmware_programs += {
+    'hardware_' + name: {'core': 'm3', 'sources': files(name + '.c')},
+  }
+endforeach
+
+firmware_programs += {
+  'hardware_watchdog': firmware_programs['hardware_blinky'] + {
+    'flags': ['-DWATCHDOG'],
+  },
+}

@@ -49,7 +49,7 @@ target::Input minimize(worker::Executor& worker, target::Input input,
       return trial.verdict == original.verdict &&
              trial.title == original.title &&
              (patience != target::Patience::kFull ||
-              trial.doubt.empty() == original.doubt.empty()) &&
+              trial.doubt.empty() || !original.doubt.empty()) &&
              (is_finding(trial.verdict) ||
               trial.coverage_hash == original.coverage_hash);
     };

@@ -284,21 +284,22 @@ target::Execution FirmwareTarget::explain(proxy::ByteView input,
                            core_.left_out().end());
   if (is_finding(execution.verdict)) {
     execution.place = describe_place(*this, readers, execution);
-    if (patience == Patience::kFull && execution.doubt.empty() &&
-        !model_.config.board && ending != Ending::kEmulatorFault) {
-      execution.doubt = doubt_from(freedoms);
+    if (patience == Patience::kFull && !model_.config.board && ending != Ending::kEmulatorFault) {
+      execution.doubt = doubt_from(freedoms, execution.doubt);
     }
   }
   return execution;
 }
 
-std::string FirmwareTarget::doubt_from(Freedoms& freedoms) {
+std::string FirmwareTarget::doubt_from(Freedoms& freedoms, std::string doubt) {
   const std::span<std::uint8_t> map = player_.map;
   player_.set_map(boot_map_);
-  if (!boot_registers_) {
-    boot_registers_ = survey_boot(player_, model_.boot);
+  if (doubt.empty() || freedoms.is_steered()) {
+    if (!boot_registers_) {
+      boot_registers_ = survey_boot(player_, model_.boot);
+    }
+    doubt = freedoms.needed(*boot_registers_);
   }
-  std::string doubt = freedoms.needed(*boot_registers_);
   player_.set_map(map);
   return doubt;
 }

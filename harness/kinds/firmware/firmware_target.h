@@ -95,8 +95,9 @@ class FirmwareTarget final : public target::Target,
   /// A brief plan that tells `listener` where the run can be saved.
   Engine::Plan plan_with(Listener& listener);
   target::Outcome finish(const Engine::Plan& plan);
-  /// Leaves the map as it is.
-  std::string doubt_from(Freedoms& freedoms);
+  /// Tests the `doubt` that one run has raised, or finds another. It leaves the
+  /// map as it is.
+  std::string doubt_from(Freedoms& freedoms, std::string doubt);
 
   const firmware_config::Firmware& firmware_;
   Model model_;

@@ -176,7 +176,7 @@ Summary fuzz_all(Domain domain, const Arguments& arguments,
       total.error = device.name + ": " + summary.error;
     }
     if (support::interrupted() ||
-        (arguments.until_finding && !summary.json["findings"].empty())) {
+        (arguments.until_finding && summary.found)) {
       break;
     }
   }

@@ -7,7 +7,6 @@ namespace {
 
 using proxy::firmware::Event;
 
-constexpr std::uint32_t kFirstInterrupt = 16;
 /// How far from a constant address a load can reach.
 constexpr std::uint32_t kFieldReach = 0x1000;
 

@@ -10,6 +10,7 @@
 
 namespace ringside::firmware {
 
+inline constexpr std::uint32_t kFirstInterrupt = 16;
 /// An access below this went through a null pointer.
 inline constexpr std::uint32_t kNullReach = 0x400;
 

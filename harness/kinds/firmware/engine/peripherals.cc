@@ -158,9 +158,6 @@ std::optional<std::uint32_t> Peripherals::read(std::uint32_t address,
 
 void Peripherals::write(const RegisterWrite& write) {
   const auto [address, value, exception, sp] = write;
-  if (on_write) {
-    on_write(write);
-  }
   if (std::ranges::count(kWatchdogKeys, value) == 0) {
     ++state.outputs;
     state.thread_outputs += exception == 0 ? 1 : 0;

@@ -80,9 +80,8 @@ class Peripherals {
   Feed feed;
   /// If set, it is told of each read that takes bytes of the input.
   std::function<void(std::uint32_t address)> on_take;
-  /// Likewise of each read that no rule answers outright, and of each write.
-  std::function<void(const Feed::Want& want, std::uint32_t value)> on_read;
-  std::function<void(const RegisterWrite& write)> on_write;
+  /// Likewise of each read that no rule answers outright. It may change it.
+  std::function<void(const Feed::Want& want, std::uint32_t& value)> on_read;
   /// If set, it can hold back an interrupt that the input raises.
   std::function<bool(std::uint16_t exception)> may_raise;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -19,6 +20,11 @@ class Written {
   [[nodiscard]] bool is_varied(std::uint32_t address) const {
     const Entry& entry = entries_[slot_of(address)];
     return entry.address == address && entry.varied;
+  }
+
+  /// How many registers it knows.
+  [[nodiscard]] std::size_t size() const {
+    return entries_.size() - std::ranges::count(entries_, 0U, &Entry::address);
   }
 
   void set(std::uint32_t address, std::uint32_t value) {

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "harness/kinds/firmware/engine/blame.h"
+#include <map>
+
+#include "harness/kinds/firmware/engine/doubts.h"
 #include "harness/kinds/firmware/search/survey.h"
 
 namespace ringside::firmware {
@@ -13,6 +15,28 @@ using proxy::firmware::Streams;
 
 /// What a run may take longer, once it goes another way here and there.
 constexpr std::uint64_t kLeeway = 20'000;
+/// The most that one peripheral's registers take up.
+constexpr std::uint32_t kPeripheralSize = 0x1000;
+/// How many bytes of an input are changed, to see whether an address follows.
+constexpr unsigned kMostChanges = 96;
+constexpr std::size_t kLastBytes = 4;
+
+/// Firmware that has written fewer registers relies on a boot loader's set-up.
+constexpr std::size_t kFewestSettings = 16;
+
+/// Whether the peripheral with that register may have been started.
+bool is_set_up(const Written& written, std::uint32_t address) {
+  if (written.size() < kFewestSettings) {
+    return true;
+  }
+  const std::uint32_t base = address & -kPeripheralSize;
+  for (std::uint32_t offset = 0; offset < kPeripheralSize; ++offset) {
+    if (written.at(base + offset)) {
+      return true;
+    }
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -21,8 +45,10 @@ Freedoms::Freedoms(Player& player, const firmware_config::Firmware& firmware,
     : player_(player),
       firmware_(firmware),
       input_(player.core.feed().input()),
+      ending_(ending),
       key_(key_of(ending)),
-      blocks_(player.engine.counts().blocks()) {
+      end_{player.core.qemu().progress().last_block, player.engine.counts().blocks()},
+      missing_(missing_memory(player.core, ending)) {
   input_.stop_after = 0;
 }
 
@@ -38,26 +64,13 @@ std::uint64_t Freedoms::key_of(Ending ending) const {
 Engine::Plan Freedoms::plan() const {
   Engine::Plan plan = player_.plan(target::Patience::kBrief);
   plan.between_slices = [this] {
-    return player_.engine.counts().blocks() > 2 * blocks_ + kLeeway;
+    return player_.engine.counts().blocks() > 2 * end_.blocks + kLeeway;
   };
   return plan;
 }
 
 bool Freedoms::survives(const Streams& input, const Registers& registers) {
-  Core& core = player_.core;
-  // A harmless detour may read registers that the input has nothing for.
-  core.peripherals().set_fallback([&](std::uint32_t address, unsigned) {
-    const std::uint32_t site = core.qemu().reading_instruction();
-    const AccessModel* access = registers.find(address, site);
-    return access != nullptr && access->exits != 0 ? access->values.front()
-           : access != nullptr && access->reads_bytes()
-               ? std::nullopt
-               : std::optional(
-                     core.peripherals().state.recent.at(address).value_or(0));
-  });
-  const Ending ending = player_.replay(input, plan());
-  core.peripherals().set_fallback(nullptr);
-  return key_of(ending) == key_;
+  return key_of(replay_leniently(player_, input, plan(), registers)) == key_;
 }
 
 std::string Freedoms::name_of(std::uint32_t address) const {
@@ -67,14 +80,7 @@ std::string Freedoms::name_of(std::uint32_t address) const {
              : fmt::format("{:#010x}", address);
 }
 
-std::string Freedoms::needed_of_registers(Registers& registers) {
-  Streams unchecked = input_;
-  unchecked.checks = proxy::firmware::Checks::kNone;
-  Streams input = input_;
-  deal_out(input, survey(player_, unchecked, plan(), registers),
-           [](const Feed::Want& want) {
-             return Stream{.address = want.address, .site = want.site};
-           });
+std::string Freedoms::needed_of_registers(Streams input, const Registers& registers) {
   Streams faithful = input;
   registers.make_faithful(faithful);
   if (survives(faithful, registers) || !survives(input, registers)) {
@@ -85,9 +91,8 @@ std::string Freedoms::needed_of_registers(Registers& registers) {
     registers.read_back(input.streams[index]);
     if (!survives(input, registers)) {
       return fmt::format(
-          "it needs the register {} to read as something else than the "
-          "firmware wrote, "
-          "though the firmware uses it as a setting",
+          "it needs the register {} to read as other than the "
+          "firmware wrote, though the firmware uses it as a setting",
           name_of(input.streams[index].address));
     }
   }
@@ -101,8 +106,102 @@ std::string Freedoms::needed_of_registers(Registers& registers) {
                    name_of(dma->address));
 }
 
+std::string Freedoms::needed_of_interrupts(const Registers& registers) {
+  Peripherals& peripherals = player_.core.peripherals();
+  // The register that each handler reads first stands for its source.
+  std::map<std::uint32_t, std::optional<std::uint32_t>> idle_sources;
+  peripherals.on_read = [&](const Feed::Want& want, std::uint32_t& /*value*/) {
+    const std::uint32_t exception = player_.core.exception();
+    if (exception >= kFirstInterrupt && !idle_sources.contains(exception)) {
+      idle_sources[exception] = is_set_up(peripherals.state.recent, want.address)
+                                    ? std::nullopt
+                                    : std::optional(want.address);
+    }
+    // So does firmware that expects messages from a port that it never set up.
+    if (const AccessModel* access = registers.find(want.address, want.site);
+        exception >= kFirstInterrupt && access != nullptr &&
+        access->reads_bytes()) {
+      idle_sources[exception].reset();
+    }
+  };
+  const bool repeats = survives(input_, registers);
+  peripherals.on_read = nullptr;
+  for (const auto& entry : idle_sources) {
+    const std::uint32_t exception = entry.first;
+    const std::optional<std::uint32_t> source = entry.second;
+    if (!repeats || !source) {
+      continue;
+    }
+    peripherals.may_raise = [&](std::uint16_t number) {
+      return number != exception || is_set_up(peripherals.state.recent, *source);
+    };
+    const bool needs_it = !survives(input_, registers);
+    peripherals.may_raise = nullptr;
+    if (needs_it) {
+      return fmt::format(
+          "it needs IRQ {} before the firmware has started its source, the "
+          "peripheral with the register {}",
+          exception - kFirstInterrupt, name_of(*source));
+    }
+  }
+  return "";
+}
+
 std::string Freedoms::needed(Registers registers) {
-  return input_.plain || input_.faithful ? "" : needed_of_registers(registers);
+  if (input_.plain) {
+    return "";
+  }
+  Streams unchecked = input_;
+  unchecked.checks = proxy::firmware::Checks::kNone;
+  const std::vector<Read> reads = survey(player_, unchecked, plan(), registers);
+  if (const auto flags = is_hang(ending_) && input_.faithful
+                             ? flags_behind(player_, input_, registers, end_)
+                             : std::nullopt) {
+    return fmt::format(
+        "the firmware stops itself because the flags of the register {} tell "
+        "it that its hardware has failed",
+        name_of(*flags));
+  }
+  if (!input_.faithful) {
+    Streams dealt = input_;
+    deal_out(dealt, reads, [](const Feed::Want& want) {
+      return Stream{.address = want.address, .site = want.site};
+    });
+    if (std::string doubt = needed_of_registers(dealt, registers);
+        !doubt.empty()) {
+      return doubt;
+    }
+  }
+  return needed_of_interrupts(registers);
+}
+
+bool Freedoms::is_steered() {
+  if (!missing_) {
+    return false;
+  }
+  const std::uint32_t address = *missing_;
+  player_.replay(input_, plan());
+  Streams input = player_.core.feed().consumed();
+  unsigned changes = 0;
+  for (Stream& stream : input.streams) {
+    proxy::Bytes& bytes = stream.bytes;
+    for (std::size_t back = 1; back <= bytes.size(); ++back) {
+      std::uint8_t& byte = bytes[bytes.size() - back];
+      // An index is among the last bytes, and a pointer is there as it is.
+      if (stream.address == Stream::kSchedule ||
+          (back > kLastBytes && byte != address >> 24) ||
+          ++changes > kMostChanges) {
+        continue;
+      }
+      byte ^= 1;
+      const bool fails = key_of(player_.replay(input, plan())) == key_;
+      byte ^= 1;
+      if (fails && bad_address(player_.core.registers()) != address) {
+        return true;
+      }
+    }
+  }
+  return false;
 }
 
 }  // namespace ringside::firmware

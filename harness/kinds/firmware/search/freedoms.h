@@ -4,6 +4,7 @@
 
 #include "harness/kinds/firmware/config/load.h"
 #include "harness/kinds/firmware/engine/player.h"
+#include "harness/kinds/firmware/search/halts.h"
 #include "harness/kinds/firmware/search/registers.h"
 
 namespace ringside::firmware {
@@ -12,14 +13,17 @@ namespace ringside::firmware {
 /// needs that, by taking each such freedom away and running its input again.
 class Freedoms {
  public:
-  /// The player must have just run `input`, to that `ending`. It is left in any
-  /// state.
+  /// The player must have just run an input to that `ending`. The other
+  /// functions leave it in any state.
   Freedoms(Player& player, const firmware_config::Firmware& firmware,
            Ending ending);
 
   /// The freedom that the failure needs, in words. Empty if it needs none.
   /// `registers` are those of start-up.
   std::string needed(Registers registers);
+  /// Whether the failure is an access that looked like one to missing memory,
+  /// at an address that the input can change.
+  bool is_steered();
 
  private:
   [[nodiscard]] std::uint64_t key_of(Ending ending) const;
@@ -27,13 +31,17 @@ class Freedoms {
   bool survives(const proxy::firmware::Streams& input,
                 const Registers& registers);
   [[nodiscard]] std::string name_of(std::uint32_t address) const;
-  std::string needed_of_registers(Registers& registers);
+  std::string needed_of_registers(proxy::firmware::Streams input,
+                                  const Registers& registers);
+  std::string needed_of_interrupts(const Registers& registers);
 
   Player& player_;
   const firmware_config::Firmware& firmware_;
   proxy::firmware::Streams input_;
+  Ending ending_;
   std::uint64_t key_;
-  std::uint64_t blocks_;
+  Halt end_;
+  std::optional<std::uint32_t> missing_;
 };
 
 }  // namespace ringside::firmware

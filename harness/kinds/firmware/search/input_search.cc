@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "harness/kinds/firmware/engine/doubts.h"
+#include "harness/kinds/firmware/search/halts.h"
 #include "harness/kinds/firmware/search/survey.h"
 
 namespace ringside::firmware {
@@ -315,10 +316,19 @@ void InputSearch::assess(Ending ending) {
   const bool stuck = ending == Ending::kQuiet || ending >= Ending::kAbandoned;
   ++fruitless_;
   note_dead_end(stuck);
-  if (stuck && is_rare(key_of(Ending::kQuiet))) {
-    hand_back(feed.consumed(), false);
-  }
-  if (const Trimmer::News news = trimmer_.news(true); !news.counts.empty()) {
+  const Trimmer::News news = trimmer_.news(true);
+  // Many callers may share one place to halt in.
+  if (stuck && is_rare(chain(key_of(Ending::kQuiet),
+                             player_.core.live_registers()[14]))) {
+    const Streams input = feed.consumed();
+    if (!flags_behind(player_, input, registers_,
+                      {player_.core.qemu().progress().last_block, blocks})) {
+      hand_back(input, false);
+    }
+    if (!news.counts.empty()) {
+      keep(input, news, blocks);
+    }
+  } else if (!news.counts.empty()) {
     if (Streams input = feed.consumed(); !check(input, blocks)) {
       keep(std::move(input), news, blocks);
     }

@@ -4,6 +4,7 @@ hot_sources += files(
   'comparison_log.cc',
   'favoured_set.cc',
   'freedoms.cc',
+  'halts.cc',
   'input_extender.cc',
   'input_search.cc',
   'origins.cc',

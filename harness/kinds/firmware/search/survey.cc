@@ -101,6 +101,23 @@ std::vector<Read> survey(Player& player, const Streams& input,
   return reads;
 }
 
+Ending replay_leniently(Player& player, const Streams& input,
+                        const Engine::Plan& plan, const Registers& registers) {
+  Core& core = player.core;
+  core.peripherals().set_fallback([&](std::uint32_t address, unsigned) {
+    const std::uint32_t site = core.qemu().reading_instruction();
+    const AccessModel* access = registers.find(address, site);
+    return access != nullptr && access->exits != 0 ? access->values.front()
+           : access != nullptr && access->reads_bytes()
+               ? std::nullopt
+               : std::optional(
+                     core.peripherals().state.recent.at(address).value_or(0));
+  });
+  const Ending ending = player.replay(input, plan);
+  core.peripherals().set_fallback(nullptr);
+  return ending;
+}
+
 Registers survey_boot(Player& player, const Streams& boot) {
   Registers registers(player.core.config());
   survey(player, from_reset(boot), plan_for_boot(player), registers);

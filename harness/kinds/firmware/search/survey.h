@@ -20,7 +20,12 @@ struct Read {
 std::vector<Read> survey(Player& player, const proxy::firmware::Streams& input,
                          Engine::Plan plan, Registers& registers);
 
-/// The same for start-up, up to the player's snapshot.
+/// Runs `input`, and answers the reads that it has nothing for as calm hardware
+/// would, so that a harmless detour does not end it. No message is made up.
+Ending replay_leniently(Player& player, const proxy::firmware::Streams& input,
+                        const Engine::Plan& plan, const Registers& registers);
+
+/// A survey of start-up, up to the player's snapshot.
 Registers survey_boot(Player& player, const proxy::firmware::Streams& boot);
 
 /// A boot input was found by guessing, and start-up writes many of its guesses
