@@ -110,8 +110,12 @@ void parse_line(std::string_view line, Streams& streams, std::size_t& total) {
   } else if (key == "from-reset") {
     streams.from_reset = true;
   } else if (key == "checked") {
-    streams.checks = to_lower(take_word(line)) == "bounds" ? Checks::kBounds
-                                                           : Checks::kPointers;
+    const std::string what = to_lower(take_word(line));
+    streams.checks = what == "bounds"  ? Checks::kBounds
+                     : what == "reads" ? Checks::kReads
+                     : what.empty()
+                         ? Checks::kPointers
+                         : throw UserError("expected bounds or reads");
   } else if (key == "faithful") {
     streams.faithful = true;
   } else if (key == "plain") {
@@ -186,8 +190,9 @@ std::string format_script(const Streams& streams) {
   text += streams.faithful ? "faithful\n" : "";
   text += streams.from_reset ? "from-reset\n" : "";
   if (streams.checks != Checks::kNone) {
-    text +=
-        streams.checks == Checks::kBounds ? "checked bounds\n" : "checked\n";
+    text += streams.checks == Checks::kBounds  ? "checked bounds\n"
+            : streams.checks == Checks::kReads ? "checked reads\n"
+                                               : "checked\n";
   }
   if (streams.stop_after != 0) {
     text += fmt::format("stop-after {}\n", streams.stop_after);

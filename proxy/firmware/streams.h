@@ -77,9 +77,11 @@ enum class Checks : std::uint8_t {
   /// Overwritten pointers that it jumps or faults through, and misuse of the
   /// heap.
   kPointers,
-  /// Also accesses outside globals and heap blocks, and stores through
+  /// Also stores outside globals, heap blocks and stack frames, and through
   /// overwritten pointers.
   kBounds,
+  /// Also loads outside globals and heap blocks.
+  kReads,
 };
 
 /// An input of firmware. One stream a register means that a change to one read

@@ -34,7 +34,7 @@ Streams random_streams(Random& random) {
     streams.plain = false;
     streams.from_reset = random.one_in(2);
     streams.faithful = random.one_in(2);
-    streams.checks = static_cast<Checks>(random.below(3));
+    streams.checks = static_cast<Checks>(random.below(4));
     streams.stop_after = random.below(3);
     streams.at(Stream::kSchedule) = random_bytes(random, 20);
     for (std::uint64_t n = random.below(4); n > 0; --n) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "harness/kinds/firmware/checks/overwrites.h"
@@ -15,6 +16,8 @@ using Kind = Origin::Kind;
 constexpr std::uint32_t kReach = 0x1'0000;
 /// newlib's string functions load up to two pairs of words at a time.
 constexpr std::uint32_t kReadAhead = 16;
+/// An exception's frame, and little else.
+constexpr std::uint32_t kSmallestStack = 64;
 /// It bounds the cost of a checkpoint. Later damage is not followed.
 constexpr std::size_t kMostDamages = 2048;
 
@@ -76,6 +79,12 @@ Violation BoundsCheck::describe(const Damage& damage) const {
           static_cast<std::int32_t>(damage.address - damage.global->start),
           damage.global->name, damage.global->size);
       break;
+    case Damage::Kind::kHeapOverrun: {
+      auto misuse = Heap::misuse(damage.block_start, damage.block,
+                                 damage.address, damage.size, damage.store);
+      return attribute(std::move(misuse.what), std::move(misuse.detail),
+                       damage.by);
+    }
     case Damage::Kind::kDeadFrame:
       what = kDangling;
       detail = access + ", in the frame of a function that has returned";
@@ -150,7 +159,11 @@ std::optional<Violation> BoundsCheck::blame(std::uint32_t address) const {
       return describe(*damage);
     }
   }
-  return overread_;
+  const bool still_reading =
+      last_overread_ && last_overread_->by.link == flow_.thread.link &&
+      address - last_overread_->address + kReadAhead <= 2 * kReadAhead;
+  return still_reading ? std::optional(describe(*last_overread_))
+                       : std::nullopt;
 }
 
 void BoundsCheck::follow_allocator() {
@@ -158,6 +171,13 @@ void BoundsCheck::follow_allocator() {
   const bool was_allocating = call && call->size;
   const std::uint32_t address = flow_.block().address;
   const std::uint32_t* registers = core_.live_registers();
+  // An entry of the allocator's that is not known has handed it out again.
+  for (std::uint8_t number = 0; number < 2 && !call; ++number) {
+    if (const Kind kind = flow_.thread.origins[number].kind;
+        kind == Kind::kGlobal || kind == Kind::kAddress) {
+      heap_.blocks.erase(registers[number]);
+    }
+  }
   // Another task may be in the allocator too, so each keeps its own call.
   heap_.call = call;
   auto misuse = program_.heap.at_block(heap_, address, registers);
@@ -200,8 +220,8 @@ void BoundsCheck::block(std::uint32_t address) {
   if (flow_.thread.allocating || flow_.block().enters_allocator) {
     follow_allocator();
   }
-  if (overread_ && overread_link_ == (address | 1)) {
-    report(*overread_);
+  if (!flow_.thread.stack) {
+    flow_.thread.stack = stack_at(core_.live_registers()[kStackPointer]);
   }
 }
 
@@ -212,74 +232,126 @@ bool BoundsCheck::may_read_ahead(const Access& access,
          access.address - end + kReadAhead < 2 * kReadAhead;
 }
 
-void BoundsCheck::check_heap(const Access& access) {
-  const Origin& pointer = access.pointer;
-  std::optional<Heap::Misuse> misuse;
-  // What lies before a block is the allocator's, and some code reads it.
-  if (pointer.kind == Kind::kHeap &&
-      !fits(access, pointer.base, pointer.detail) &&
-      (access.store || access.address >= pointer.base)) {
-    if (may_read_ahead(access, pointer.base + pointer.detail)) {
-      return;
-    }
-    // It may have grown in its place.
-    if (const auto found = heap_.blocks.find(pointer.base);
-        found != heap_.blocks.end() &&
-        !fits(access, pointer.base, found->second.size)) {
-      misuse = Heap::misuse(pointer.base, found->second, access.address,
-                            access.size, access.store);
-    }
-  } else {
-    misuse = Heap::check(heap_, access.address, access.size, access.store);
+Flow::Stack BoundsCheck::stack_at(std::uint32_t sp) const {
+  if (const auto* block = heap_.block_at(sp - 1);
+      block != nullptr && !block->second.freed) {
+    return {block->first};
   }
-  if (!misuse) {
+  const Globals::Global* global = program_.globals.at(sp - 1);
+  // The engine watches the stack that has a limit.
+  return global != nullptr && global->size >= kSmallestStack &&
+                 !global->holds(core_.config().stack_limit.value_or(0))
+             ? Flow::Stack{global->start, global}
+             : Flow::Stack();
+}
+
+void BoundsCheck::check_stack(const Access& access) {
+  const Flow::Stack stack = flow_.thread.stack.value_or(Flow::Stack());
+  const std::uint32_t sp = core_.live_registers()[kStackPointer];
+  // An array may only reserve a least size, with free memory below it.
+  if (!access.store || access.address >= stack.start ||
+      (!access.effect.moves_stack && access.address < sp) ||
+      (stack.global != nullptr &&
+       program_.globals.at(access.address) == nullptr)) {
     return;
   }
-  const Damage* damage = damage_behind(pointer, access.address);
-  report(damage != nullptr
-             ? describe(*damage)
-             : attribute(std::move(misuse->what), std::move(misuse->detail),
-                         flow_.culprit(access)));
+  report({.what = fmt::format(
+              "{} {}", kStackOverrun,
+              stack.global != nullptr ? stack.global->name : "of a task"),
+          .by = {stack.start},
+          .detail = fmt::format("a write of {} at {:#010x}, below the stack "
+                                "that starts at {:#010x}",
+                                access.size, access.address, stack.start),
+          .instruction = access.effect.instruction});
+}
+
+void BoundsCheck::note_overrun(const Damage& damage) {
+  if (damage.store || stops_at_reads_) {
+    report(describe(damage));
+    return;
+  }
+  last_overread_ = damage;
+  if (!overread && !suspicion) {
+    overread = describe(damage);
+  }
+}
+
+std::optional<BoundsCheck::Damage> BoundsCheck::check_heap(
+    const Access& access) {
+  const Origin& pointer = access.pointer;
+  const auto found = heap_.blocks.find(pointer.base);
+  if (flow_.thread.allocating || found == heap_.blocks.end()) {
+    return std::nullopt;
+  }
+  const auto& [start, block] = *found;
+  // What lies before a block is the allocator's, and some code reads it. The
+  // block may also have grown in its place, or been handed out again.
+  if (!block.freed &&
+      (fits(access, start, std::max(block.size, pointer.detail)) ||
+       (!access.store && access.address < start) ||
+       may_read_ahead(access, start + block.size))) {
+    return std::nullopt;
+  }
+  Damage damage = damage_by(Damage::Kind::kHeapOverrun, access);
+  damage.block_start = start;
+  damage.block = block;
+  block.freed ? report(describe(damage)) : note_overrun(damage);
+  return damage;
+}
+
+std::optional<BoundsCheck::Damage> BoundsCheck::check_frame(
+    const Access& access) {
+  const Origin& pointer = access.pointer;
+  if (access.effect.left == kStackPointer && !pointer.indexed) {
+    check_stack(access);
+    return std::nullopt;
+  }
+  std::optional<Damage> damage;
+  if (flow_.is_dead(pointer)) {
+    if (pointer.base - access.address - 1 < kLargestFrame) {
+      damage = damage_by(Damage::Kind::kDeadFrame, access);
+    }
+  } else if (access.store && (access.address & ~3U) == pointer.base &&
+             pointer.base != 0) {
+    damage = damage_by(Damage::Kind::kFrameOverrun, access);
+  } else {
+    check_stack(access);
+  }
+  if (damage && access.store) {
+    report(describe(*damage));
+  }
+  return damage;
+}
+
+std::optional<BoundsCheck::Damage> BoundsCheck::check_global(
+    const Access& access) {
+  const auto overrun = overruns_.check(access, flow_.shadow);
+  if (!overrun ||
+      may_read_ahead(access, overrun->global->start + overrun->global->size)) {
+    return std::nullopt;
+  }
+  Damage damage = damage_by(Damage::Kind::kGlobalOverrun, access);
+  damage.address = overrun->address;
+  damage.global = overrun->global;
+  if (access.store || overrun->walked || damage.by.entry != 0) {
+    note_overrun(damage);
+  }
+  return damage;
 }
 
 std::optional<BoundsCheck::Damage> BoundsCheck::check_bounds(
     const Access& access) {
-  const Origin& pointer = access.pointer;
-  if (!heap_.blocks.empty() && !flow_.thread.allocating) {
-    check_heap(access);
-  }
-  std::optional<Damage> damage;
-  bool sure = access.store;
-  if (pointer.kind == Kind::kStack) {
-    if (access.effect.left == kStackPointer && !pointer.indexed) {
+  switch (access.pointer.kind) {
+    case Kind::kStack:
+      return check_frame(access);
+    case Kind::kHeap:
+      return check_heap(access);
+    case Kind::kGlobal:
+    case Kind::kAddress:
+      return check_global(access);
+    default:
       return std::nullopt;
-    }
-    if (flow_.is_dead(pointer)) {
-      if (pointer.base - access.address - 1 < kReach) {
-        damage = damage_by(Damage::Kind::kDeadFrame, access);
-      }
-    } else if (access.store && (access.address & ~3U) == pointer.base &&
-               pointer.base != 0) {
-      damage = damage_by(Damage::Kind::kFrameOverrun, access);
-    }
-  } else if (const auto overrun = overruns_.check(access, flow_.shadow)) {
-    const Globals::Global& global = *overrun->global;
-    if (may_read_ahead(access, global.start + global.size)) {
-      return std::nullopt;
-    }
-    damage = damage_by(Damage::Kind::kGlobalOverrun, access);
-    damage->address = overrun->address;
-    damage->global = &global;
-    if (!access.store && damage->by.entry != 0 && !overread_) {
-      overread_ = describe(*damage);
-      overread_link_ = damage->by.link;
-    }
-    sure |= overrun->walked && damage->by.entry == 0;
   }
-  if (damage && sure) {
-    report(describe(*damage));
-  }
-  return damage;
 }
 
 Origin BoundsCheck::origin_of_word(const Access& access) {
@@ -293,7 +365,8 @@ Origin BoundsCheck::origin_of_word(const Access& access) {
   }
   Damage damage{Damage::Kind::kPointer, word->by, access.address, word->was,
                 access.value};
-  if (is_smashed(access, *word)) {
+  // A new thread pops what was stored for it, perhaps over a dead one's frames.
+  if (flow_.knows_frame() && is_smashed(access, *word)) {
     damage.kind = word->frame != 0 ? Damage::Kind::kReturnAddress
                                    : Damage::Kind::kSavedRegister;
     report(describe(damage));
@@ -306,6 +379,14 @@ Origin BoundsCheck::origin_of_word(const Access& access) {
     if (is_damaged(core_, program_, used, access.value)) {
       used.origin = taint(damage, access.value);
       used.value = access.value;
+    } else if (const auto* block = heap_.block_at(access.value)) {
+      // Queues copy their pointers a byte at a time.
+      if (used.origin.kind == Kind::kUnknown && !flow_.thread.allocating) {
+        used.origin = {.kind = Kind::kHeap,
+                       .base = block->first,
+                       .detail = block->second.size};
+        used.value = access.value;
+      }
     }
     used.lanes = 0;
     used.overwritten = false;

@@ -11,14 +11,16 @@
 
 namespace ringside::firmware {
 
-/// What `Checks::kBounds` means. It knows what each pointer was derived from,
-/// and stops at the first access that leaves that global, heap block or stack
-/// frame. Where it cannot be sure, it follows the damage in case of a crash.
+/// What `Checks::kBounds` and `kReads` mean. It knows what each pointer was
+/// derived from, and stops at the first store that leaves that global, heap
+/// block or stack frame. Where it cannot be sure, it follows the damage in case
+/// of a crash.
 class BoundsCheck final : public Check {
  public:
-  BoundsCheck(Core& core, const Program& program)
+  BoundsCheck(Core& core, const Program& program, bool stops_at_reads)
       : core_(core),
         program_(program),
+        stops_at_reads_(stops_at_reads),
         flow_(core, program),
         overruns_(program.globals) {}
 
@@ -38,6 +40,7 @@ class BoundsCheck final : public Check {
       kSavedRegister,
       kFrameOverrun,  ///< The rest are accesses of `size` bytes at `address`.
       kGlobalOverrun,
+      kHeapOverrun,
       kDeadFrame,
       kStray,
     };
@@ -50,6 +53,8 @@ class BoundsCheck final : public Check {
     std::uint32_t size = 0;
     bool store = true;
     const Globals::Global* global = nullptr;
+    std::uint32_t block_start = 0;
+    Heap::Block block;
   };
 
   void block(std::uint32_t address) override;
@@ -60,7 +65,12 @@ class BoundsCheck final : public Check {
 
   void follow_allocator();
   void check_jump(std::uint32_t address);
-  void check_heap(const Access& access);
+  [[nodiscard]] Flow::Stack stack_at(std::uint32_t sp) const;
+  void check_stack(const Access& access);
+  std::optional<Damage> check_heap(const Access& access);
+  std::optional<Damage> check_frame(const Access& access);
+  std::optional<Damage> check_global(const Access& access);
+  void note_overrun(const Damage& damage);
   /// Reports what is sure. Returns a bad load that is not reason enough.
   std::optional<Damage> check_bounds(const Access& access);
   [[nodiscard]] bool may_read_ahead(const Access& access,
@@ -80,6 +90,7 @@ class BoundsCheck final : public Check {
 
   Core& core_;
   const Program& program_;
+  bool stops_at_reads_;
   Flow flow_;
   Overruns overruns_;
   Heap::State heap_;
@@ -88,10 +99,8 @@ class BoundsCheck final : public Check {
   /// The last store outside RAM that an overflow would explain, and where.
   std::optional<Damage> stray_;
   std::uint32_t stray_address_ = 0;
-  /// A copy that reads too far may go on to write too far, which is the worse.
-  /// So the read is reported once the copy returns there.
-  std::optional<Violation> overread_;
-  std::uint32_t overread_link_ = 0;
+  /// The last load out of bounds, since its loop may go on until it faults.
+  std::optional<Damage> last_overread_;
 };
 
 }  // namespace ringside::firmware

@@ -14,6 +14,7 @@ namespace ringside::firmware {
 inline constexpr const char* kCorruption = "memory corrupted by a write";
 inline constexpr const char* kOverread = "out-of-bounds read";
 inline constexpr const char* kDangling = "dangling pointer to a local";
+inline constexpr const char* kStackOverrun = "overflow of the stack";
 inline constexpr const char* kHeapOverflow = "heap buffer overflow";
 inline constexpr const char* kUseAfterFree = "use after free";
 inline constexpr const char* kDoubleFree = "double free";
@@ -50,6 +51,8 @@ class Check : public Tracer {
   std::optional<Violation> violation;
   /// Damage that is not sure enough to end the run, but explains any crash.
   std::optional<Violation> suspicion;
+  /// The first load out of bounds, in a run that does not stop at those.
+  std::optional<Violation> overread;
   /// The last word that was loaded as 0 had been something else.
   bool null_was_set = false;
 };

@@ -16,7 +16,14 @@ using Kind = Effect::Kind;
 using Bits = std::uint32_t;
 
 /// The operations of the 32-bit data-processing instructions (A5.3.1).
-enum Operation : Bits { kBic = 1, kOrr = 2, kOrn = 3, kAdd = 8, kSub = 13 };
+enum Operation : Bits {
+  kBic = 1,
+  kOrr = 2,
+  kOrn = 3,
+  kAdd = 8,
+  kSub = 13,
+  kRsb = 14
+};
 
 constexpr Bits kLargestAlignment = 64;
 
@@ -84,6 +91,11 @@ class Decoder {
   void offset(Bits target, Bits left, Bits by) {
     add(Kind::kOffset, target, left).constant = by;
   }
+  /// Some number less `source`. A loop that goes through two buffers with one
+  /// counter starts from that.
+  void negate(Bits target, Bits source) {
+    add(Kind::kSubtract, target, kNoRegister, source);
+  }
   void call() {
     effects_.calls = true;
     compute(kLinkRegister);
@@ -126,7 +138,10 @@ class Decoder {
       narrow_arithmetic();
     } else if (is(0xfc00, 0x4000)) {
       constexpr Bits kTests = 1 << 8 | 1 << 10 | 1 << 11;  // TST, CMP, CMN
-      if ((kTests >> first(6, 4) & 1) == 0) {
+      constexpr Bits kNegations = 1 << 9 | 1 << 15;        // RSB, MVN
+      if ((kNegations >> first(6, 4) & 1) != 0) {
+        negate(first(0, 3), first(3, 3));
+      } else if ((kTests >> first(6, 4) & 1) == 0) {
         compute(first(0, 3), first(0, 3), first(3, 3));
       }
     } else if (is(0xfc00, 0x4400)) {
@@ -287,6 +302,10 @@ class Decoder {
     } else if (operation == kAdd || operation == kSub) {
       add(operation == kAdd ? Kind::kAdd : Kind::kSubtract, target, left, right,
           shift);
+    } else if (operation == kRsb) {
+      negate(target, left);
+    } else if (operation == kOrn && left == kProgramCounter && shift == 0) {
+      negate(target, right);
     } else {
       compute(target, left, right);
     }
@@ -311,6 +330,8 @@ class Decoder {
     } else if (operation == kAdd || operation == kSub) {
       offset(target, left,
              operation == kAdd ? expand(twelve) : -expand(twelve));
+    } else if (operation == kRsb) {
+      negate(target, left);
     } else if (operation == kBic && twelve < kLargestAlignment) {
       add(Kind::kAlign, target, left);
     } else {

@@ -9,8 +9,6 @@ namespace {
 using Kind = Origin::Kind;
 
 constexpr std::uint8_t kArguments = 4;
-/// A stack pointer that moves further has gone to another stack.
-constexpr std::uint32_t kLargestFrame = 8192;
 /// How far above the stack pointer a compiler is taken to spill registers.
 constexpr std::uint32_t kSpillReach = 512;
 /// More than any RTOS has tasks. Those that were deleted never go on.
@@ -98,6 +96,7 @@ Origin Flow::result_of(const Effect& effect) const {
 void Flow::assign(const Effect& effect, const Origin& origin) {
   if (effect.target == kStackPointer) {
     thread.sp = 0;
+    thread.stack.reset();
     thread.origins[kStackPointer] =
         origin.kind == Kind::kStack && !is_dead(origin)
             ? Origin{.kind = Kind::kStack,
@@ -145,6 +144,18 @@ void Flow::finish_block() {
   thread.in_condition = block_->effects.ends_in_condition;
 }
 
+/// Stand-ins and skipped delays change registers unseen, and a pointer less an
+/// unknown one is a length.
+void Flow::verify(std::uint8_t number) {
+  Origin& origin = thread.origins[number];
+  if (number < kStackPointer &&
+      (origin.is_constant() ? origin.detail != registers_[number]
+                            : origin.kind > Kind::kAddress &&
+                                  registers_[number] < kLowestData)) {
+    origin = {.steps = 1};
+  }
+}
+
 Origin Flow::pointer_of(const Effect& effect) const {
   Origin pointer = thread.origins[effect.left];
   if (effect.right != kNoRegister) {
@@ -172,6 +183,8 @@ Access Flow::match(std::uint32_t address, std::uint32_t size,
                                (live(effect.right) << effect.shift))) {
       if (!effect.follows) {
         follow_stack();
+        verify(effect.left);
+        verify(effect.right);
         pointer_ = pointer_of(effect);
       }
       ++next_;
@@ -250,11 +263,12 @@ void Flow::note_store(const Access& access, Shadow::Word& word) {
     return;  // Its origin is the frame before.
   } else if (access.size < 4) {
     word.origin = {};
+  } else if (thread.allocating && access.pointer.kind != Kind::kStack) {
+    word.origin = {};  // Its own pointers go from one block to the next.
   } else if (is_on_stack(access)) {
     word.origin = source;
   } else {
-    // The allocator's own pointers go from one block to the next.
-    word.origin = source.kind == Kind::kNumber || thread.allocating
+    word.origin = source.kind == Kind::kNumber
                       ? Origin()
                       : program_.settle(source, access.value);
   }
@@ -320,7 +334,9 @@ void Flow::suspend() {
   waiting.registers[kStackPointer] = sp;
   waiting.registers[kLinkRegister] =
       core_.word_at(frame + kStackedLink).value_or(0);
-  shadow[waiting.resumption] = {};
+  for (std::uint32_t at = 0; at < kBasicFrame; at += 4) {
+    shadow[frame + at] = {};
+  }
 }
 
 /// A thread is known by its stack pointer, so no RTOS need be known.

@@ -11,6 +11,9 @@
 
 namespace ringside::firmware {
 
+/// A stack pointer that moves further has gone to another stack.
+inline constexpr std::uint32_t kLargestFrame = 8192;
+
 /// A load or store of up to a word.
 struct Access {
   std::uint32_t address = 0;
@@ -27,12 +30,21 @@ struct Access {
 /// the instructions before. Where it loses track it forgets, and never guesses.
 class Flow {
  public:
+  /// The global or heap block that a thread's stack lies in.
+  struct Stack {
+    /// 0 if there is none.
+    std::uint32_t start = 0;
+    const Globals::Global* global = nullptr;
+  };
+
   /// What belongs to one task, or to one run of a handler.
   struct Thread {
     /// The PC's is that of the last computed jump.
     std::array<Origin, kNoRegister + 1> origins;
     /// As last seen. 0 after a change of stacks.
     std::uint32_t sp = 0;
+    /// Unset until it has been looked for, as after a change of stacks.
+    std::optional<Stack> stack;
     /// The last block ended in a computed jump that was no call.
     bool returned = false;
     bool in_condition = false;
@@ -77,6 +89,10 @@ class Flow {
   [[nodiscard]] Culprit culprit(const Access& access) const;
   /// Whether the frame that a kStack pointer was taken from has returned.
   [[nodiscard]] bool is_dead(const Origin& pointer) const;
+  /// Whether the thread has been seen to enter the frame that it is in.
+  [[nodiscard]] bool knows_frame() const {
+    return thread.origins[kStackPointer].base != 0;
+  }
   [[nodiscard]] const Program::Block& block() const { return *block_; }
   [[nodiscard]] const std::vector<Waiting>& waiting() const { return waiting_; }
 
@@ -89,6 +105,7 @@ class Flow {
   [[nodiscard]] Origin result_of(const Effect& effect) const;
   [[nodiscard]] Origin pointer_of(const Effect& effect) const;
   void assign(const Effect& effect, const Origin& origin);
+  void verify(std::uint8_t number);
   void skip_instruction();
   void lose_track();
   void start_afresh();

@@ -38,6 +38,16 @@ void hand_out(Heap::State& state, std::uint32_t start, std::uint32_t size) {
 
 }  // namespace
 
+const std::pair<const std::uint32_t, Heap::Block>* Heap::State::block_at(
+    std::uint32_t address) const {
+  auto found = blocks.upper_bound(address);
+  if (found == blocks.begin()) {
+    return nullptr;
+  }
+  --found;
+  return address - found->first < found->second.size ? &*found : nullptr;
+}
+
 Heap::Heap(const image::SymbolTable& symbols) {
   for (const Entry& entry : kEntries) {
     if (const auto address = symbols.address_of(entry.name)) {

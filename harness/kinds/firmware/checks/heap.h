@@ -38,6 +38,10 @@ class Heap {
   struct State {
     std::map<std::uint32_t, Block> blocks;
     std::optional<Call> call;
+
+    /// The one that holds `address`, or null.
+    [[nodiscard]] const std::pair<const std::uint32_t, Block>* block_at(
+        std::uint32_t address) const;
   };
 
   struct Misuse {

@@ -115,7 +115,7 @@ Origin Program::guess(std::uint32_t value) const {
 }
 
 Origin Program::settle(const Origin& origin, std::uint32_t value) const {
-  if (origin.kind == Kind::kMixed && value < kLowestData) {
+  if (origin.is_pointer() && value < kLowestData) {
     return {};  // A length.
   }
   const Globals::Global* global =

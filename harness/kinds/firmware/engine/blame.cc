@@ -75,6 +75,11 @@ std::optional<Checker::Violation> root_cause(Core& core, const Engine& engine,
 void blame(const Checker::Violation& violation, const Unwinder& unwinder,
            target::Execution& execution) {
   execution.details.insert(execution.details.begin(), violation.detail);
+  // Which function comes to the end of a stack is chance.
+  if (violation.what.starts_with(kStackOverrun)) {
+    execution.title = violation.what;
+    return;
+  }
   target::Backtrace& frames = execution.backtrace;
   frames = unwinder.frames_at(violation.by.block);
   target::Backtrace outer;

@@ -19,7 +19,8 @@ std::uint32_t bad_address(const LibqemuRegisters& registers);
 std::optional<Checker::Violation> root_cause(Core& core, const Engine& engine,
                                              Ending ending);
 
-/// Gives `execution` the title and the backtrace of that store.
+/// Gives `execution` the title of that store, and its backtrace in place of the
+/// one that the run ended with.
 void blame(const Checker::Violation& violation, const Unwinder& unwinder,
            target::Execution& execution);
 

@@ -24,7 +24,8 @@ void Checker::begin(Checks checks) {
   if (checks == Checks::kPointers) {
     use(std::make_unique<PointerCheck>(core_, *program_));
   } else {
-    use(std::make_unique<BoundsCheck>(core_, *program_));
+    use(std::make_unique<BoundsCheck>(core_, *program_,
+                                      checks == Checks::kReads));
   }
 }
 

@@ -36,6 +36,9 @@ class Checker {
   [[nodiscard]] std::optional<Violation> suspicion() const {
     return check_ ? check_->suspicion : std::nullopt;
   }
+  [[nodiscard]] std::optional<Violation> overread() const {
+    return check_ ? check_->overread : std::nullopt;
+  }
   /// After a null pointer: whether the run had set it, and cleared it again.
   [[nodiscard]] bool null_was_set() const {
     return check_ && check_->null_was_set;

@@ -254,6 +254,7 @@ target::Execution Diagnosis::explain(Ending ending) {
           fmt::format("which led to: {} in {}", cause.what,
                       describe(unwinder().frames_at(last_block).front())));
     }
+    execution.backtrace = backtrace(registers);
     blame(*violation, unwinder(), execution);
     return execution;
   }

@@ -215,7 +215,8 @@ bool FailingCode::ran(const target::Execution& failure, const json& place,
   const bool at_hook = failure.title.starts_with("failure point");
   // A fix is made in the first function that is the firmware's own work, unless
   // it takes that function out.
-  for (const Frame& frame : failure.title.starts_with("stack overflow")
+  for (const Frame& frame : failure.title.starts_with("stack overflow") ||
+                                    failure.title.starts_with(kStackOverrun)
                                 ? target::name_recursion(frames)
                                 : frames) {
     const std::string function = plain(frame.function);

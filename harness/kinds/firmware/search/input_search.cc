@@ -254,6 +254,12 @@ bool InputSearch::check(Streams input, std::uint64_t blocks) {
   input.checks = Checks::kBounds;
   const Ending ending = replayer_.replay(input, plan);
   if (!is_crash(ending)) {
+    // A read changes nothing, so the search goes on behind it.
+    if (const auto read = player_.engine.checker().overread();
+        read && is_rare(chain(chain(read->by.block, read->by.link), 1))) {
+      input.checks = Checks::kReads;
+      hand_back(input, false);
+    }
     return false;
   }
   const auto cause = root_cause(player_.core, player_.engine, ending);
