@@ -1,3 +1,4 @@
+subdir('checks')
 subdir('config')
 subdir('image')
 subdir('search')

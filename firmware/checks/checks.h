@@ -1,0 +1,27 @@
+// What the programs in this folder share. Each is built several ways, since the
+// checks must follow whatever code the compiler makes.
+#pragma once
+
+#include "common/console.h"
+#include "common/runtime.h"
+
+/// Keeps a function whole, and its callers ignorant of it.
+#ifdef __clang__
+#define OPAQUE __attribute__((noinline))
+#define IN_ORDER
+#else
+#define OPAQUE __attribute__((noipa))
+/// Such variables lie in memory as they do in the source.
+#define IN_ORDER __attribute__((no_reorder))
+#endif
+
+// In library.c.
+void* malloc(size_t size);
+void free(void* block);
+/// Another way into the allocator, whose name the checks do not know.
+void* take_block(void);
+size_t strlen(const char* text);
+/// Makes the compiler keep all that `pointer` leads to.
+void use(const volatile void* pointer);
+/// Calls `function` with the stack pointer at `top`.
+void call_on_stack(void* top, Handler function);

@@ -1,0 +1,1 @@
+unit_sources += files('effects_test.cc', 'globals_test.cc')
