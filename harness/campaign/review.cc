@@ -49,18 +49,22 @@ bool is_attached(const target::Blueprint& blueprint) {
 /// left out, and those before it run again.
 void run_findings(const Folder& folder, const std::string& model,
                   worker::Worker& worker) {
-  std::vector<target::Input> inputs;
+  std::vector<std::pair<target::Input, target::Patience>> inputs;
   for (const findings::Finding& finding :
        findings::load_all(folder.findings()).findings) {
+    // A crash may come late, but a hang only goes round again.
+    const auto patience = finding.execution.verdict == target::Verdict::kHang
+                              ? target::Patience::kHasty
+                              : target::Patience::kFull;
     for (target::Input& input : inputs_of(finding, worker.blueprint())) {
       // Another model would need another worker.
       if (input.model.empty() || input.model == model) {
-        inputs.push_back({std::move(input.bytes), model});
+        inputs.emplace_back(target::Input{std::move(input.bytes), model}, patience);
       }
     }
   }
   for (auto input = inputs.begin(); input != inputs.end();) {
-    worker.explain_with(*input, target::Patience::kHasty);
+    worker.explain_with(input->first, input->second);
     if (worker.is_running()) {
       ++input;
     } else {

@@ -32,6 +32,17 @@ Model model_for(const firmware_config::Firmware& firmware,
   return model;
 }
 
+/// Coverage is what has been translated. The others lose their translations,
+/// and so count if an input reaches them later.
+void forget_blocks_but(Core& core, decltype(Core::blocks) kept) {
+  for (const auto& block : std::exchange(core.blocks, std::move(kept))) {
+    if (const auto known = core.blocks.find(block.first);
+        known == core.blocks.end() || known->second != block.second) {
+      core.machine().call([&] { core.qemu().retranslate(block.first); });
+    }
+  }
+}
+
 }  // namespace
 
 FirmwareTarget::FirmwareTarget(const firmware_config::Firmware& firmware,
@@ -293,6 +304,7 @@ target::Execution FirmwareTarget::explain(proxy::ByteView input,
 
 std::string FirmwareTarget::doubt_from(Freedoms& freedoms, std::string doubt) {
   const std::span<std::uint8_t> map = player_.map;
+  auto blocks = core_.blocks;
   player_.set_map(boot_map_);
   if (doubt.empty() || freedoms.is_steered()) {
     if (!boot_registers_) {
@@ -301,6 +313,7 @@ std::string FirmwareTarget::doubt_from(Freedoms& freedoms, std::string doubt) {
     doubt = freedoms.needed(*boot_registers_);
   }
   player_.set_map(map);
+  forget_blocks_but(core_, std::move(blocks));
   return doubt;
 }
 

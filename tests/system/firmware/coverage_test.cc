@@ -7,6 +7,8 @@
 namespace ringside::system_test {
 namespace {
 
+using testing::HasSubstr;
+
 class BlockCoverage : public SystemTest,
                       public testing::WithParamInterface<const char*> {
  protected:
@@ -46,16 +48,12 @@ TEST_P(BlockCoverage, TakesTimeInProportionToTheFunctions) {
 INSTANTIATE_TEST_SUITE_P(, BlockCoverage, testing::Values("-g", "-g0"),
                          [](const auto& test) { return test.param + 1; });
 
-/// A campaign whose finding alone reaches `planted`.
 class CampaignCoverage : public SystemTest {
  protected:
-  CampaignCoverage() {
+  /// Makes app.elf. The functions start on line 3.
+  void build(const std::string& functions) {
     write("src/main.c", R"(
-#define REGISTER(address) (*(volatile unsigned*)(address))
-__attribute__((noinline)) void planted(void) { REGISTER(0x9abc0000) = 1; }
-static inline int get(void) { return REGISTER(0x40004404) & 0xff; }
-void never(void) { REGISTER(0x40004400) = 1; }
-void reset(void) { for (;;) if (get() == '!') planted(); }
+#define REGISTER(address) (*(volatile unsigned*)(address)))" + functions + R"(
 __attribute__((section(".init"))) void* const vectors[16] = {
     (void*)0x20001000, reset};
 )");
@@ -66,7 +64,6 @@ __attribute__((section(".init"))) void* const vectors[16] = {
          "-Wl,-n,--section-start=.init=0x08000000,-Ttext=0x08000100,-e,reset",
          "src/main.c", "-o", "app.elf"});
     EXPECT_EQ(built.code, 0) << built.err;
-    fuzz({path("app.elf"), "-i", write("seed", typed("a!a"))}, path("out"), 50);
   }
 
   std::string written(const std::string& flag, const Words& more = {}) {
@@ -76,7 +73,12 @@ __attribute__((section(".init"))) void* const vectors[16] = {
 };
 
 TEST_F(CampaignCoverage, CountsFindingsAndWritesLcovAndDrcov) {
-  using testing::HasSubstr;
+  build(R"(
+__attribute__((noinline)) void planted(void) { REGISTER(0x9abc0000) = 1; }
+static inline int get(void) { return REGISTER(0x40004404) & 0xff; }
+void never(void) { REGISTER(0x40004400) = 1; }
+void reset(void) { for (;;) if (get() == '!') planted(); })");
+  fuzz({path("app.elf"), "-i", write("seed", typed("a!a"))}, path("out"), 50);
   const std::string lcov = written("--lcov");
   EXPECT_THAT(lcov, HasSubstr("SF:" + path("src/main.c").string() +
                               "\nFN:4,get\nFN:5,never\nFN:3,planted\n"
@@ -103,6 +105,32 @@ TEST_F(CampaignCoverage, CountsFindingsAndWritesLcovAndDrcov) {
       EXPECT_GE(proxy::load_le(table.subspan(8 * i + 4, 2)), 2);
     }
   }
+}
+
+TEST_F(CampaignCoverage, LeavesOutTheTrialsThatADoubtComesFrom) {
+  build(R"(
+__attribute__((noinline)) void stored(void) { REGISTER(0x40004400) = 1; }
+void reset(void) {
+  REGISTER(0x40005c50) = 0x40;
+  for (;;) {
+    const unsigned byte = REGISTER(0x40004404);
+    REGISTER(0x40006000 + REGISTER(0x40005c50) * 2) = byte;
+    stored();
+  }
+})");
+  fuzz({path("app.elf")}, path("out"), 1);
+  for (const char* folder : {"out/corpus", "out/findings"}) {
+    remove_all(path(folder));
+  }
+  // Only a trial in which the setting reads back gets past the store.
+  const Path input =
+      write("out/corpus/input",
+            "ringside firmware 3\n0x40004404 01*8\n0x40005c50 00000030\n");
+  EXPECT_THAT(ringside({"run", path("out"), input}).out, HasSubstr("0x40005c50"));
+  EXPECT_THAT(written("--lcov"), HasSubstr("FNDA:1,reset\nFNDA:0,stored\n"));
+  write("out/corpus/later",
+        "ringside firmware 3\n0x40004404 01*8\n0x40005c50 40000000\n");
+  EXPECT_THAT(written("--lcov"), HasSubstr("FNDA:1,stored\n"));
 }
 
 }  // namespace

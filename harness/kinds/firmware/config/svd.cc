@@ -20,10 +20,13 @@ constexpr int kDeepest = 16;
 /// `derivedFrom` can name any of the first so many elements of an array.
 constexpr std::size_t kLongestNamedArray = 1024;
 
+/// A core that is not emulated has the one with its architecture.
 constexpr std::pair<std::string_view, Core> kCpuNames[] = {
     {"CM0", Core::kM0},   {"CM0PLUS", Core::kM0Plus}, {"CM0+", Core::kM0Plus},
-    {"CM3", Core::kM3},   {"CM4", Core::kM4},         {"CM7", Core::kM7},
-    {"CM23", Core::kM33}, {"CM33", Core::kM33},
+    {"CM1", Core::kM0},   {"SC000", Core::kM0Plus},   {"CM3", Core::kM3},
+    {"SC300", Core::kM3}, {"CM4", Core::kM4},         {"CM7", Core::kM7},
+    {"CM23", Core::kM23}, {"CM33", Core::kM33},       {"CM35P", Core::kM33},
+    {"CM52", Core::kM55}, {"CM55", Core::kM55},       {"CM85", Core::kM55},
 };
 
 std::string_view text_of(xml_node node) {
@@ -148,10 +151,8 @@ class SvdReader {
       svd_.mpu_regions.reset();
     }
     // These architectures fix the number, whatever the file says.
-    constexpr std::string_view kTwoBits[] = {"CM0", "CM0PLUS", "CM0+", "CM1",
-                                             "CM23"};
-    if (std::count(std::begin(kTwoBits), std::end(kTwoBits),
-                   text_of(cpu.child("name"))) != 0) {
+    if (svd_.core == Core::kM0 || svd_.core == Core::kM0Plus ||
+        svd_.core == Core::kM23) {
       svd_.priority_bits = 2;
     }
   }
