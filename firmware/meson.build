@@ -156,6 +156,7 @@ firmware_sections = files('common/sections.ld')
 firmware_headers = files(
   'board_echo/cmsdk_uart.h',
   'board_echo/echo.h',
+  'boot/serve.h',
   'checks/checks.h',
   'common/console.h',
   'common/cortex_m.h',

@@ -1,17 +1,14 @@
-// Reads unmapped memory during start-up, before any input.
+// Fails during start-up, before any input, in a way that no setting of the
+// machine mends.
 
 #include "common/console.h"
 #include "common/runtime.h"
 
-/// Volatile, so that the address appears nowhere in the image.
-static volatile uint32_t external_bank = 7;
-
-NOINLINE static uint32_t read_board_revision(void) {
-  return REG32(external_bank << 28);
-}
+NOINLINE static void check_board(void) { __builtin_trap(); }
 
 int main(void) {
-  print_hex(read_board_revision(), 8);
+  void (*volatile check)(void) = check_board;
+  check();
   for (;;) {
     print_char((char)read_byte());
   }

@@ -96,7 +96,9 @@ std::unique_ptr<debug::Debuggee> FirmwareBlueprint::start_debuggee(
     const Input& input) const {
   return proxy::parsing(file_, [&] {
     return std::make_unique<debug::FedFirmware>(
-        std::make_unique<FirmwareTarget>(firmware_, input.model, flavour()),
+        std::make_unique<FirmwareTarget>(
+            firmware_, input.model, flavour(),
+            FirmwareTarget::IfNoBoot::kStayAtReset),
         input.bytes);
   });
 }

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "harness/kinds/firmware/boot/learn.h"
 #include "harness/kinds/firmware/reach.h"
-#include "harness/kinds/firmware/search/boot_search.h"
 #include "harness/kinds/firmware/search/input_search.h"
 #include "harness/kinds/firmware/search/survey.h"
 #include "proxy/afl/shared_area.h"
@@ -15,19 +17,27 @@ namespace {
 using proxy::firmware::Streams;
 using target::Patience;
 
-constexpr std::uint64_t kBootWakeups = 20'000;
-/// How long a board's port must be silent, in blocks of 200 ns: a second for
-/// start-up to be over, and 50 ms for an answer to be.
-constexpr std::uint64_t kBootLinger = 5'000'000;
+/// How long a board's port must be silent for an answer to be over: 50 ms, in
+/// blocks of 200 ns.
 constexpr std::uint64_t kAnswerLinger = 250'000;
+
+std::string text_of_model(const firmware_config::Firmware& firmware,
+                          const std::string& given,
+                          const std::string& flavour) {
+  return given.empty() && !firmware.config.board
+             ? format_model(learn_model({firmware, flavour}).model)
+             : given;
+}
 
 Model model_for(const firmware_config::Firmware& firmware,
                 const std::string& text) {
   Model model = text.empty() ? Model() : parse_model(text);
   // A rebuilt image, as when a fix is checked, has its functions elsewhere.
   if (model.image_digest != firmware.image.digest()) {
-    model.image_digest = firmware.image.digest();
     model.config = firmware.config;
+    std::erase_if(model.lessons, [&](const Lesson& lesson) {
+      return !apply(lesson, model.config);
+    });
   }
   return model;
 }
@@ -47,28 +57,24 @@ void forget_blocks_but(Core& core, decltype(Core::blocks) kept) {
 
 FirmwareTarget::FirmwareTarget(const firmware_config::Firmware& firmware,
                                const std::string& model,
-                               const std::string& flavour)
+                               const std::string& flavour, IfNoBoot if_no_boot)
     : firmware_(firmware),
-      model_(model_for(firmware, model)),
-      model_text_(model),
+      model_text_(text_of_model(firmware, model, flavour)),
+      model_(model_for(firmware, model_text_)),
       core_(flavour, firmware.image, model_.config),
       diagnosis_(core_, player_.engine, firmware),
       boot_map_(core_.map_size()) {
-  if (model_.config.board) {
-    boot_board();
-  } else {
-    if (model.empty()) {
-      boot({});
-      search_boot_input(core_, player_.engine, model_);
-      boot(model_.boot);
-      player_.mark_start();
-      model_.boot = without_guesses(player_, model_.boot);
-      model_text_ = format_model(model_);
-    }
+  if (!model_.config.board) {
     model_id_ = id_of(model_text_);
-    core_.feed().sites_moved =
-        parse_model(model_text_).image_digest != model_.image_digest;
-    boot(model_.boot);
+    core_.feed().sites_moved = model_.image_digest != firmware.image.digest();
+  }
+  try {
+    model_.config.board ? boot_board() : boot();
+  } catch (const proxy::UserError&) {
+    if (if_no_boot == IfNoBoot::kThrow) {
+      throw;
+    }
+    player_.to_reset();
   }
   player_.mark_start();
   if (auto* feedback =
@@ -83,44 +89,21 @@ FirmwareTarget::FirmwareTarget(const firmware_config::Firmware& firmware,
 
 FirmwareTarget::~FirmwareTarget() = default;
 
-Ending FirmwareTarget::run_boot(const Streams& input,
-                                std::optional<std::uint64_t> until_block) {
-  player_.to_reset();
-  player_.set_map(boot_map_);
-  core_.peripherals().set_input(input);
-  core_.peripherals().listen(true);
-  const Ending ending =
-      engine().run({.patience = Patience::kBrief,
-                    .blocks = model_.config.limits.boot_blocks,
-                    .wakeups = kBootWakeups,
-                    .until_block = until_block,
-                    .until_snapshot_point = true,
-                    .linger = kBootLinger});
-  if (is_crash(ending) || is_hang(ending) || ending == Ending::kAbandoned) {
-    throw proxy::UserError(diagnosis_.explain_failed_boot(
-        ending == Ending::kAbandoned ? Ending::kEndlessLoop : ending));
-  }
-  return ending;
-}
-
-void FirmwareTarget::boot(const Streams& input) {
-  const Ending ending = run_boot(input, std::nullopt);
-  if (ending != Ending::kStopped) {
-    if (model_.config.snapshot_at &&
-        (ending != Ending::kInputUsed || !model_text_.empty())) {
-      throw proxy::UserError(fmt::format(
-          "no input was found that gets to the snapshot point {:#010x}; name "
-          "an earlier "
-          "one, or give the registers that start-up polls fixed values",
-          *model_.config.snapshot_at));
-    }
-    // Which interrupt comes is input too, so go back to before it was raised.
-    // Firmware that ends without reading any input is run whole.
-    const bool in_handler = core_.exception() > 15;
-    run_boot(input, ending != Ending::kInputUsed ? 0
-                    : in_handler && engine().last_raised()
-                        ? *engine().last_raised()
-                        : blocks() - 1);
+void FirmwareTarget::boot() {
+  using enum StartUp::Result;
+  // It would run to the limit, only to be put back at reset.
+  if (std::ranges::count(model_.lessons, Lesson{Lesson::Kind::kTakesNoInput}) !=
+          0 &&
+      !model_.config.snapshot_at) {
+    start_up_.run(model_.boot, 0);
+  } else if (const auto result = start_up_.to_snapshot(model_.boot);
+             result == kFailed) {
+    throw proxy::UserError(diagnosis_.explain_failed_boot(start_up_.ending()));
+  } else if (result == kShortOfPoint) {
+    throw proxy::UserError(fmt::format(
+        "no input was found that gets to the snapshot point {:#010x}; name an "
+        "earlier one, or give the registers that start-up polls fixed values",
+        *model_.config.snapshot_at));
   }
   boot_blocks_ = blocks();
   boot_writes_ = core_.peripherals().writes();
@@ -128,12 +111,15 @@ void FirmwareTarget::boot(const Streams& input) {
 }
 
 void FirmwareTarget::replay_boot() {
-  run_boot(model_.boot, boot_blocks_);
+  start_up_.run(model_.boot, boot_blocks_);
   core_.peripherals().listen(false);
 }
 
 void FirmwareTarget::boot_board() {
-  const Ending ending = run_boot({}, std::nullopt);
+  if (!start_up_.run({})) {
+    throw proxy::UserError(diagnosis_.explain_failed_boot(start_up_.ending()));
+  }
+  const Ending ending = start_up_.ending();
   if (ending == Ending::kResetRequested || ending == Ending::kExitPoint) {
     player_.to_reset();
     core_.serial_output.clear();
@@ -266,14 +252,29 @@ void FirmwareTarget::position(std::vector<target::Cursor>& cursors) const {
       {0, std::min(sent + 1, serial_.size()), sent == serial_.size()});
 }
 
+std::vector<std::string> FirmwareTarget::notes() const {
+  std::vector<std::string> lines = model_.notes;
+  for (const std::string& remark : core_.stand_ins().remarks) {
+    if (std::ranges::count(lines, remark) == 0) {
+      lines.push_back(remark);
+    }
+  }
+  lines.insert(lines.end(), core_.left_out().begin(), core_.left_out().end());
+  return lines;
+}
+
 std::string FirmwareTarget::note() const {
-  return search_ ? search_->obstacle()
-                 : fmt::to_string(fmt::join(core_.left_out(), "; "));
+  std::vector<std::string> lines = notes();
+  if (search_ && !search_->obstacle().empty()) {
+    lines.insert(lines.begin(), search_->obstacle());
+  }
+  return fmt::to_string(fmt::join(lines, "; "));
 }
 
 target::Execution FirmwareTarget::explain(proxy::ByteView input,
                                           Patience patience) {
   core_.peripherals().listen(true);
+  core_.stand_ins().remarks.clear();
   begin(input);
   const FirstReaders readers(core_);
   const Ending ending = engine().resume(plan(patience));
@@ -291,8 +292,9 @@ target::Execution FirmwareTarget::explain(proxy::ByteView input,
   Freedoms freedoms(player_, firmware_, ending);
   target::Execution execution = diagnosis_.explain(ending);
   execution.output = output + execution.output;
-  execution.details.insert(execution.details.end(), core_.left_out().begin(),
-                           core_.left_out().end());
+  for (std::string& line : notes()) {
+    execution.details.push_back(std::move(line));
+  }
   if (is_finding(execution.verdict)) {
     execution.place = describe_place(*this, readers, execution);
     if (patience == Patience::kFull && !model_.config.board && ending != Ending::kEmulatorFault) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "harness/kinds/firmware/boot/start_up.h"
 #include "harness/kinds/firmware/config/load.h"
 #include "harness/kinds/firmware/engine/diagnosis.h"
 #include "harness/kinds/firmware/engine/model.h"
@@ -17,10 +18,13 @@ class FirmwareTarget final : public target::Target,
                              private target::Prefixes,
                              private target::Search {
  public:
-  /// With no model it makes one. Throws UserError if the image cannot boot.
-  /// `firmware` must outlive it.
+  enum class IfNoBoot { kThrow, kStayAtReset };
+
+  /// With no model it makes one. What it throws is a UserError. `firmware` must
+  /// outlive it.
   FirmwareTarget(const firmware_config::Firmware& firmware,
-                 const std::string& model, const std::string& flavour);
+                 const std::string& model, const std::string& flavour,
+                 IfNoBoot if_no_boot = IfNoBoot::kThrow);
   ~FirmwareTarget() override;
 
   [[nodiscard]] std::size_t map_size() const override {
@@ -85,11 +89,10 @@ class FirmwareTarget final : public target::Target,
   void answer(Listener& listener) override;
   void note_run() override;
 
-  /// From reset, with this input, to the last point before it needs more.
-  void boot(const proxy::firmware::Streams& input);
+  void boot();
   void boot_board();
-  Ending run_boot(const proxy::firmware::Streams& input,
-                  std::optional<std::uint64_t> until_block);
+  /// Lines for the user on how the machine differs from the chip.
+  [[nodiscard]] std::vector<std::string> notes() const;
   void set_input(proxy::ByteView input);
   [[nodiscard]] bool can_share_prefix() const;
   /// A brief plan that tells `listener` where the run can be saved.
@@ -100,11 +103,12 @@ class FirmwareTarget final : public target::Target,
   std::string doubt_from(Freedoms& freedoms, std::string doubt);
 
   const firmware_config::Firmware& firmware_;
-  Model model_;
   std::string model_text_;
+  Model model_;
   std::uint64_t model_id_ = 0;
   Core core_;
   Player player_{core_};
+  StartUp start_up_{player_};
   Diagnosis diagnosis_;
   proxy::Bytes boot_map_;
   std::uint64_t boot_blocks_ = 0;

@@ -1,16 +1,31 @@
 #include "harness/kinds/firmware/kind.h"
 #include "harness/cli/command_line.h"
 #include "harness/cli/common.h"
+#include "harness/kinds/firmware/boot/learn.h"
 #include "harness/kinds/firmware/firmware_blueprint.h"
 
 namespace ringside::firmware {
 namespace {
 
+using firmware_config::Firmware;
+
+Firmware load(const target::Options& options, const target::TargetFile& file) {
+  return load_where_it_boots(
+      [&](std::size_t rank) {
+        return firmware_config::load_firmware(file, options.setting(kBoard),
+                                              rank);
+      },
+      kFlavour);
+}
+
 int init(const cli::Arguments& arguments) {
-  const auto firmware = firmware_config::load_firmware(
-      arguments.target.target, arguments.target.setting(kBoard));
+  Firmware firmware =
+      load(arguments.target, target::TargetFile::read(arguments.target.target));
   for (const std::string& warning : firmware.warnings) {
     cli::note(warning);
+  }
+  for (const std::string& line : correct_by_booting(firmware, kFlavour)) {
+    cli::note(line);
   }
   const support::Path file =
       arguments.output.empty() ? "target.yml" : arguments.output;
@@ -38,9 +53,8 @@ void add_init(cli::CommandLine& line) {
 
 std::unique_ptr<target::Blueprint> open_file(const target::Options& options,
                                              const target::TargetFile& file) {
-  return std::make_unique<FirmwareBlueprint>(
-      options, file.path,
-      firmware_config::load_firmware(file, options.setting(kBoard)));
+  return std::make_unique<FirmwareBlueprint>(options, file.path,
+                                             load(options, file));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@ hot_sources += files(
 
 cold_sources += files('kind.cc')
 
+subdir('boot')
 subdir('chip')
 subdir('checks')
 subdir('config')

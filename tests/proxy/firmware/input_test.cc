@@ -178,10 +178,13 @@ TEST(Peripherals, FollowRulesAndTrustWhatIsNotUntrusted) {
 TEST(FirmwareModel, ReadsBackAndRefusesDamage) {
   using namespace ringside::firmware;
   Random random(4);
-  const std::string text = format_model({9,
-                                         {.board = "microbit"},
-                                         random_streams(random),
-                                         random_streams(random)});
+  const std::string text =
+      format_model({9,
+                    {.board = "microbit"},
+                    random_streams(random),
+                    random_streams(random),
+                    {{Lesson::Kind::kOptions, 1, {{2, 3}}}},
+                    {"a note"}});
   EXPECT_EQ(format_model(parse_model(text)), text);
   int refused = 0;
   for (int round = 0; round < 500; ++round) {

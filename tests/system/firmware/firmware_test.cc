@@ -111,20 +111,6 @@ TEST_F(Firmware, BacktraceReachesTheResetHandler) {
             (Words{"misbehave", "handle_byte", "main", "Reset_Handler"}));
 }
 
-TEST_F(Firmware, SaysWhyAnImageCannotBootAndItsAdviceWorks) {
-  const Path none = write("none", "");
-  const Result failed = ringside({"run", sample("no_boot"), none});
-  expect_error(failed, 2, "access to unmapped memory in read_board_revision");
-  EXPECT_THAT(failed.err, HasSubstr("at instruction 0x0800"));
-  EXPECT_THAT(failed.err, HasSubstr("region that holds 0x70000000"));
-
-  succeed({"init", sample("no_boot"), "-o", path("first.yml")});
-  std::string text = read(path("first.yml"));
-  text.insert(text.find("\nregions:\n") + 10,
-              "  - {name: id, kind: ram, start: 0x70000000, size: 1K}\n");
-  EXPECT_EQ(run_one({write("second.yml", text), none}).at("outcome"), "ok");
-}
-
 TEST_F(Firmware, RunsAlikeInEveryImageFormat) {
   const Path input = write("input", typed(R"(ST\n)"));
   const Json elf = run_one({sample("serial_parser"), input});

@@ -10,11 +10,12 @@ namespace ringside::firmware_config {
 namespace {
 
 Firmware read_bare_image(const support::Path& path,
-                         const std::optional<std::string>& board) {
+                         const std::optional<std::string>& board,
+                         std::size_t rank) {
   Firmware firmware;
   firmware.config.board = board;
   firmware.sources.images = {{path}};
-  firmware.image = image::load_images(firmware.sources.images);
+  firmware.image = image::load_images(firmware.sources.images, rank);
   if (firmware.sources.images[0].placement.address) {
     firmware.reasons.keys["image"] = kWhyLoadAddress;
   }
@@ -24,11 +25,11 @@ Firmware read_bare_image(const support::Path& path,
 }
 
 Firmware read_any(const target::TargetFile& file,
-                  const std::optional<std::string>& board) {
+                  const std::optional<std::string>& board, std::size_t rank) {
   const support::Path& path = file.path;
   const proxy::Bytes contents = support::read_file(path, image::kMaxFileBytes);
   if (contents.empty() || image::recognise(contents)) {
-    return read_bare_image(path, board);
+    return read_bare_image(path, board, rank);
   }
   if (!file.document) {
     // This names the place at which it is not YAML.
@@ -41,7 +42,7 @@ Firmware read_any(const target::TargetFile& file,
     return read_hoedur_config(root, board);
   }
   return is_fuzzware_config(root) ? read_fuzzware_config(root, board)
-                                  : read_target_file(file, board);
+                                  : read_target_file(file, board, rank);
 }
 
 }  // namespace
@@ -52,9 +53,10 @@ Firmware load_firmware(const support::Path& image_or_target_file,
 }
 
 Firmware load_firmware(const target::TargetFile& file,
-                       const std::optional<std::string>& board) {
+                       const std::optional<std::string>& board,
+                       std::size_t rank) {
   Firmware firmware =
-      proxy::parsing(file.path, [&] { return read_any(file, board); });
+      proxy::parsing(file.path, [&] { return read_any(file, board, rank); });
   for (image::ImageFile& each : firmware.sources.images) {
     each.path = std::filesystem::absolute(each.path);
   }

@@ -63,8 +63,10 @@ struct Firmware {
 Firmware load_firmware(const support::Path& image_or_target_file,
                        const std::optional<std::string>& board);
 
+/// `rank` is as for image::load_images.
 Firmware load_firmware(const target::TargetFile& file,
-                       const std::optional<std::string>& board);
+                       const std::optional<std::string>& board,
+                       std::size_t rank = 0);
 
 /// A commented target file that loads to the same Config. It names other files
 /// relative to the folder of the file `where_it_will_be_saved`.

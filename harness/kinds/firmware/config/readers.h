@@ -15,7 +15,8 @@ using target::YamlNode;
 inline constexpr std::uint64_t kTargetFileVersion = 1;
 
 Firmware read_target_file(const target::TargetFile& file,
-                          const std::optional<std::string>& board);
+                          const std::optional<std::string>& board,
+                          std::size_t rank);
 
 bool is_fuzzware_config(const YamlNode& root);
 Firmware read_fuzzware_config(const YamlNode& root,

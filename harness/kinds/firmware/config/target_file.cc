@@ -116,13 +116,13 @@ class TargetReader {
  public:
   explicit TargetReader(const YamlNode& root) : root_(root) {}
 
-  Firmware read(const std::optional<std::string>& board) && {
+  Firmware read(const std::optional<std::string>& board, std::size_t rank) && {
     config_.board = board;
     if (const YamlNode* named = root_.find("board");
         named != nullptr && !board) {
       config_.board = proxy::printable(named->text());
     }
-    read_image();
+    read_image(rank);
     read_svd();
     infer_machine(firmware_, read_choices());
     read_hooks();
@@ -171,7 +171,7 @@ class TargetReader {
     return at;
   }
 
-  void read_image() {
+  void read_image(std::size_t rank) {
     Sources& sources = firmware_.sources;
     for (const YamlNode& node : root_.at("image").items()) {
       sources.images.push_back(image_file(node));
@@ -180,7 +180,7 @@ class TargetReader {
       root_.at("image").fail("'image' names no file");
     }
     const std::vector<image::ImageFile> given = sources.images;
-    firmware_.image = image::load_images(sources.images);
+    firmware_.image = image::load_images(sources.images, rank);
     for (std::size_t i = 0; i < given.size(); ++i) {
       if (given[i].placement != sources.images[i].placement) {
         firmware_.reasons.keys["image"] = kWhyLoadAddress;
@@ -514,9 +514,10 @@ class TargetReader {
 }  // namespace
 
 Firmware read_target_file(const target::TargetFile& file,
-                          const std::optional<std::string>& board) {
+                          const std::optional<std::string>& board,
+                          std::size_t rank) {
   check_heading(file);
-  return TargetReader(*file.document).read(board);
+  return TargetReader(*file.document).read(board, rank);
 }
 
 }  // namespace ringside::firmware_config

@@ -231,7 +231,7 @@ class TargetWriter {
 
   [[nodiscard]] Lines images() const {
     Lines lines;
-    for (const auto& [path, placement, guess] : files_.images) {
+    for (const auto& [path, placement, guesses] : files_.images) {
       const std::string name = target::yaml_scalar(path.string());
       if (!placement.address) {
         lines.push_back("- " + name);

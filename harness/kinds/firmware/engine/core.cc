@@ -28,6 +28,7 @@ constexpr std::uint32_t kGenericBlockNanoseconds = 32;
 
 /// Stores this near the vector table are null pointers, not flash programming.
 constexpr std::uint32_t kVectorTableSize = 0x400;
+constexpr std::size_t kMostOptionWords = 64;
 constexpr std::size_t kMostSerialOutput = std::size_t{1} << 20;
 /// The trace unit's first port, which is what other debuggers print through.
 constexpr std::uint32_t kDebugConsole = 0xe0000000;
@@ -247,6 +248,9 @@ bool Core::allow_flash_write(std::uint32_t address, proxy::ByteView bytes) {
   // A family's option pages are programmed from their first byte.
   const bool is_option_page =
       !config_.chip.flash_keys.empty() && !region->executable;
+  if (is_option_page && expectations.option_words.size() < kMostOptionWords) {
+    expectations.option_words.insert(address & ~3U);
+  }
   return peripherals_.state.flash_unlocked &&
          (is_option_page || address - region->range.start >= kVectorTableSize);
 }

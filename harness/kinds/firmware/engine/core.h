@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_set>
 
@@ -30,11 +31,13 @@ class Core {
     StandIns::State stand_ins;
   };
 
-  /// What the firmware has shown of its chip, by its stores to the CPU's own
-  /// registers. No restore undoes it.
+  /// What the firmware has shown of its chip, by its stores. No restore undoes
+  /// it.
   struct Expectations {
     bool counts_priority_bits = false;
     std::uint32_t mpu_regions = 0;
+    /// The addresses of the words that it has programmed in option pages.
+    std::set<std::uint32_t> option_words;
   };
 
   /// Leaves it at reset. Throws UserError if the image does not fit the board.
@@ -57,9 +60,6 @@ class Core {
   StandIns& stand_ins() { return stand_ins_; }
   [[nodiscard]] const StandIns& stand_ins() const { return stand_ins_; }
   [[nodiscard]] std::size_t map_size() const { return setup_.map_size; }
-  /// The size of the map, folded, that the search for a model goes by. An input
-  /// names its model by a hash, so an image must always get the same one.
-  [[nodiscard]] std::size_t folded_map_size() const { return setup_.map_part; }
   Feed& feed() { return peripherals_.feed; }
   [[nodiscard]] const Feed& feed() const { return peripherals_.feed; }
 

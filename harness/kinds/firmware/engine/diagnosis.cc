@@ -154,7 +154,7 @@ Diagnosis::Cause Diagnosis::decode_fault(
       return {status.meaning,
               (registers.cfsr & kInstructionFaults) != 0
                   ? "check core, and that the image is whole and at its load "
-                    "address"
+                    "address, or skip the function"
                   : "check the load address, vector_table and entry, or skip "
                     "the function",
               (registers.cfsr & kJumpFaults) != 0};
@@ -295,8 +295,7 @@ std::string Diagnosis::explain_failed_boot(Ending ending) {
           : execution.title;
   return fmt::format(
       "the image cannot boot: {}, at instruction {:#010x}; in a target file "
-      "from "
-      "'ringside init', {}",
+      "from 'ringside init', {}; 'ringside debug' opens it at reset",
       what, registers.r[15], cause.advice);
 }
 

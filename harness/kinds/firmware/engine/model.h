@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
+#include "harness/kinds/firmware/boot/lesson.h"
 #include "harness/kinds/firmware/config/config.h"
 #include "proxy/firmware/streams.h"
 
@@ -13,11 +15,17 @@ namespace ringside::firmware {
 struct Model {
   std::uint64_t image_digest = 0;
   firmware_config::Config config;
-  /// Takes the firmware from reset to the snapshot.
+  /// Takes the firmware from reset to the snapshot. `start` is plain if this
+  /// is.
   proxy::firmware::Streams boot;
   /// Goes on from there, through the rest of what the search for `boot`
   /// reached.
   proxy::firmware::Streams start;
+  /// What `config` has beyond the target's own, for a rebuilt image to have
+  /// too.
+  std::vector<Lesson> lessons;
+  /// Lines for the user, on what start-up needed and where it fell short.
+  std::vector<std::string> notes;
 };
 
 /// One line of JSON.

@@ -143,14 +143,18 @@ Image parse_image(ByteView contents, Placement& placement,
   return image;
 }
 
-Image load_images(std::vector<ImageFile>& files) {
+Image load_images(std::vector<ImageFile>& files, std::size_t rank) {
   Image merged;
   SegmentBuilder builder;
   std::vector<Symbol> symbols;
   for (ImageFile& file : files) {
     const proxy::Bytes contents = support::read_file(file.path, kMaxFileBytes);
     proxy::parsing(file.path, [&] {
-      const Image image = parse_image(contents, file.placement, file.guesses);
+      Image image = parse_image(contents, file.placement, file.guesses);
+      if (rank != 0 && !file.guesses.empty()) {
+        file.placement = file.guesses[std::min(rank, file.guesses.size() - 1)];
+        image = parse_image(contents, file.placement);
+      }
       for (const Segment& segment : image.segments) {
         builder.add(segment.address, segment.bytes, "");
       }

@@ -44,7 +44,8 @@ Image parse_image(proxy::ByteView contents, Placement& placement,
 
 /// Reads and merges `files`, such as a bootloader and an application, and
 /// completes their placements. They may overlap only where their bytes agree.
-Image load_images(std::vector<ImageFile>& files);
+/// A raw binary with no address takes its guess of this `rank`, or its last.
+Image load_images(std::vector<ImageFile>& files, std::size_t rank = 0);
 
 /// A symbol from a source that gives no types or sizes. A Thumb function's
 /// value may be odd.

@@ -1,6 +1,5 @@
 hot_sources += files(
   'access_model.cc',
-  'boot_search.cc',
   'comparison_log.cc',
   'favoured_set.cc',
   'freedoms.cc',

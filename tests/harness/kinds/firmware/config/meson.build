@@ -1,4 +1,5 @@
 unit_sources += files(
+  'families_test.cc',
   'foreign_files_test.cc',
   'hoedur_test.cc',
   'infer_test.cc',

@@ -1,1 +1,1 @@
-unit_sources += files('load_test.cc')
+unit_sources += files('headers_test.cc', 'load_test.cc')

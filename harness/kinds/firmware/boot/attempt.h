@@ -1,0 +1,149 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "harness/kinds/firmware/engine/engine.h"
+
+namespace ringside::firmware {
+
+/// A register, and the block that reads it. The same register is often polled
+/// for different bits in different places.
+using Site = std::pair<std::uint32_t, std::uint32_t>;
+
+/// The first answers at each site, in order.
+using Script = std::map<Site, std::vector<std::uint32_t>>;
+
+/// Where firmware is left once it reaches no new code.
+enum class Settled {
+  kMainLoop,  ///< It goes round, or sleeps, with interrupts allowed.
+  kIdle,      ///< It does nothing but take interrupts.
+  kMasked,    ///< It goes round with interrupts off, as error handlers do.
+  kPolling,   ///< No answer that was tried ends its wait for one register.
+  kEnded,     ///< It asked for a reset, or reached an exit point.
+  kHung,
+  kCrashed,
+};
+
+/// The state that attempts go on from, and the coverage up to there.
+struct Origin {
+  Engine::Saved engine;
+  proxy::Bytes map;
+};
+
+/// One run through start-up. It answers reads as they come: from a script, and
+/// past that by trying other values while a register is polled to no effect.
+class Attempt {
+ public:
+  struct Read {
+    Site site;
+    unsigned size = 0;
+    std::uint32_t value = 0;
+    /// What the firmware had last written to the register.
+    std::optional<std::uint32_t> written;
+  };
+
+  /// `number` chooses its guesses.
+  Attempt(Core& core, unsigned number, Script script = {})
+      : core_(&core), number_(number), script_(std::move(script)) {}
+
+  /// Has it give up soon after its script for `site`, unless it has by then
+  /// reached code that `other` did not. `other` must last until then.
+  void compare_with(const Attempt& other, Site site);
+  /// With `patience`, it stops after that much effort with no new code. It
+  /// leaves the core where it stopped.
+  void run(Engine& engine, const Origin& origin,
+           std::optional<std::uint64_t> patience);
+
+  [[nodiscard]] unsigned number() const { return number_; }
+  [[nodiscard]] Ending ending() const { return ending_; }
+  [[nodiscard]] Settled settled() const { return settled_; }
+  [[nodiscard]] bool failed() const { return settled_ >= Settled::kHung; }
+  [[nodiscard]] bool made_no_difference() const { return no_difference_; }
+  /// The block in which it was last seen outside a handler.
+  [[nodiscard]] std::uint32_t place() const { return place_; }
+  [[nodiscard]] bool at_snapshot_point() const {
+    return ending_ == Ending::kStopped && !gave_up_;
+  }
+  [[nodiscard]] std::size_t edges() const { return edges_; }
+  [[nodiscard]] bool reaches_beyond(const Attempt& other) const;
+  /// In blocks that would take as long: of all of it, and of the longest
+  /// stretch that led to new code.
+  [[nodiscard]] std::uint64_t effort() const { return effort_; }
+  [[nodiscard]] std::uint64_t longest_wait() const { return longest_wait_; }
+
+  [[nodiscard]] const std::vector<Read>& reads() const { return reads_; }
+  /// How many of them led anywhere, and their answers.
+  [[nodiscard]] std::size_t fruitful_reads() const;
+  [[nodiscard]] Script script() const;
+  /// The registers that it kept coming back to.
+  [[nodiscard]] std::set<std::uint32_t> lasting() const;
+  /// How many reads come before the snapshot. 0 if there is no telling.
+  [[nodiscard]] std::size_t boot_reads() const;
+
+ private:
+  struct Register {
+    std::uint32_t value = 0;
+    std::size_t edges = 0;  ///< When it was last read.
+    unsigned misses = 0;
+    std::size_t reads = 0;
+    /// Whether the last read came right after another.
+    bool spinning = false;
+    /// What last ended such a run of reads.
+    std::optional<std::uint32_t> ends_wait;
+  };
+
+  /// Since the last new edge.
+  struct Lull {
+    std::uint64_t began = 0;  ///< As effort.
+    std::uint64_t blocks = 0;
+    std::uint64_t exceptions = 0;
+    std::size_t guesses = 0;
+    std::size_t close_reads = 0;  ///< Right after one at the same site.
+    bool allows_interrupts = false;
+  };
+
+  void note_progress();
+  void look();
+  [[nodiscard]] std::uint32_t guess(const Read& read, unsigned misses) const;
+  void choose(const Read& read, Register& known, bool again);
+  std::optional<std::uint32_t> answer(std::uint32_t address, unsigned size);
+  [[nodiscard]] Settled judge(const Engine& engine) const;
+
+  Core* core_;
+  unsigned number_;
+  Script script_;
+  proxy::Bytes map_;
+  std::map<Site, Register> registers_;
+  std::vector<Read> reads_;
+  std::size_t edges_ = 0;
+  /// How many reads came before the last new edge.
+  std::size_t fruitful_reads_ = 0;
+  LibqemuProgress start_{};
+  std::uint64_t last_read_ = 0;  ///< In blocks.
+  std::uint64_t effort_ = 0;
+  std::uint64_t longest_wait_ = 0;
+  Lull lull_;
+  std::uint32_t place_ = 0;
+
+  const Attempt* other_ = nullptr;
+  Site changed_;
+  /// At which read to compare with `other_`.
+  std::size_t comparison_due_ = 0;
+  bool no_difference_ = false;
+
+  bool gave_up_ = false;
+  Ending ending_ = Ending::kLimit;
+  Settled settled_ = Settled::kHung;
+};
+
+/// How good an outcome is. Error paths have code of their own, so edges count
+/// for less where the firmware has not come to its work.
+std::size_t score_of(std::size_t edges, Settled settled);
+
+}  // namespace ringside::firmware
