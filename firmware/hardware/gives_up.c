@@ -1,5 +1,5 @@
-// It halts on purpose if its radio stays busy for too long. It halts in the same
-// place after the byte 'h', and that is a bug.
+// It halts on purpose if its radio stays busy for too long. It halts in the
+// same place after the byte 'h', and that is a bug.
 
 #include "hardware/hardware.h"
 

@@ -1,4 +1,5 @@
-// It trusts a circular transfer's count of the bytes that remain, as drivers do.
+// It trusts a circular transfer's count of the bytes that remain, as drivers
+// do.
 
 #include "hardware/hardware.h"
 

@@ -59,7 +59,8 @@ void run_findings(const Folder& folder, const std::string& model,
     for (target::Input& input : inputs_of(finding, worker.blueprint())) {
       // Another model would need another worker.
       if (input.model.empty() || input.model == model) {
-        inputs.emplace_back(target::Input{std::move(input.bytes), model}, patience);
+        inputs.emplace_back(target::Input{std::move(input.bytes), model},
+                            patience);
       }
     }
   }

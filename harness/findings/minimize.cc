@@ -48,8 +48,8 @@ target::Input minimize(worker::Executor& worker, target::Input input,
           worker.explain_with({candidate, input.model}, patience);
       return trial.verdict == original.verdict &&
              trial.title == original.title &&
-             (patience != target::Patience::kFull ||
-              trial.doubt.empty() || !original.doubt.empty()) &&
+             (patience != target::Patience::kFull || trial.doubt.empty() ||
+              !original.doubt.empty()) &&
              (is_finding(trial.verdict) ||
               trial.coverage_hash == original.coverage_hash);
     };

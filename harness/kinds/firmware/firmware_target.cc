@@ -297,7 +297,8 @@ target::Execution FirmwareTarget::explain(proxy::ByteView input,
   }
   if (is_finding(execution.verdict)) {
     execution.place = describe_place(*this, readers, execution);
-    if (patience == Patience::kFull && !model_.config.board && ending != Ending::kEmulatorFault) {
+    if (patience == Patience::kFull && !model_.config.board &&
+        ending != Ending::kEmulatorFault) {
       execution.doubt = doubt_from(freedoms, execution.doubt);
     }
   }

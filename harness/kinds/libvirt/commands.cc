@@ -175,8 +175,7 @@ Summary fuzz_all(Domain domain, const Arguments& arguments,
     if (!summary.error.empty() && (turn == 0 || !support::interrupted())) {
       total.error = device.name + ": " + summary.error;
     }
-    if (support::interrupted() ||
-        (arguments.until_finding && summary.found)) {
+    if (support::interrupted() || (arguments.until_finding && summary.found)) {
       break;
     }
   }

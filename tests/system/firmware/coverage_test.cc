@@ -53,7 +53,8 @@ class CampaignCoverage : public SystemTest {
   /// Makes app.elf. The functions start on line 3.
   void build(const std::string& functions) {
     write("src/main.c", R"(
-#define REGISTER(address) (*(volatile unsigned*)(address)))" + functions + R"(
+#define REGISTER(address) (*(volatile unsigned*)(address)))" +
+                            functions + R"(
 __attribute__((section(".init"))) void* const vectors[16] = {
     (void*)0x20001000, reset};
 )");
@@ -126,7 +127,8 @@ void reset(void) {
   const Path input =
       write("out/corpus/input",
             "ringside firmware 3\n0x40004404 01*8\n0x40005c50 00000030\n");
-  EXPECT_THAT(ringside({"run", path("out"), input}).out, HasSubstr("0x40005c50"));
+  EXPECT_THAT(ringside({"run", path("out"), input}).out,
+              HasSubstr("0x40005c50"));
   EXPECT_THAT(written("--lcov"), HasSubstr("FNDA:1,reset\nFNDA:0,stored\n"));
   write("out/corpus/later",
         "ringside firmware 3\n0x40004404 01*8\n0x40005c50 40000000\n");

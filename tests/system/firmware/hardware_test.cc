@@ -137,8 +137,9 @@ TEST_F(Hardware, ADoubtedFindingFailsNothingUnlessAsked) {
   EXPECT_THAT(listed.out, HasSubstr("1 doubted"));
   EXPECT_EQ(ringside({"findings", path("ci"), "--with-doubted"}).code, 1);
   EXPECT_EQ(ringside({"status", path("ci")}).code, 0);
-  EXPECT_THAT(each(ringside({"findings", path("ci"), "--json"}).json(), "doubt"),
-              ElementsAre(HasSubstr("0x40008008")));
+  EXPECT_THAT(
+      each(ringside({"findings", path("ci"), "--json"}).json(), "doubt"),
+      ElementsAre(HasSubstr("0x40008008")));
 }
 
 }  // namespace

@@ -47,7 +47,8 @@ Freedoms::Freedoms(Player& player, const firmware_config::Firmware& firmware,
       input_(player.core.feed().input()),
       ending_(ending),
       key_(key_of(ending)),
-      end_{player.core.qemu().progress().last_block, player.engine.counts().blocks()},
+      end_{player.core.qemu().progress().last_block,
+           player.engine.counts().blocks()},
       missing_(missing_memory(player.core, ending)) {
   input_.stop_after = 0;
 }
@@ -80,7 +81,8 @@ std::string Freedoms::name_of(std::uint32_t address) const {
              : fmt::format("{:#010x}", address);
 }
 
-std::string Freedoms::needed_of_registers(Streams input, const Registers& registers) {
+std::string Freedoms::needed_of_registers(Streams input,
+                                          const Registers& registers) {
   Streams faithful = input;
   registers.make_faithful(faithful);
   if (survives(faithful, registers) || !survives(input, registers)) {
@@ -113,9 +115,10 @@ std::string Freedoms::needed_of_interrupts(const Registers& registers) {
   peripherals.on_read = [&](const Feed::Want& want, std::uint32_t& /*value*/) {
     const std::uint32_t exception = player_.core.exception();
     if (exception >= kFirstInterrupt && !idle_sources.contains(exception)) {
-      idle_sources[exception] = is_set_up(peripherals.state.recent, want.address)
-                                    ? std::nullopt
-                                    : std::optional(want.address);
+      idle_sources[exception] =
+          is_set_up(peripherals.state.recent, want.address)
+              ? std::nullopt
+              : std::optional(want.address);
     }
     // So does firmware that expects messages from a port that it never set up.
     if (const AccessModel* access = registers.find(want.address, want.site);
@@ -133,7 +136,8 @@ std::string Freedoms::needed_of_interrupts(const Registers& registers) {
       continue;
     }
     peripherals.may_raise = [&](std::uint16_t number) {
-      return number != exception || is_set_up(peripherals.state.recent, *source);
+      return number != exception ||
+             is_set_up(peripherals.state.recent, *source);
     };
     const bool needs_it = !survives(input_, registers);
     peripherals.may_raise = nullptr;

@@ -4,7 +4,6 @@
 #include <array>
 #include <deque>
 
-
 #include "harness/kinds/firmware/search/survey.h"
 
 namespace ringside::firmware {
