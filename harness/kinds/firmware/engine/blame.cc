@@ -60,7 +60,8 @@ std::optional<Checker::Violation> root_cause(Core& core, const Engine& engine,
   if (ending == Ending::kCheckFailed) {
     return *engine.checker().violation();
   }
-  if (!is_crash(ending) || ending == Ending::kEmulatorFault) {
+  if (!(is_crash(ending) || is_hang(ending)) ||
+      ending == Ending::kEmulatorFault) {
     return std::nullopt;
   }
   if (auto suspicion = engine.checker().suspicion()) {

@@ -32,6 +32,7 @@ struct Effects {
   std::vector<std::uint32_t> constants;
   /// It came back, whatever else it did, with no write to the register.
   bool returns = false;
+  bool faults = false;
   /// The first write to the register, and whether another was used before it.
   std::optional<std::uint32_t> write;
   bool went_elsewhere = false;
@@ -67,9 +68,11 @@ class ValueTest final : private Tracer {
         [this](std::uint32_t address, unsigned) { return answer(address); });
     core_.trace(*this, true);
     // A stop ends it early, which hides no more than the horizon does.
-    while (core_.run(kHorizon - blocks_) == LIBQEMU_IDLE &&
-           blocks_ < kHorizon) {
+    LibqemuEvent event = LIBQEMU_IDLE;
+    while (event == LIBQEMU_IDLE && blocks_ < kHorizon) {
+      event = core_.run(kHorizon - blocks_);
     }
+    effects_.faults = event == LIBQEMU_FAULT || event == LIBQEMU_LOCKUP;
     core_.trace(*this, false);
     core_.peripherals().set_fallback(nullptr);
     for (std::size_t i = 0; i < 13; ++i) {
@@ -200,7 +203,8 @@ class Signs {
   }
 
   void add(const Effects& effects) {
-    (effects.returns ? returns_ : leaves_) = true;
+    returns_ |= effects.returns;
+    leaves_ |= !effects.returns && !effects.faults;
     before_sibling_ &= is_sibling(effects.next_read, address_);
   }
 

@@ -244,7 +244,7 @@ void InputSearch::hand_back(const Streams& input, bool promising) {
 
 /// Runs it with the checker, and hands it back if it fails in a new way. True
 /// if it fails.
-bool InputSearch::check(Streams input, std::uint64_t blocks) {
+bool InputSearch::check(Streams input, std::uint64_t blocks, bool stuck) {
   Engine::Plan plan = player_.plan(Patience::kBrief);
   plan.until_quiet = true;
   plan.quiet_after = blocks;
@@ -253,7 +253,7 @@ bool InputSearch::check(Streams input, std::uint64_t blocks) {
   };
   input.checks = Checks::kBounds;
   const Ending ending = replayer_.replay(input, plan);
-  if (!is_crash(ending)) {
+  if (!is_crash(ending) && !(stuck && player_.engine.checker().suspicion())) {
     // A read changes nothing, so the search goes on behind it.
     if (const auto read = player_.engine.checker().overread();
         read && is_rare(chain(chain(read->by.block, read->by.link), 1))) {
@@ -262,7 +262,7 @@ bool InputSearch::check(Streams input, std::uint64_t blocks) {
     }
     return false;
   }
-  const auto cause = root_cause(player_.core, player_.engine, ending);
+  const auto cause = is_crash(ending) ? root_cause(player_.core, player_.engine, ending) : player_.engine.checker().suspicion();
   if (is_rare(cause ? chain(cause->by.block, cause->by.link)
                     : ~key_of(ending))) {
     hand_back(input, false);
@@ -327,8 +327,12 @@ void InputSearch::assess(Ending ending) {
   if (stuck && is_rare(chain(key_of(Ending::kQuiet),
                              player_.core.live_registers()[14]))) {
     const Streams input = feed.consumed();
-    if (!flags_behind(player_, input, registers_,
-                      {player_.core.qemu().progress().last_block, blocks})) {
+    const Halt halt{player_.core.qemu().progress().last_block, blocks};
+    // An overflow can send the firmware into a loop as well as into a fault.
+    if (check(input, blocks, true)) {
+      return;
+    }
+    if (!flags_behind(player_, input, registers_, halt)) {
       hand_back(input, false);
     }
     if (!news.counts.empty()) {
