@@ -34,7 +34,9 @@ Model model_for(const firmware_config::Firmware& firmware,
   Model model = text.empty() ? Model() : parse_model(text);
   // A rebuilt image, as when a fix is checked, has its functions elsewhere.
   if (model.image_digest != firmware.image.digest()) {
+    const bool only_expected = model.config.only_expected_interrupts;
     model.config = firmware.config;
+    model.config.only_expected_interrupts = only_expected;
     std::erase_if(model.lessons, [&](const Lesson& lesson) {
       return !apply(lesson, model.config);
     });

@@ -14,6 +14,7 @@ namespace {
 
 /// An attempt has settled after this many guesses that lead nowhere new.
 constexpr std::size_t kGuessesToSettle = 600;
+constexpr unsigned kMissesATurn = 64;
 constexpr std::size_t kMostReads = 8000;
 constexpr std::uint64_t kBlocksAnAttempt = 20'000'000;
 constexpr std::uint64_t kWakeupsAnAttempt = 20'000;
@@ -57,6 +58,18 @@ std::size_t count_edges(const proxy::Bytes& map) {
 
 }  // namespace
 
+Attempt Attempt::with(Script script) const {
+  Attempt other(*core_, number_, std::move(script));
+  other.pins_ = pins_;
+  return other;
+}
+
+Attempt Attempt::with_pin(const Site& site, std::uint32_t value) const {
+  Attempt other = with(script_of(safe_reads_));
+  other.pins_[site] = value;
+  return other;
+}
+
 void Attempt::compare_with(const Attempt& other, Site site) {
   other_ = &other;
   changed_ = site;
@@ -80,7 +93,7 @@ void Attempt::run(Engine& engine, const Origin& origin,
                      .until_snapshot_point = true,
                      .between_slices = [&] {
                        effort_ += kEffortOfSlice;
-                       look();
+                       look(core_->live_registers()[15]);
                        if (effort_ >= next_look) {
                          note_progress();
                          next_look = effort_ + kEffortBetweenLooks;
@@ -91,7 +104,8 @@ void Attempt::run(Engine& engine, const Origin& origin,
                      }});
   core_->peripherals().set_fallback(nullptr);
   note_progress();
-  look();
+  look(core_->live_registers()[15]);
+  in_handler_ = core_->exception() != 0;
   settled_ = judge(engine);
   if ((settled_ == Settled::kIdle || settled_ == Settled::kMasked) &&
       is_named_for_failure(core_->image(), place_)) {
@@ -99,13 +113,15 @@ void Attempt::run(Engine& engine, const Origin& origin,
   }
 }
 
-void Attempt::look() {
+void Attempt::look(std::uint32_t place) {
   const LibqemuProgress now = core_->qemu().progress();
   effort_ += now.blocks - start_.blocks +
              kEffortOfException * (now.exceptions - start_.exceptions);
   start_ = now;
   if (core_->exception() == 0) {
-    place_ = now.last_block;
+    place_ = place;
+    survival_ = now.blocks;
+    safe_reads_ = reads_.size();
     lull_.allows_interrupts |=
         !core_->qemu().interrupts_masked() &&
         core_->qemu().debugger->get_register(LIBQEMU_BASEPRI) == 0;
@@ -144,8 +160,8 @@ std::uint32_t Attempt::guess(const Read& read, unsigned misses) const {
       {0, ~0U, written},
       {~0U, 0, written}};
   constexpr unsigned kStyles = 6;
-  if (const unsigned style = number_ % kStyles;
-      style < std::size(first_guesses) && misses < 3) {
+  if (const unsigned style = (number_ - number_ / 4 - 1) % kStyles;
+      !is_steady() && style < std::size(first_guesses) && misses < 3) {
     return first_guesses[style][misses];
   }
   if (misses == 0 && read.written && number_ % 2 == 0) {
@@ -158,15 +174,59 @@ std::uint32_t Attempt::guess(const Read& read, unsigned misses) const {
   return choice < std::size(plain) ? plain[choice] : random;
 }
 
+/// A wait often reads a clock too, and fails if that runs on. Clocks are met
+/// early, so the newest register in a loop has the first turn.
+bool Attempt::yields(const Register& known) const {
+  constexpr std::size_t kLongestRound = 6;
+  return std::ranges::any_of(
+      std::span(reads_).last(std::min(reads_.size(), kLongestRound)),
+      [&](const Read& read) {
+        const Register& other = registers_.at(read.site);
+        return other.age > known.age && other.misses < kMissesATurn &&
+               !pins_.contains(read.site);
+      });
+}
+
+void Attempt::choose_steadily(const Read& read, Register& known) {
+  const auto last = answers_.find(read.site.first);
+  const bool is_fresh =
+      last == answers_.end() || last->second.written != read.written;
+  const std::uint32_t held =
+      is_fresh ? read.written.value_or(0) : last->second.value;
+  if (known.reads == 0 || known.edges != edges_) {
+    known.misses = 0;
+  }
+  if (known.misses == 0) {
+    known.before = held;
+  }
+  known.value = held;
+  if (known.reads == 0 || known.edges != edges_ || yields(known)) {
+    return;
+  }
+  const unsigned bits = 8 * read.size;
+  const unsigned miss = known.misses++;
+  // Each starts at another bit, since some bits that end a wait are errors.
+  known.value =
+      miss < bits
+          ? known.before ^ 1U << (miss + number_ / 4 * 7 * (number_ / 8)) % bits
+          : guess(read, miss);
+  ++lull_.guesses;
+}
+
 void Attempt::choose(const Read& read, Register& known, bool again) {
   // What ended a wait once will do so again, which gets through long output.
   // Now and then another value looks for the register's other flags.
   constexpr std::size_t kRetryEvery = 8;
+  const auto pin = pins_.find(read.site);
   if (const auto scripted = script_.find(read.site);
       scripted != script_.end() && known.reads < scripted->second.size()) {
     known.value = scripted->second[known.reads];
+  } else if (pin != pins_.end() && !(again && known.spinning)) {
+    known.value = pin->second;
   } else if (known.ends_wait && !again && known.reads % kRetryEvery != 0) {
     known.value = *known.ends_wait;
+  } else if (is_steady()) {
+    choose_steadily(read, known);
   } else if (known.reads == 0 || known.edges == edges_) {
     known.value = guess(read, known.misses++);
     ++lull_.guesses;
@@ -176,7 +236,7 @@ void Attempt::choose(const Read& read, Register& known, bool again) {
 std::optional<std::uint32_t> Attempt::answer(std::uint32_t address,
                                              unsigned size) {
   effort_ += kEffortOfRead;
-  look();
+  look(core_->qemu().progress().last_block);
   note_progress();
   no_difference_ = other_ != nullptr && comparison_due_ != 0 &&
                    reads_.size() == comparison_due_ && !reaches_beyond(*other_);
@@ -198,7 +258,9 @@ std::optional<std::uint32_t> Attempt::answer(std::uint32_t address,
     }
   }
   Register& known = registers_[read.site];
+  known.age = known.reads == 0 ? reads_.size() : known.age;
   choose(read, known, again);
+  answers_[address] = {known.value, read.written};
   known.spinning = again;
   known.edges = edges_;
   if (++known.reads <= kReadsToTell && read.site == changed_) {
@@ -246,9 +308,15 @@ std::size_t Attempt::fruitful_reads() const {
                                                             : fruitful_reads_;
 }
 
-Script Attempt::script() const {
+std::span<const Attempt::Read> Attempt::fatal_reads() const {
+  return settled_ == Settled::kMainLoop || at_snapshot_point() || !in_handler_
+             ? std::span<const Read>()
+             : std::span(reads_).subspan(safe_reads_);
+}
+
+Script Attempt::script_of(std::size_t reads) const {
   Script script;
-  for (const Read& read : std::span(reads_).first(fruitful_reads())) {
+  for (const Read& read : std::span(reads_).first(reads)) {
     script[read.site].push_back(read.value);
   }
   return script;
@@ -275,7 +343,7 @@ std::size_t Attempt::boot_reads() const {
 
 std::size_t score_of(std::size_t edges, Settled settled) {
   // By Settled.
-  constexpr std::size_t kEighths[] = {8, 6, 4, 4, 4, 3, 3};
+  constexpr std::size_t kEighths[] = {8, 6, 3, 3, 3, 2, 2};
   return edges * kEighths[static_cast<std::size_t>(settled)];
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -38,6 +39,8 @@ struct Origin {
 
 /// One run through start-up. It answers reads as they come: from a script, and
 /// past that by trying other values while a register is polled to no effect.
+/// Every fourth is steady: its registers keep their values, as hardware's do,
+/// until one bit of one register has to change.
 class Attempt {
  public:
   struct Read {
@@ -51,6 +54,12 @@ class Attempt {
   /// `number` chooses its guesses.
   Attempt(Core& core, unsigned number, Script script = {})
       : core_(&core), number_(number), script_(std::move(script)) {}
+
+  /// Like this one, but with `script`.
+  [[nodiscard]] Attempt with(Script script) const;
+  /// Like this one up to the handler that it ended in. From there on, `site`
+  /// gives `value` unless the firmware waits for another.
+  [[nodiscard]] Attempt with_pin(const Site& site, std::uint32_t value) const;
 
   /// Has it give up soon after its script for `site`, unless it has by then
   /// reached code that `other` did not. `other` must last until then.
@@ -80,7 +89,11 @@ class Attempt {
   [[nodiscard]] const std::vector<Read>& reads() const { return reads_; }
   /// How many of them led anywhere, and their answers.
   [[nodiscard]] std::size_t fruitful_reads() const;
-  [[nodiscard]] Script script() const;
+  [[nodiscard]] Script script() const { return script_of(fruitful_reads()); }
+  /// Those of the handler that it ended in, if any.
+  [[nodiscard]] std::span<const Read> fatal_reads() const;
+  /// When it was last outside a handler, in blocks.
+  [[nodiscard]] std::uint64_t survival() const { return survival_; }
   /// The registers that it kept coming back to.
   [[nodiscard]] std::set<std::uint32_t> lasting() const;
   /// How many reads come before the snapshot. 0 if there is no telling.
@@ -91,11 +104,20 @@ class Attempt {
     std::uint32_t value = 0;
     std::size_t edges = 0;  ///< When it was last read.
     unsigned misses = 0;
+    std::uint32_t before = 0;  ///< Its value before those.
     std::size_t reads = 0;
     /// Whether the last read came right after another.
     bool spinning = false;
     /// What last ended such a run of reads.
     std::optional<std::uint32_t> ends_wait;
+    /// How many reads came before its first.
+    std::size_t age = 0;
+  };
+
+  /// Of an address.
+  struct LastAnswer {
+    std::uint32_t value = 0;
+    std::optional<std::uint32_t> written;  ///< As it was then.
   };
 
   /// Since the last new edge.
@@ -109,7 +131,11 @@ class Attempt {
   };
 
   void note_progress();
-  void look();
+  void look(std::uint32_t place);
+  [[nodiscard]] Script script_of(std::size_t reads) const;
+  [[nodiscard]] bool is_steady() const { return number_ % 4 == 0; }
+  [[nodiscard]] bool yields(const Register& known) const;
+  void choose_steadily(const Read& read, Register& known);
   [[nodiscard]] std::uint32_t guess(const Read& read, unsigned misses) const;
   void choose(const Read& read, Register& known, bool again);
   std::optional<std::uint32_t> answer(std::uint32_t address, unsigned size);
@@ -118,8 +144,10 @@ class Attempt {
   Core* core_;
   unsigned number_;
   Script script_;
+  std::map<Site, std::uint32_t> pins_;
   proxy::Bytes map_;
   std::map<Site, Register> registers_;
+  std::map<std::uint32_t, LastAnswer> answers_;
   std::vector<Read> reads_;
   std::size_t edges_ = 0;
   /// How many reads came before the last new edge.
@@ -130,6 +158,9 @@ class Attempt {
   std::uint64_t longest_wait_ = 0;
   Lull lull_;
   std::uint32_t place_ = 0;
+  std::uint64_t survival_ = 0;
+  /// How many reads had been made by then.
+  std::size_t safe_reads_ = 0;
 
   const Attempt* other_ = nullptr;
   Site changed_;
@@ -138,6 +169,7 @@ class Attempt {
   bool no_difference_ = false;
 
   bool gave_up_ = false;
+  bool in_handler_ = false;
   Ending ending_ = Ending::kLimit;
   Settled settled_ = Settled::kHung;
 };

@@ -174,6 +174,7 @@ std::size_t merit_of(const Firmware& firmware, const std::string& flavour) {
 
 Learned learn_model(const Bench& bench, Effort effort) {
   Model model{bench.firmware.image.digest(), bench.firmware.config};
+  model.config.only_expected_interrupts = true;
   Trial trial = run_trial(bench, model.config, effort);
   for (unsigned searches = 1; searches < kMostSearches; ++searches) {
     const std::optional<Script> script = take_lessons(bench, trial, model);
@@ -255,7 +256,10 @@ Firmware load_where_it_boots(const Loader& load, const std::string& flavour) {
       merits.begin();
   std::vector<std::uint32_t> rivals;
   for (std::size_t rank = 0; rank < merits.size(); ++rank) {
-    if (rank != chosen && merits[rank] * 2 >= most) {
+    // No header is so short that it would put the code just a little further.
+    constexpr std::uint32_t kShortestHeader = 32;
+    if (rank != chosen && merits[rank] * 2 >= most &&
+        *file.guesses[rank].address % kShortestHeader == 0) {
       rivals.push_back(*file.guesses[rank].address);
     }
   }

@@ -11,7 +11,7 @@
 namespace ringside::firmware {
 namespace {
 
-constexpr unsigned kFirstAttempts = 12;
+constexpr unsigned kFirstAttempts = 16;
 constexpr unsigned kAttemptsAtAGlance = 6;
 constexpr std::size_t kMostObstacles = 3;
 
@@ -47,7 +47,10 @@ class Search {
 
   void try_guesses(unsigned attempts) {
     for (unsigned number = 0; number < attempts; ++number) {
-      take(run({core_, number}, spent_ < kEffortWithoutHaste));
+      const Attempt attempt =
+          run({core_, number}, spent_ < kEffortWithoutHaste);
+      take(attempt);
+      get_out_of_handlers(attempt);
       if (best_->reads().empty()) {
         return;
       }
@@ -182,6 +185,9 @@ class Search {
   /// works is left only for one with clearly more code, and no fewer devices.
   bool take_if_better(const Attempt& attempt) {
     constexpr std::size_t kClearlyMore = 4;
+    if (!reached_its_work(*best_) && get_out_of_handlers(attempt)) {
+      return true;
+    }
     if (attempt.made_no_difference() || score(attempt) <= score(*best_) ||
         (reached_its_work(*best_) &&
          (!reached_its_work(attempt) ||
@@ -194,10 +200,49 @@ class Search {
     return true;
   }
 
-  Attempt changed(const Attempt& base, const Site& site, Answers answers) {
+  /// A guess in a handler may stand for an error, or for an event that nothing
+  /// has started. The same attempt without that event, if one is to blame.
+  std::optional<Attempt> without_fatal_event(const Attempt& attempt) {
+    constexpr std::size_t kMostSuspects = 24;
+    for (const std::uint32_t value : {0U, 1U, ~0U}) {
+      std::set<Site> tried;
+      for (const Attempt::Read& read : attempt.fatal_reads()) {
+        if (read.value == value || !tried.insert(read.site).second) {
+          continue;
+        }
+        if (tried.size() > kMostSuspects ||
+            spent_on_handlers_ > kEffortToMend) {
+          break;
+        }
+        Attempt other = run(attempt.with_pin(read.site, value), false);
+        spent_on_handlers_ += other.effort() + kEffortOfAttempt;
+        if (other.survival() > attempt.survival()) {
+          return other;
+        }
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// True if that gave a better attempt than any before.
+  bool get_out_of_handlers(const Attempt& attempt) {
+    if (attempt.fatal_reads().empty() || attempt.made_no_difference() ||
+        score_of(attempt.edges(), Settled::kMainLoop) <= score(*best_)) {
+      return false;
+    }
+    const std::size_t before = score(*best_);
+    for (auto next = without_fatal_event(attempt); next;
+         next = without_fatal_event(*next)) {
+      take(*next);
+    }
+    return score(*best_) > before;
+  }
+
+  static Attempt changed(const Attempt& base, const Site& site,
+                         Answers answers) {
     Script script = base.script();
     script[site] = std::move(answers);
-    return {core_, base.number(), std::move(script)};
+    return base.with(std::move(script));
   }
 
   void vary(const Attempt& base, const Attempt::Read& read) {
@@ -274,6 +319,7 @@ class Search {
   std::optional<Attempt> sound_;
   std::vector<Passage> obstacles_;
   std::uint64_t spent_ = 0;
+  std::uint64_t spent_on_handlers_ = 0;
   std::uint64_t longest_wait_ = 0;
 };
 

@@ -144,6 +144,9 @@ struct Config {
   bool semihosting = false;
   /// Whether a store to flash is let through if it changes nothing.
   bool same_value_stores = false;
+  /// No interrupt is raised whose handler is the NMI's and not SysTick's. That
+  /// one is for whatever the firmware does not expect. New models have it set.
+  bool only_expected_interrupts = false;
   std::vector<Region> regions;
   std::uint32_t vector_table = 0;
   std::uint32_t entry = 0;  ///< Without the Thumb bit.

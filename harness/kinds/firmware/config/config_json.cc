@@ -106,6 +106,8 @@ void optional_fields(Is<Config> auto& config, auto&& field) {
   field("chip", config.chip, usual.chip);
   field("semihosting", config.semihosting, usual.semihosting);
   field("same_value_stores", config.same_value_stores, usual.same_value_stores);
+  field("only_expected_interrupts", config.only_expected_interrupts,
+        usual.only_expected_interrupts);
 }
 
 template <typename T>

@@ -7,8 +7,6 @@
 namespace ringside::firmware_config {
 namespace {
 
-constexpr std::size_t kLeastMarks = 2;
-
 bool admits(const std::vector<Range>& ranges, std::uint32_t address) {
   return ranges.empty() ||
          std::any_of(ranges.begin(), ranges.end(), [&](const Range& range) {
@@ -45,7 +43,8 @@ Recognition recognise_family(const Config& config,
         found.marks.push_back(*at);
       }
     }
-    if (found.marks.size() >= std::max(kLeastMarks, best.marks.size() + 1)) {
+    if (found.marks.size() >=
+        std::max(family.least_marks, best.marks.size() + 1)) {
       best = std::move(found);
     }
   }

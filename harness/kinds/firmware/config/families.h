@@ -37,11 +37,12 @@ struct Family {
   std::string_view chips;  ///< For people.
 
   // An image is this family's if it lies in one of `flash`, has its stack in
-  // one of `stack`, has such code, and refers to at least two of `marks`.
+  // one of `stack`, has such code, and refers to `least_marks` of `marks`.
   std::vector<Range> flash;
   std::vector<Range> stack;
   Code code = Code::kAny;
   std::vector<Range> marks;
+  std::size_t least_marks = 2;
 
   /// Set where code for a lesser core would be taken for another chip's.
   std::optional<Core> core;

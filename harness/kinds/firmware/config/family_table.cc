@@ -146,6 +146,7 @@ void add_microchip(std::vector<Family>& all) {
       .flash = {kAtZero}, .stack = {kSram}, .code = kBaseline,
       .marks = {{0x40000400, 0x40}, {0x40000800, 0x60}, {0x40000c00, 16}, {0x41004000, 0x24},
                 {0x41004400, 0x100}, {0x42000400, 0x1c00}, {0x00804000, 0x7000}},
+      .least_marks = 3,
       .areas = rows + Areas{{"eeprom", kFlash, sized(0x00400000, 8 * kK), 8 * kK}},
       .chip = {.flash_keys = {0x41004000, 0x4100401c}}});
   all.push_back({
@@ -153,7 +154,7 @@ void add_microchip(std::vector<Family>& all) {
       .flash = {kAtZero}, .stack = {kSram}, .code = kMainline,
       .marks = {{0x40000800, 0x24}, {0x40001000, 0x60}, {0x40001c00, 0x140}, {0x41004000, 0x30},
                 {0x41008000, 0x200}, {0x41006000, 0x40}, {0x00800080, 0x100}, {0x00804000, 0x2100}},
-      .priority_bits = 3,
+      .least_marks = 3, .priority_bits = 3,
       .areas = rows + Areas{{"backup_ram", kRam, sized(0x47000000, 8 * kK)},
                             {"eeprom", kRam, sized(0x44000000, 64 * kK), 64 * kK}},
       .chip = {.flash_keys = {0x41004004, 0x41004014}, .bit_band = false}});
@@ -201,7 +202,7 @@ void add_lpc(std::vector<Family>& all) {
       .flash = {sized(0x1a000000, 32 * kM), sized(0x14000000, 64 * kM), local_ram},
       .marks = {local_stack, {0x40050000, 0x100}, {0x40086000, 0x1000}, {0x40043000, 0x400},
                 {0x400f4000, 0x2400}, {0x10400100, 0x20}},
-      .priority_bits = 3,
+      .least_marks = 3, .priority_bits = 3,
       .areas = {{"rom", kRom, sized(0x10400000, 64 * kK), 64 * kK}, {"ram", kCodeRam, local_ram},
                 {"ram", kCodeRam, sized(0x10080000, 72 * kK)}},
       .chip = chip});
@@ -250,7 +251,8 @@ void add_nxp(std::vector<Family>& all) {
       .flash = {kAtZero}, .stack = {sized(0x1ffc0000, 512 * kK)},
       .marks = {{0x40048034, 0x14}, {0x40048100, 4}, {0x40047000, 8}, {0x40049000, 0x5000}, {0x40052000, 0x18},
                 {0x40064000, 0x20}, {0x400ff000, 0x140}, {0x4007e000, 4}, {0x40065000, 0x200},
-                {0x4006a000, 0x3000}, {0xf80ff000, 0x140}},
+                {0x4006a000, 0x3000}, {0xf80ff000, 0x140}, {0x4007a000, 0x200}, {0x4007b000, 0x700},
+                {0x4005a000, 0x5000}},
       .priority_bits = 4,
       .areas = {{"ram", kRam, sized(0x1fff0000, 64 * kK)}, {"flex_ram", kRam, sized(0x14000000, 4 * kK), 4 * kK},
                 {"rom", kRom, sized(0x1c000000, 32 * kK), 32 * kK}}});

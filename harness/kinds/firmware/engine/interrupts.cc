@@ -14,6 +14,7 @@ constexpr std::uint64_t kLongestSlice = 1000;
 /// A wait shortens an event's delay. Below this, it comes at once.
 constexpr std::uint64_t kShortDelay = 256;
 constexpr std::uint32_t kMostSingly = 128;
+constexpr std::uint32_t kNmi = 2;
 
 bool contains(const std::vector<std::uint16_t>& numbers, std::uint16_t number) {
   return std::count(numbers.begin(), numbers.end(), number) != 0;
@@ -49,11 +50,16 @@ bool Interrupts::find_ready(bool look) {
     return false;
   }
   const std::uint32_t table = core_.registers().vector_table;
+  const auto of_nmi = core_.word_at(table + 4 * kNmi);
+  const bool has_default = core_.config().only_expected_interrupts &&
+                           rules.only.empty() &&
+                           of_nmi != core_.word_at(table + 4 * Event::kSysTick);
   std::erase_if(ready_, [&](std::uint16_t number) {
     // The default handler spins, so that firmware never expects the interrupt.
     const std::uint32_t handler = core_.word_at(table + 4 * number).value_or(0);
     return handler % 2 == 0 || !core_.word_at(handler - 1) ||
            core_.branches_to_itself(handler - 1) ||
+           (has_default && handler == of_nmi) ||
            contains(rules.never, number) ||
            (!rules.only.empty() && !contains(rules.only, number));
   });

@@ -262,7 +262,9 @@ bool InputSearch::check(Streams input, std::uint64_t blocks, bool stuck) {
     }
     return false;
   }
-  const auto cause = is_crash(ending) ? root_cause(player_.core, player_.engine, ending) : player_.engine.checker().suspicion();
+  const auto cause = is_crash(ending)
+                         ? root_cause(player_.core, player_.engine, ending)
+                         : player_.engine.checker().suspicion();
   if (is_rare(cause ? chain(cause->by.block, cause->by.link)
                     : ~key_of(ending))) {
     hand_back(input, false);

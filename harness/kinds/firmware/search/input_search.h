@@ -66,7 +66,8 @@ class InputSearch {
   /// Counts an ending, and says whether it is worth a closer look.
   bool is_rare(std::uint64_t key);
   [[nodiscard]] std::uint64_t key_of(Ending ending) const;
-  bool check(proxy::firmware::Streams input, std::uint64_t blocks, bool stuck = false);
+  bool check(proxy::firmware::Streams input, std::uint64_t blocks,
+             bool stuck = false);
   void hand_back(const proxy::firmware::Streams& input, bool promising);
 
   Player& player_;
