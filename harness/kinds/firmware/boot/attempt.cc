@@ -118,7 +118,11 @@ void Attempt::look(std::uint32_t place) {
   effort_ += now.blocks - start_.blocks +
              kEffortOfException * (now.exceptions - start_.exceptions);
   start_ = now;
+  if (interrupt_ == 0 && core_->exception() >= kFirstInterrupt) {
+    interrupt_ = core_->exception();
+  }
   if (core_->exception() == 0) {
+    interrupt_ = 0;
     place_ = place;
     survival_ = now.blocks;
     safe_reads_ = reads_.size();
@@ -223,6 +227,9 @@ void Attempt::choose(const Read& read, Register& known, bool again) {
     known.value = scripted->second[known.reads];
   } else if (pin != pins_.end() && !(again && known.spinning)) {
     known.value = pin->second;
+  } else if (is_calm() && interrupt_ != 0 && !again) {
+    known.value = 0;
+    ++lull_.guesses;
   } else if (known.ends_wait && !again && known.reads % kRetryEvery != 0) {
     known.value = *known.ends_wait;
   } else if (is_steady()) {

@@ -92,6 +92,10 @@ class Attempt {
   [[nodiscard]] Script script() const { return script_of(fruitful_reads()); }
   /// Those of the handler that it ended in, if any.
   [[nodiscard]] std::span<const Read> fatal_reads() const;
+  /// The interrupt that led there, as an exception's number, or 0.
+  [[nodiscard]] std::uint32_t fatal_interrupt() const {
+    return in_handler_ && settled_ > Settled::kIdle ? interrupt_ : 0;
+  }
   /// When it was last outside a handler, in blocks.
   [[nodiscard]] std::uint64_t survival() const { return survival_; }
   /// The registers that it kept coming back to.
@@ -134,6 +138,8 @@ class Attempt {
   void look(std::uint32_t place);
   [[nodiscard]] Script script_of(std::size_t reads) const;
   [[nodiscard]] bool is_steady() const { return number_ % 4 == 0; }
+  /// Its handlers find no event.
+  [[nodiscard]] bool is_calm() const { return number_ == 4; }
   [[nodiscard]] bool yields(const Register& known) const;
   void choose_steadily(const Read& read, Register& known);
   [[nodiscard]] std::uint32_t guess(const Read& read, unsigned misses) const;
@@ -161,6 +167,8 @@ class Attempt {
   std::uint64_t survival_ = 0;
   /// How many reads had been made by then.
   std::size_t safe_reads_ = 0;
+  /// The first that was taken since.
+  std::uint32_t interrupt_ = 0;
 
   const Attempt* other_ = nullptr;
   Site changed_;

@@ -47,7 +47,8 @@ std::optional<Detour> step(const Bench& bench, const Detour& from) {
     next.passage =
         run_trial(bench, next.config, Effort::kFollow, from.passage.script)
             .best;
-    const bool further = next.passage.edges > from.passage.edges ||
+    const bool further = lesson.kind == Lesson::Kind::kOptions ||
+                         next.passage.edges > from.passage.edges ||
                          next.passage.settled < from.passage.settled ||
                          (next.passage.edges == from.passage.edges &&
                           next.passage.effort > from.passage.effort);
@@ -129,6 +130,13 @@ std::string place_of(const Passage& passage, const image::Image& image) {
 
 std::string advice_on(const Passage& best, const image::Image& image) {
   const std::string place = place_of(best, image);
+  if (best.fatal_interrupt != 0) {
+    return fmt::format(
+        "start-up gets as far as {}, and does not come back from IRQ {}; if "
+        "its handler fails for want of real hardware, list it under 'never' in "
+        "the 'interrupts' of a target file from 'ringside init'",
+        place, best.fatal_interrupt - kFirstInterrupt);
+  }
   if (best.settled == Settled::kPolling) {
     return fmt::format(
         "start-up got no further than a loop at {} that reads {:#010x}; unless "
@@ -191,7 +199,8 @@ Learned learn_model(const Bench& bench, Effort effort) {
   model.start = trial.start;
   const Settled settled = trial.best.settled;
   if (trial.failure.empty() && !model.config.snapshot_at &&
-      (settled == Settled::kPolling || settled >= Settled::kHung)) {
+      (settled == Settled::kPolling || settled >= Settled::kHung ||
+       trial.best.fatal_interrupt != 0)) {
     model.notes.push_back(advice_on(trial.best, bench.firmware.image));
   }
   model.notes.insert(model.notes.end(), trial.remarks.begin(),

@@ -131,7 +131,8 @@ class Search {
             .place = attempt.place(),
             .reads = reads.size(),
             .boot_reads = attempt.boot_reads(),
-            .last_register = reads.empty() ? 0 : reads.back().site.first};
+            .last_register = reads.empty() ? 0 : reads.back().site.first,
+            .fatal_interrupt = attempt.fatal_interrupt()};
   }
 
   Attempt run(Attempt attempt, bool patient) {

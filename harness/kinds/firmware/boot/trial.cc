@@ -24,7 +24,7 @@ namespace ringside::firmware {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Lesson, kind, value, words)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Passage, script, edges, effort, settled,
                                    place, reads, boot_reads, last_register,
-                                   remedies)
+                                   fatal_interrupt, remedies)
 
 namespace {
 

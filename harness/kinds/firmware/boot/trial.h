@@ -23,6 +23,8 @@ struct Passage {
   std::size_t boot_reads = 0;
   /// The register that it last read.
   std::uint32_t last_register = 0;
+  /// As an exception's number. 0 unless it failed in an interrupt's handler.
+  std::uint32_t fatal_interrupt = 0;
   /// If it failed, what might help.
   std::vector<Lesson> remedies;
 
