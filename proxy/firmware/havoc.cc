@@ -134,8 +134,7 @@ void Havoc::mutate_setting(Streams& child, Random& random) const {
   Stream& stream = child.streams[index];
   const Feedback::Use& use = parent_.uses[index];
   const std::size_t width = parent_.width(index);
-  if (stream.site == Stream::kAdded ||
-      (use.role == Role::kModified && !random.one_in(8))) {
+  if (stream.is_mark() || (use.role == Role::kModified && !random.one_in(8))) {
     return;
   }
   if (stream.then == Stream::Then::kEnd) {

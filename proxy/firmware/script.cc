@@ -31,7 +31,8 @@ constexpr Name kAddressNames[] = {{"interrupts", Stream::kInterrupts},
                                   {"schedule", Stream::kSchedule}};
 constexpr Name kSiteNames[] = {{"dma", Stream::kDma},
                                {"added", Stream::kAdded},
-                               {"others", Stream::kOthers}};
+                               {"others", Stream::kOthers},
+                               {"tolerated", Stream::kTolerated}};
 
 std::optional<std::uint32_t> number_of(std::string_view word,
                                        std::span<const Name> names = {}) {

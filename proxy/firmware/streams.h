@@ -25,6 +25,9 @@ struct Stream {
   static constexpr std::uint32_t kAddedSize = 0x1000;
   /// Answers the instructions that have no stream of their own.
   static constexpr std::uint32_t kOthers = 5;
+  /// No bytes either. The checks pass over overflows by the code at its
+  /// address.
+  static constexpr std::uint32_t kTolerated = 7;
 
   /// What answers once the bytes are used up.
   enum class Then : std::uint8_t {
@@ -45,6 +48,10 @@ struct Stream {
   static constexpr std::uint64_t key_of(std::uint32_t address,
                                         std::uint32_t site) {
     return std::uint64_t{site} << 32 | address;
+  }
+  /// Whether it says something by being there, and answers no read.
+  [[nodiscard]] bool is_mark() const {
+    return site == kAdded || site == kTolerated;
   }
   [[nodiscard]] std::uint64_t key() const { return key_of(address, site); }
   bool operator==(const Stream&) const = default;

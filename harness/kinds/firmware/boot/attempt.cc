@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "harness/kinds/firmware/engine/doubts.h"
 #include "harness/support/hash.h"
 
 namespace ringside::firmware {
@@ -256,9 +257,12 @@ std::optional<std::uint32_t> Attempt::answer(std::uint32_t address,
             size,
             0,
             core_->peripherals().state.recent.at(address)};
+  const bool was_interrupted =
+      std::exchange(exceptions_at_read_, now.exceptions) != now.exceptions &&
+      core_->exception() != 0;
   const bool again =
       now.blocks - std::exchange(last_read_, now.blocks) <= kTightLoop &&
-      !reads_.empty() && reads_.back().site == read.site;
+      !reads_.empty() && reads_.back().site == read.site && !was_interrupted;
   if (!reads_.empty() && !again) {
     if (Register& last = registers_[reads_.back().site]; last.spinning) {
       last.ends_wait = last.value;

@@ -51,6 +51,9 @@ class Attempt {
     std::optional<std::uint32_t> written;
   };
 
+  /// The number of the one whose handlers find no event.
+  static constexpr unsigned kCalm = 4;
+
   /// `number` chooses its guesses.
   Attempt(Core& core, unsigned number, Script script = {})
       : core_(&core), number_(number), script_(std::move(script)) {}
@@ -70,6 +73,7 @@ class Attempt {
            std::optional<std::uint64_t> patience);
 
   [[nodiscard]] unsigned number() const { return number_; }
+  [[nodiscard]] bool is_calm() const { return number_ == kCalm; }
   [[nodiscard]] Ending ending() const { return ending_; }
   [[nodiscard]] Settled settled() const { return settled_; }
   [[nodiscard]] bool failed() const { return settled_ >= Settled::kHung; }
@@ -138,8 +142,6 @@ class Attempt {
   void look(std::uint32_t place);
   [[nodiscard]] Script script_of(std::size_t reads) const;
   [[nodiscard]] bool is_steady() const { return number_ % 4 == 0; }
-  /// Its handlers find no event.
-  [[nodiscard]] bool is_calm() const { return number_ == 4; }
   [[nodiscard]] bool yields(const Register& known) const;
   void choose_steadily(const Read& read, Register& known);
   [[nodiscard]] std::uint32_t guess(const Read& read, unsigned misses) const;
@@ -160,6 +162,7 @@ class Attempt {
   std::size_t fruitful_reads_ = 0;
   LibqemuProgress start_{};
   std::uint64_t last_read_ = 0;  ///< In blocks.
+  std::uint64_t exceptions_at_read_ = 0;
   std::uint64_t effort_ = 0;
   std::uint64_t longest_wait_ = 0;
   Lull lull_;

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "harness/kinds/firmware/config/regions.h"
+#include "harness/kinds/firmware/engine/doubts.h"
 #include "harness/support/installation.h"
 #include "proxy/error.h"
 
@@ -94,10 +95,10 @@ bool is_start_up(const Passage& obstacle, const Passage& beyond,
   if (best.settled == Settled::kMainLoop) {
     return gains(early ? 8 : 2);
   }
-  // Neither of these says anything about an address.
+  // None of these says anything about an address.
   const Lesson::Kind kind = obstacle.remedies.front().kind;
   return early || gains(8) || kind == Lesson::Kind::kOptions ||
-         kind == Lesson::Kind::kPriorityBits;
+         kind == Lesson::Kind::kAlarm || kind == Lesson::Kind::kPriorityBits;
 }
 
 /// Adds to the model what `trial` teaches. Gives the script to go on from.

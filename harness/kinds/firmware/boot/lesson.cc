@@ -8,6 +8,7 @@
 
 #include "harness/kinds/firmware/config/names.h"
 #include "harness/kinds/firmware/config/regions.h"
+#include "harness/kinds/firmware/engine/doubts.h"
 
 namespace ringside::firmware {
 namespace {
@@ -78,7 +79,8 @@ void change(const Lesson& lesson, Config& config) {
       permit(lesson, config.regions);
       break;
     case Kind::kCore:
-      config.core = static_cast<Core>(lesson.value % std::size(kNames<Core>));
+      config.core = static_cast<firmware_config::Core>(
+          lesson.value % std::size(kNames<firmware_config::Core>));
       break;
     case Kind::kPriorityBits:
       config.priority_bits =
@@ -86,6 +88,14 @@ void change(const Lesson& lesson, Config& config) {
       break;
     case Kind::kMpuRegions:
       config.mpu_regions = std::min(lesson.value, kMostMpuRegions);
+      break;
+    case Kind::kAlarm:
+      if (auto& never = config.interrupts.never;
+          lesson.value >= kFirstInterrupt &&
+          lesson.value < LIBQEMU_MAX_EXCEPTIONS &&
+          std::count(never.begin(), never.end(), lesson.value) == 0) {
+        never.push_back(lesson.value);
+      }
       break;
     case Kind::kSemihosting:
       config.semihosting = true;
@@ -158,6 +168,11 @@ std::string describe(const Lesson& lesson) {
     case Kind::kMpuRegions:
       return fmt::format("start-up expects an MPU with {} regions",
                          lesson.value);
+    case Kind::kAlarm:
+      return fmt::format(
+          "the handler of IRQ {} never returns, as for an alarm, so it is not "
+          "raised",
+          lesson.value - kFirstInterrupt);
     case Kind::kSemihosting:
       return "start-up makes semihosting calls, so they are answered";
     case Kind::kSameValueStores:

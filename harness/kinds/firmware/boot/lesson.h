@@ -23,6 +23,8 @@ struct Lesson {
     kCore,
     kPriorityBits,
     kMpuRegions,
+    /// The value is an exception's number. Its handler never returns.
+    kAlarm,
     // These have none.
     kSemihosting,
     kSameValueStores,
@@ -39,6 +41,7 @@ struct Lesson {
                                                 "core",
                                                 "priority_bits",
                                                 "mpu_regions",
+                                                "interrupts",
                                                 "semihosting",
                                                 "same_value_stores",
                                                 "takes_no_input",

@@ -43,7 +43,9 @@ class Search {
   Search(Core& core, Engine& engine, const Origin& origin)
       : core_(core), engine_(engine), origin_(origin) {}
 
-  void follow(const Script& script) { take(run({core_, 0, script}, true)); }
+  void follow(const Script& script) {
+    take(run({core_, Attempt::kCalm, script}, true));
+  }
 
   void try_guesses(unsigned attempts) {
     for (unsigned number = 0; number < attempts; ++number) {
@@ -84,6 +86,11 @@ class Search {
     trial.best =
         passage_of(way != nullptr && reached_its_work(*way) ? *way : *best_);
     trial.obstacles = obstacles_;
+    if (const auto same =
+            std::ranges::find(obstacles_, trial.best.place, &Passage::place);
+        same != obstacles_.end()) {
+      trial.best.remedies = same->remedies;
+    }
     if (way == nullptr) {
       return;
     }
@@ -154,6 +161,12 @@ class Search {
 
   void note_obstacle(const Attempt& attempt) {
     std::vector<Lesson> remedies = remedies_for(core_, attempt.ending());
+    if (attempt.is_calm() && !is_crash(attempt.ending()) &&
+        attempt.settled() != Settled::kEnded &&
+        attempt.fatal_interrupt() != 0 &&
+        attempt.fatal_interrupt() == core_.exception()) {
+      remedies = {{Lesson::Kind::kAlarm, attempt.fatal_interrupt()}};
+    }
     // Any error at all might be about priorities, so only the furthest counts.
     if (remedies.empty() || (remedies[0].kind == Lesson::Kind::kPriorityBits &&
                              best_ && attempt.edges() < best_->edges())) {

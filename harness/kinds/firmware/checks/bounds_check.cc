@@ -267,7 +267,12 @@ void BoundsCheck::check_stack(const Access& access) {
 
 void BoundsCheck::note_overrun(const Damage& damage) {
   if (damage.store || stops_at_reads_) {
-    report(describe(damage));
+    Violation found = describe(damage);
+    found.is_overrun = true;
+    if (core_.feed().find(found.by.name(),
+                          proxy::firmware::Stream::kTolerated) == nullptr) {
+      report(std::move(found));
+    }
     return;
   }
   last_overread_ = damage;

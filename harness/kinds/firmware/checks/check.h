@@ -23,6 +23,11 @@ inline constexpr const char* kDoubleFree = "double free";
 struct Writer {
   std::uint32_t block = 0;
   std::uint32_t link = 0;
+
+  /// What an input names it by.
+  [[nodiscard]] std::uint32_t name() const {
+    return link != 0 ? link & ~1U : block;
+  }
 };
 
 struct Violation {
@@ -34,6 +39,8 @@ struct Violation {
   /// The instruction that made the access, if the check knows it. `by` then
   /// has a link only if the title is to name the caller.
   std::uint32_t instruction = 0;
+  /// It is an access past a global or a heap block, which firmware may survive.
+  bool is_overrun = false;
 };
 
 /// One run's watch on memory. A copy is a checkpoint of it.

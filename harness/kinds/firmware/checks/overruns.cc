@@ -92,10 +92,16 @@ const Global* Overruns::array_of(const Access& access,
   if (reached == nullptr) {
     return globals_.in_section(access.address) ? nullptr : global;
   }
-  const bool bare = pointer.base == global->start &&
-                    pointer.detail == global->start && pointer.steps == 0;
-  return bare && global->size >= kSmallestArray && reached->addressed &&
-                 access.address > global->start
+  if (pointer.base != global->start || pointer.detail != global->start ||
+      global->size < kSmallestArray) {
+    return nullptr;
+  }
+  // As when a string's terminator is put after a full buffer.
+  const bool off_by_one = access.store && access.size < reached->size &&
+                          reached->size < kSmallestArray &&
+                          access.address == global->start + global->size;
+  return off_by_one || (pointer.steps == 0 && reached->addressed &&
+                        access.address > global->start)
              ? global
              : nullptr;
 }

@@ -37,8 +37,8 @@ struct Reasons {
 
 /// The target file keys whose settings the boot search can correct.
 inline constexpr std::string_view kAdjustableKeys[] = {
-    "core",    "priority_bits", "mpu_regions",
-    "regions", "semihosting",   "same_value_stores"};
+    "core",        "priority_bits",     "mpu_regions", "regions",
+    "semihosting", "same_value_stores", "interrupts"};
 
 struct Family;
 

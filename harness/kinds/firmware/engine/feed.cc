@@ -81,7 +81,7 @@ Streams Feed::consumed() const {
   streams.streams.clear();
   for (std::size_t i = 0; i < cursors_.size(); ++i) {
     const Stream& stream = input_.streams[i];
-    if (cursors_[i].width != 0 || stream.site == Stream::kAdded ||
+    if (cursors_[i].width != 0 || stream.is_mark() ||
         stream.address == Stream::kSchedule) {
       streams.streams.emplace_back(stream).bytes.resize(cursors_[i].position);
     }

@@ -69,6 +69,7 @@ class Approach final : private Tracer {
   Progress at_halt;
   /// The last ones before that.
   std::deque<Answer> answers;
+  bool had_message = false;
 
  private:
   void block(std::uint32_t address) override {
@@ -77,6 +78,7 @@ class Approach final : private Tracer {
     if (address == halt_.block && !halted) {
       halted = exception;
       at_halt = progress[exception];
+      had_message = player_.core.feed().counts().has_message;
     }
   }
 
@@ -150,6 +152,10 @@ std::optional<std::uint32_t> flags_behind(Player& player,
     if (answer.blocks + kReaction < first.at_halt.blocks ||
         ++suspects > kMostSuspects) {
       break;
+    }
+    // Nothing but flags can have led there, though no one of them may do alone.
+    if (!first.had_message && &answer == &first.answers.front()) {
+      return answer.want.address;
     }
     for (const std::uint32_t value : access->values) {
       Approach::Answer change = answer;

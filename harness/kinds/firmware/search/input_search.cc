@@ -89,6 +89,7 @@ void InputSearch::analyse() {
   feedback_.late = 0;
   feedback_.turn_effort = 0;
   trimmer_.set_parent(feed.input());
+  tolerance_.learn(feed.input());
   const std::uint64_t late = kLateBlocks << feedback_.seed / 32 % 4;
   plan.between_slices = [&] {
     if (player_.engine.counts().blocks() + late < plan.quiet_after) {
@@ -252,6 +253,7 @@ bool InputSearch::check(Streams input, std::uint64_t blocks, bool stuck) {
     return player_.engine.counts().blocks() > blocks;
   };
   input.checks = Checks::kBounds;
+  tolerance_.mark(input);
   const Ending ending = replayer_.replay(input, plan);
   if (!is_crash(ending) && !(stuck && player_.engine.checker().suspicion())) {
     // A read changes nothing, so the search goes on behind it.
@@ -279,6 +281,7 @@ bool InputSearch::is_faithful() const {
 
 void InputSearch::keep(Streams input, const Trimmer::News& news,
                        std::uint64_t blocks) {
+  tolerance_.mark(input);
   const auto trimmed = trimmer_.trim(std::move(input), news, blocks);
   if (!trimmed) {
     return;
@@ -343,6 +346,8 @@ void InputSearch::assess(Ending ending) {
   } else if (!news.counts.empty()) {
     if (Streams input = feed.consumed(); !check(input, blocks)) {
       keep(std::move(input), news, blocks);
+    } else if (const auto violation = player_.engine.checker().violation()) {
+      tolerance_.note_loss(*violation, news.has_edges ? news.counts.size() : 0);
     }
   } else if (fruitless_ % kRunsUntilSecondGuess == 0) {
     if (const auto freed = second_guess_.reconsider()) {
@@ -372,7 +377,9 @@ void InputSearch::look_for_shortcuts() {
     return;
   }
   const std::uint64_t before = replayer_.effort();
-  if (const auto trimmed = trimmer_.trim(player_.core.feed().consumed(), news,
+  Streams input = player_.core.feed().consumed();
+  tolerance_.mark(input);
+  if (const auto trimmed = trimmer_.trim(std::move(input), news,
                                          player_.engine.counts().blocks())) {
     favoured_.offer(encode(*trimmed), player_.map, cost_as_parent());
     extender_.remember(*trimmed);

@@ -9,6 +9,7 @@
 #include "harness/kinds/firmware/search/favoured_set.h"
 #include "harness/kinds/firmware/search/input_extender.h"
 #include "harness/kinds/firmware/search/second_guess.h"
+#include "harness/kinds/firmware/search/tolerance.h"
 #include "harness/kinds/firmware/search/trimmer.h"
 
 namespace ringside::firmware {
@@ -81,6 +82,7 @@ class InputSearch {
   SecondGuess second_guess_;
   FavouredSet favoured_;
   ComparisonLog log_;
+  Tolerance tolerance_;
   std::unordered_map<std::uint64_t, std::uint64_t> endings_;
   /// By the key of the read that a run ended on, or else by its last block.
   std::unordered_map<std::uint64_t, std::uint64_t> dead_ends_;

@@ -12,5 +12,6 @@ hot_sources += files(
   'replayer.cc',
   'second_guess.cc',
   'survey.cc',
+  'tolerance.cc',
   'trimmer.cc',
 )

@@ -1,12 +1,12 @@
 #include "harness/kinds/firmware/search/receive_paths.h"
 
 #include <algorithm>
+#include "harness/kinds/firmware/engine/doubts.h"
 
 namespace ringside::firmware {
 namespace {
 
 constexpr std::size_t kMostAnswers = 4;
-constexpr std::uint32_t kFirstInterrupt = 16;
 
 }  // namespace
 

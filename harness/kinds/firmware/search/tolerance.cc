@@ -1,0 +1,43 @@
+#include "harness/kinds/firmware/search/tolerance.h"
+
+namespace ringside::firmware {
+namespace {
+
+using proxy::firmware::Stream;
+using proxy::firmware::Streams;
+
+/// Damaged data alone seldom leads to this much new code, or to some this
+/// often.
+constexpr std::size_t kManyEdges = 24;
+constexpr unsigned kManyLosses = 64;
+constexpr std::size_t kMostTolerated = 32;
+
+}  // namespace
+
+void Tolerance::note_loss(const Violation& violation, std::size_t new_edges) {
+  const std::uint32_t name = violation.by.name();
+  if (violation.is_overrun && new_edges != 0 &&
+      tolerated_.size() < kMostTolerated &&
+      (++losses_[name] >= kManyLosses || new_edges >= kManyEdges)) {
+    tolerated_.insert(name);
+  }
+}
+
+void Tolerance::learn(const Streams& input) {
+  for (const Stream& stream : input.streams) {
+    if (stream.site == Stream::kTolerated &&
+        tolerated_.size() < kMostTolerated) {
+      tolerated_.insert(stream.address);
+    }
+  }
+}
+
+void Tolerance::mark(Streams& input) const {
+  for (const std::uint32_t name : tolerated_) {
+    if (input.streams.size() < proxy::firmware::kMaxStreams) {
+      input.stream(name, Stream::kTolerated);
+    }
+  }
+}
+
+}  // namespace ringside::firmware
