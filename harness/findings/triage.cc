@@ -5,6 +5,7 @@
 
 #include "harness/findings/minimize.h"
 #include "harness/support/note.h"
+#include "harness/target/overflow_titles.h"
 #include "proxy/error.h"
 
 namespace ringside::findings {
@@ -140,8 +141,8 @@ void Triage::store(Finding finding, const target::Blueprint& blueprint,
   }
 }
 
-void Triage::lift_doubt(Finding finding, const target::Input& input,
-                        const target::Execution& execution) {
+void Triage::supersede(Finding finding, const target::Input& input,
+                       const target::Execution& execution) {
   if (is_finding_folder(finding.folder)) {
     finding.execution = execution;
     finding.minimized = false;
@@ -155,8 +156,20 @@ std::string Triage::add(worker::Executor& worker, const target::Input& input,
                         const target::Execution& execution, double seconds) {
   if (auto known = ledger_.count_hit(execution.title)) {
     if (known->is_doubted() && execution.doubt.empty()) {
-      lift_doubt(std::move(*known), input, execution);
+      supersede(std::move(*known), input, execution);
     }
+    return execution.title;
+  }
+  using target::kCorruption, target::kOverread;
+  if (const auto write =
+          target::retitled(execution.title, kOverread, kCorruption);
+      write && ledger_.count_hit(*write)) {
+    return *write;
+  }
+  const auto read = target::retitled(execution.title, kCorruption, kOverread);
+  if (auto known = read ? ledger_.count_hit(*read) : std::nullopt;
+      known && is_finding_folder(known->folder)) {
+    supersede(std::move(*known), input, execution);
     return execution.title;
   }
   renew(worker);
@@ -242,9 +255,9 @@ bool Triage::minimize_next(const std::function<bool()>& go_on) {
   } catch (const Late&) {
     return true;
   }
-  // Meanwhile, an input may have come that needs no doubt.
-  if (ledger_.find(finding.execution.title)->is_doubted() !=
-      waiting->is_doubted()) {
+  // Meanwhile, an input may have come that supersedes this one.
+  if (const auto now = ledger_.find(finding.execution.title);
+      !now || now->is_doubted() != waiting->is_doubted()) {
     return true;
   }
   finding.minimized = allowed;

@@ -75,9 +75,10 @@ class Triage {
  private:
   std::string add(worker::Executor& worker, const target::Input& input,
                   const target::Execution& execution, double seconds);
-  /// Gives a doubted finding an input that fails alike with no doubt.
-  void lift_doubt(Finding finding, const target::Input& input,
-                  const target::Execution& execution);
+  /// Gives a finding an input that shows more: one that needs no doubt, or that
+  /// writes out of bounds where the old one only read.
+  void supersede(Finding finding, const target::Input& input,
+                 const target::Execution& execution);
   void confirm_remote(const target::Input& input,
                       const ObservedFailure& observed, double seconds);
   void renew(worker::Executor& worker) const;

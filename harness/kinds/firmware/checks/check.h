@@ -7,12 +7,13 @@
 #include <string>
 
 #include "harness/kinds/firmware/engine/tracer.h"
+#include "harness/target/overflow_titles.h"
 
 namespace ringside::firmware {
 
 /// How the titles of memory errors start.
-inline constexpr const char* kCorruption = "memory corrupted by a write";
-inline constexpr const char* kOverread = "out-of-bounds read";
+using target::kCorruption;
+using target::kOverread;
 inline constexpr const char* kDangling = "dangling pointer to a local";
 inline constexpr const char* kStackOverrun = "overflow of the stack";
 inline constexpr const char* kHeapOverflow = "heap buffer overflow";

@@ -158,8 +158,11 @@ std::optional<Call::Then> StandIns::carry_out(std::uint32_t address) {
 bool StandIns::write(std::uint32_t address, std::uint32_t value) {
   const firmware_config::Chip& chip = config_.chip;
   if (has_sio()) {
-    state.write(address, value);
-  } else if (address == chip.erase_register && address != 0) {
+    state.sio.write(address, value);
+  } else if (is_nrf()) {
+    state.nrf.write(address, value);
+  }
+  if (address == chip.erase_register && address != 0) {
     core_.program_flash(value - value % chip.page_size,
                         proxy::Bytes(chip.page_size, 0xff));
   }

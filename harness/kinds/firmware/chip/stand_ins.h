@@ -6,6 +6,7 @@
 #include <string>
 
 #include "harness/kinds/firmware/chip/call.h"
+#include "harness/kinds/firmware/chip/nrf_interrupts.h"
 #include "harness/kinds/firmware/chip/rp2_sio.h"
 #include "harness/kinds/firmware/config/config.h"
 
@@ -19,7 +20,10 @@ class Core;
 class StandIns {
  public:
   /// Saved and restored with the machine.
-  using State = Rp2Sio;
+  struct State {
+    Rp2Sio sio;
+    NrfInterrupts nrf;
+  };
 
   StandIns(Core& core, const firmware_config::Config& config)
       : core_(core), config_(config) {}
@@ -37,8 +41,13 @@ class StandIns {
 
   /// Nothing for a register that is not ours.
   std::optional<std::uint32_t> read(std::uint32_t address) {
-    return has_sio() ? state.read(address, config_.chip.stand_ins)
-                     : std::nullopt;
+    return has_sio()  ? state.sio.read(address, config_.chip.stand_ins)
+           : is_nrf() ? state.nrf.read(address)
+                      : std::nullopt;
+  }
+  /// False if the chip cannot have that interrupt now.
+  [[nodiscard]] bool may_raise(std::uint32_t irq) const {
+    return !is_nrf() || state.nrf.may_raise(irq);
   }
   /// True if it unlocks the flash.
   bool write(std::uint32_t address, std::uint32_t value);
@@ -52,6 +61,9 @@ class StandIns {
     using enum firmware_config::Chip::StandIns;
     return config_.chip.stand_ins == kRp2040 ||
            config_.chip.stand_ins == kRp2350;
+  }
+  [[nodiscard]] bool is_nrf() const {
+    return config_.chip.stand_ins == firmware_config::Chip::StandIns::kNrf;
   }
   std::optional<Call> call_rom(std::uint32_t address);
   Call replace_instruction(std::uint32_t address);

@@ -114,7 +114,7 @@ struct Limits {
 /// What the chip's maker supplies, and so no image holds.
 struct Chip {
   /// Whose ROM calls and helper circuits have stand-ins.
-  enum class StandIns { kNone, kLpc, kRp2040, kRp2350, kStm32 };
+  enum class StandIns { kNone, kLpc, kRp2040, kRp2350, kStm32, kNrf };
 
   StandIns stand_ins = StandIns::kNone;
   /// Firmware writes one of these registers before it stores to flash.

@@ -111,7 +111,7 @@ void add_nordic(std::vector<Family>& all) {
       .name = "nrf51", .chips = "nRF51",
       .flash = {kAtZero}, .stack = {kSram}, .code = kBaseline, .marks = marks,
       .areas = pages,
-      .chip = {.flash_keys = {0x4001e504}, .erase_register = 0x4001e508, .page_size = kK,
+      .chip = {.stand_ins = StandIns::kNrf, .flash_keys = {0x4001e504}, .erase_register = 0x4001e508, .page_size = kK,
                .factory_words = {{0x10000010, kK}, {0x10000014, 256}, {0x10000034, 4}, {0x10000038, 8 * kK},
                                  {0x10000060, 0x52494e47}, {0x10000064, 0x53494445},
                                  {0x100000a4, 0x52494e47}, {0x100000a8, 0x53494445}}}});
@@ -120,7 +120,7 @@ void add_nordic(std::vector<Family>& all) {
       .flash = {kAtZero}, .stack = {kSram}, .code = kMainline, .marks = marks,
       .priority_bits = 3,
       .areas = pages + Areas{{"external_flash", kFlash, sized(0x12000000, 8 * kM), 8 * kM}},
-      .chip = {.flash_keys = {0x4001e504}, .erase_register = 0x4001e508, .page_size = 4 * kK,
+      .chip = {.stand_ins = StandIns::kNrf, .flash_keys = {0x4001e504}, .erase_register = 0x4001e508, .page_size = 4 * kK,
                .factory_words = {{0x10000010, 4 * kK}, {0x10000014, 256},
                                  {0x10000060, 0x52494e47}, {0x10000064, 0x53494445},
                                  {0x100000a4, 0x52494e47}, {0x100000a8, 0x53494445},
@@ -134,7 +134,7 @@ void add_nordic(std::vector<Family>& all) {
       .core = Core::kM33, .priority_bits = 3,
       .areas = {{"ficr", kFlash, sized(0x00ff0000, 4 * kK)}, {"uicr", kFlash, sized(0x00ff8000, 4 * kK)},
                 {"ram", kRam, sized(0x20000000, 512 * kK)}},
-      .chip = {.flash_keys = {0x50039504, 0x50039584, 0x40039504, 0x40039584},
+      .chip = {.stand_ins = StandIns::kNrf, .flash_keys = {0x50039504, 0x50039584, 0x40039504, 0x40039584},
                .factory_words = {{0x00ff0130, 7}, {0x00ff0134, 5}, {0x00ff0204, 0x52494e47},
                                  {0x00ff0208, 0x53494445}, {0x00ff0220, 4 * kK}, {0x00ff0224, 256}}}});
 }

@@ -41,6 +41,7 @@ constexpr std::string_view kFailureFunctions[] = {
     "up_assert",
     "vApplicationStackOverflowHook",
     "vAssertCalled",
+    "z_fatal_error",
 };
 
 constexpr std::string_view kStackLimitSymbols[] = {

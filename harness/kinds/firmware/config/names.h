@@ -23,7 +23,7 @@ inline constexpr std::string_view kNames<Region::Kind>[] = {
     "flash", "ram", "peripheral", "alias", "rom"};
 template <>
 inline constexpr std::string_view kNames<Chip::StandIns>[] = {
-    "none", "lpc", "rp2040", "rp2350", "stm32"};
+    "none", "lpc", "rp2040", "rp2350", "stm32", "nrf"};
 template <>
 inline constexpr std::string_view kNames<Hook::Action>[] = {"return", "exit",
                                                             "fail"};

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "harness/kinds/firmware/engine/doubts.h"
+
 namespace ringside::firmware {
 namespace {
 
@@ -59,6 +61,7 @@ bool Interrupts::find_ready(bool look) {
     const std::uint32_t handler = core_.word_at(table + 4 * number).value_or(0);
     return handler % 2 == 0 || !core_.word_at(handler - 1) ||
            core_.branches_to_itself(handler - 1) ||
+           !core_.stand_ins().may_raise(number - kFirstInterrupt) ||
            (has_default && handler == of_nmi) ||
            contains(rules.never, number) ||
            (!rules.only.empty() && !contains(rules.only, number));

@@ -24,6 +24,19 @@ constexpr std::size_t kLastBytes = 4;
 /// Firmware that has written fewer registers relies on a boot loader's set-up.
 constexpr std::size_t kFewestSettings = 16;
 
+/// So many bytes or interrupts may be the cause by their number alone.
+constexpr std::size_t kFlood = 32;
+/// They stand for any data.
+constexpr std::uint8_t kFillers[] = {0x00, 0x75};
+
+/// A byte at a time, or a FIFO's whole word.
+bool carries_data(const AccessModel* access) {
+  constexpr int kWord = 16;
+  return access != nullptr && (access->reads_bytes() ||
+                               (access->role == proxy::firmware::Role::kData &&
+                                std::popcount(access->mask) >= kWord));
+}
+
 /// Whether the peripheral with that register may have been started.
 bool is_set_up(const Written& written, std::uint32_t address) {
   if (written.size() < kFewestSettings) {
@@ -49,7 +62,9 @@ Freedoms::Freedoms(Player& player, const firmware_config::Firmware& firmware,
       key_(key_of(ending)),
       end_{player.core.qemu().progress().last_block,
            player.engine.counts().blocks()},
-      missing_(missing_memory(player.core, ending)) {
+      missing_(missing_memory(player.core, ending)),
+      cause_(root_cause(player.core, player.engine, ending)),
+      exception_(player.core.exception()) {
   input_.stop_after = 0;
 }
 
@@ -151,6 +166,82 @@ std::string Freedoms::needed_of_interrupts(const Registers& registers) {
   return "";
 }
 
+bool Freedoms::needs_no_data(const Registers& registers) {
+  return std::ranges::all_of(kFillers, [&](std::uint8_t filler) {
+    Streams other = input_;
+    for (Stream& stream : other.streams) {
+      if (stream.site == Stream::kDma ||
+          carries_data(registers.find(stream.address, stream.site))) {
+        std::ranges::fill(stream.bytes, filler);
+      }
+    }
+    return survives(other, registers);
+  });
+}
+
+std::string Freedoms::needed_of_events(const Registers& registers) {
+  struct Source {
+    std::uint32_t flags = 0;  ///< The register that its handler first reads.
+    std::size_t raised = 0;
+    std::size_t data = 0;
+    std::size_t last_read = 0;
+  };
+  Peripherals& peripherals = player_.core.peripherals();
+  std::map<std::uint32_t, Source> sources;
+  std::size_t reads = 0;
+  peripherals.may_raise = [&](std::uint16_t number) {
+    ++sources[number].raised;
+    return true;
+  };
+  peripherals.on_read = [&](const Feed::Want& want, std::uint32_t& /*value*/) {
+    Source& source = sources[player_.core.exception()];
+    source.last_read = ++reads;
+    if (carries_data(registers.find(want.address, want.site))) {
+      ++source.data;
+    } else if (source.flags == 0 &&
+               !registers.reads_setting(want.address, want.site)) {
+      source.flags = want.address;
+    }
+  };
+  const bool repeats = survives(input_, registers);
+  peripherals.on_read = nullptr;
+  peripherals.may_raise = nullptr;
+  // Too many bytes overflow a buffer, whatever they are.
+  if (!repeats ||
+      (cause_ &&
+       (cause_->is_overrun || player_.core.feed().counts().has_message)) ||
+      !needs_no_data(registers)) {
+    return "";
+  }
+  std::vector<std::pair<std::uint32_t, Source>> suspects(sources.begin(),
+                                                         sources.end());
+  std::ranges::sort(suspects, std::greater(),
+                    [](const auto& each) { return each.second.last_read; });
+  for (const auto& suspect : suspects) {
+    const std::uint32_t exception = suspect.first;
+    const Source& source = suspect.second;
+    // All that comes late needs the clock's ticks.
+    if (exception < kFirstInterrupt || source.flags == 0 ||
+        source.data >= kFlood ||
+        (source.raised >= kFlood && exception != exception_)) {
+      continue;
+    }
+    peripherals.may_raise = [&](std::uint16_t number) {
+      return number != exception;
+    };
+    const bool needs_it = !survives(input_, registers);
+    peripherals.may_raise = nullptr;
+    if (needs_it) {
+      return fmt::format(
+          "it needs no received data, only events that IRQ {} reports in the "
+          "register {} or beside it, which the device may not have at that "
+          "point",
+          exception - kFirstInterrupt, name_of(source.flags));
+    }
+  }
+  return "";
+}
+
 std::string Freedoms::needed(Registers registers) {
   if (input_.plain) {
     return "";
@@ -176,7 +267,8 @@ std::string Freedoms::needed(Registers registers) {
       return doubt;
     }
   }
-  return needed_of_interrupts(registers);
+  const std::string doubt = needed_of_interrupts(registers);
+  return doubt.empty() && input_.faithful ? needed_of_events(registers) : doubt;
 }
 
 bool Freedoms::is_steered() {

@@ -34,6 +34,8 @@ class Freedoms {
   std::string needed_of_registers(proxy::firmware::Streams input,
                                   const Registers& registers);
   std::string needed_of_interrupts(const Registers& registers);
+  std::string needed_of_events(const Registers& registers);
+  bool needs_no_data(const Registers& registers);
 
   Player& player_;
   const firmware_config::Firmware& firmware_;
@@ -42,6 +44,9 @@ class Freedoms {
   std::uint64_t key_;
   Halt end_;
   std::optional<std::uint32_t> missing_;
+  std::optional<Violation> cause_;
+  /// The handler that it ended in, or 0.
+  std::uint32_t exception_;
 };
 
 }  // namespace ringside::firmware

@@ -18,7 +18,7 @@ constexpr std::uint64_t kReprieve = 100;
 /// A halt is a loop that goes round this long, and reads nothing.
 constexpr std::uint64_t kStillness = 2000;
 constexpr std::size_t kReadsKept = 256;
-constexpr unsigned kMostSuspects = 6;
+constexpr unsigned kMostSuspects = 12;
 
 /// One run up to a halt, with one read answered otherwise if it is asked to.
 class Approach final : private Tracer {
@@ -36,6 +36,7 @@ class Approach final : private Tracer {
     std::uint32_t value = 0;
     std::uint32_t exception = 0;
     std::uint64_t blocks = 0;  ///< Of that exception.
+    std::uint64_t thread_blocks = 0;
   };
 
   Approach(Player& player, const Registers& registers, Halt halt)
@@ -89,7 +90,8 @@ class Approach final : private Tracer {
     ++own.reads;
     own.message_bytes += access != nullptr && access->reads_bytes() ? 1 : 0;
     if (!halted) {
-      answers.push_back({want, reads_, value, exception, own.blocks});
+      answers.push_back(
+          {want, reads_, value, exception, own.blocks, progress[0].blocks});
     }
     if (answers.size() > kReadsKept) {
       answers.pop_front();
@@ -146,10 +148,12 @@ std::optional<std::uint32_t> flags_behind(Player& player,
   std::ranges::reverse(first.answers);
   for (const Approach::Answer& answer : first.answers) {
     const AccessModel* access = flags_at(registers, answer.want);
-    if (answer.exception != who || access == nullptr) {
+    // A handler may have seen the error that the thread then halts on.
+    if ((answer.exception != who && who != 0) || access == nullptr) {
       continue;
     }
-    if (answer.blocks + kReaction < first.at_halt.blocks ||
+    if ((who != 0 ? answer.blocks : answer.thread_blocks) + kReaction <
+            first.at_halt.blocks ||
         ++suspects > kMostSuspects) {
       break;
     }

@@ -5,7 +5,6 @@
 #include <bit>
 
 #include "harness/kinds/firmware/engine/doubts.h"
-#include "harness/kinds/firmware/search/halts.h"
 #include "harness/kinds/firmware/search/survey.h"
 
 namespace ringside::firmware {
@@ -313,6 +312,21 @@ bool InputSearch::assess_unfaithful(Ending ending) {
   return news.has_edges;
 }
 
+bool InputSearch::halts_on_flags(const Streams& input, Halt halt) {
+  if (flags_behind(player_, input, registers_, halt)) {
+    return true;
+  }
+  // What a read is taken for depends on the state that it was first met in.
+  // Triage knows only this input, and must not come to another conclusion.
+  Registers fresh = boot_registers_;
+  Engine::Plan plan = player_.plan(Patience::kBrief);
+  plan.between_slices = [&] {
+    return player_.engine.counts().blocks() > halt.blocks;
+  };
+  survey(player_, input, plan, fresh);
+  return flags_behind(player_, input, fresh, halt).has_value();
+}
+
 void InputSearch::assess(Ending ending) {
   Feed& feed = player_.core.feed();
   const std::uint64_t blocks = player_.engine.counts().blocks();
@@ -337,7 +351,7 @@ void InputSearch::assess(Ending ending) {
     if (check(input, blocks, true)) {
       return;
     }
-    if (!flags_behind(player_, input, registers_, halt)) {
+    if (!halts_on_flags(input, halt)) {
       hand_back(input, false);
     }
     if (!news.counts.empty()) {

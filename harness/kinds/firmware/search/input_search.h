@@ -7,6 +7,7 @@
 #include "harness/kinds/firmware/search/block_budget.h"
 #include "harness/kinds/firmware/search/comparison_log.h"
 #include "harness/kinds/firmware/search/favoured_set.h"
+#include "harness/kinds/firmware/search/halts.h"
 #include "harness/kinds/firmware/search/input_extender.h"
 #include "harness/kinds/firmware/search/second_guess.h"
 #include "harness/kinds/firmware/search/tolerance.h"
@@ -22,6 +23,7 @@ class InputSearch {
       : player_(player),
         firmware_(firmware),
         feedback_(feedback),
+        boot_registers_(registers),
         registers_(std::move(registers)),
         extender_(player.core, registers_),
         replayer_(player),
@@ -55,6 +57,8 @@ class InputSearch {
   [[nodiscard]] bool may_schedule() const;
   /// Whether the input that has just run is.
   [[nodiscard]] bool is_faithful() const;
+  [[nodiscard]] bool halts_on_flags(const proxy::firmware::Streams& input,
+                                    Halt halt);
   void assess(Ending ending);
   /// True if it is worth trying as a faithful one.
   bool assess_unfaithful(Ending ending);
@@ -75,6 +79,7 @@ class InputSearch {
   const firmware_config::Firmware& firmware_;
   proxy::firmware::Feedback& feedback_;
   Query query_ = Query::kNone;
+  const Registers boot_registers_;
   Registers registers_;
   InputExtender extender_;
   Replayer replayer_;
