@@ -91,7 +91,7 @@ NOINLINE static void branch_at_random(void) {
   for (;;) {
     sink = stir(sink);
     if (sink < UINT32_MAX / 2) {
-      print_char(0);
+      sink = ~sink;
     }
   }
 }

@@ -3,6 +3,7 @@
 firmware_cores += {'m23': ['-mcpu=cortex-m23'], 'm55': ['-mcpu=cortex-m55']}
 
 foreach name, core : {
+  'alarm': 'm3',
   'error_loop': 'm3',
   'm55': 'm55',
   'missing_bank': 'm3',
@@ -12,6 +13,7 @@ foreach name, core : {
   'self_copy': 'm3',
   'semihosting': 'm3',
   'stuck': 'm3',
+  'timeouts': 'm3',
   'two_banks': 'm3',
   'unknown_rom': 'm3',
 }

@@ -23,5 +23,5 @@ void* take_block(void);
 size_t strlen(const char* text);
 /// Makes the compiler keep all that `pointer` leads to.
 void use(const volatile void* pointer);
-/// Calls `function` with the stack pointer at `top`.
+/// Calls `function` on the process stack, which starts at `top`.
 void call_on_stack(void* top, Handler function);

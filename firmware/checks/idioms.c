@@ -160,6 +160,6 @@ int main(void) {
     for (unsigned i = 0; i < COUNT_OF(idioms); i++) {
       idioms[i](count);
     }
-    print_char('.');
+    print_char('k');
   }
 }

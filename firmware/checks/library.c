@@ -49,6 +49,6 @@ __attribute__((naked)) void call_on_stack(__attribute__((unused)) void* top,
                                           __attribute__((unused))
                                           Handler function) {
   __asm__(
-      "push {r4, lr}\n mov r4, sp\n mov sp, r0\n blx r1\n"
-      "mov sp, r4\n pop {r4, pc}");
+      "push {r4, lr}\n msr psp, r0\n movs r0, #2\n msr control, r0\n isb\n"
+      "blx r1\n movs r0, #0\n msr control, r0\n isb\n pop {r4, pc}");
 }

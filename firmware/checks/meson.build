@@ -3,7 +3,7 @@
 foreach build, how : {
   'plain': {'core': 'm3', 'flags': ['-O0']},
   'small': {'core': 'm0', 'flags': ['-fno-data-sections']},
-  'fast': {'core': 'm4f', 'flags': ['-O3', '-fno-data-sections']},
+  'fast': {'core': 'm4f', 'flags': ['-O3', '-fno-data-sections', '-fno-aggressive-loop-optimizations']},
 }
   foreach name : ['bugs', 'idioms']
     firmware_programs += {
@@ -21,4 +21,8 @@ firmware_programs += {
     'sources': ['checks/bugs.c', 'checks/library.c'],
     'flags': ['-fno-data-sections', '-DCOMMANDS=0x39'],
   },
+}
+
+firmware_programs += {
+  'checks_habit': {'core': 'm3', 'sources': ['checks/habit.c', 'checks/library.c']},
 }

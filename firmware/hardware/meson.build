@@ -2,6 +2,7 @@
 foreach name : [
   'blinky',
   'enables',
+  'event',
   'gives_up',
   'idle_source',
   'no_dma',

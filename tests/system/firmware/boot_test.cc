@@ -95,6 +95,8 @@ INSTANTIATE_TEST_SUITE_P(
                     Case{"rp2350", true, "\nfamily: rp2350"},
                     Case{"missing_bank", false, "kind: ram, start: 0xc0000000"},
                     Case{"self_copy", false, "\nsame_value_stores: true"},
+                    Case{"alarm", false, "never: [irq0]"},
+                    Case{"timeouts", true, "address: 0x08000000"},
                     Case{"error_loop", true, "address: 0x08000000"}),
     [](const auto& test) { return test.param.program; });
 
@@ -194,8 +196,9 @@ TEST_F(Boot, SaysWhyAnImageCannotBootAndThatAdviceWorks) {
 }
 
 TEST_F(Boot, DebugOpensAnImageThatCannotBootAtReset) {
-  const Result session = succeed(
-      {"debug", sample("no_boot"), "-c", "backtrace", "-c", "continue"});
+  const Result session = execute({"sh", "-c", R"(exec "$@" <"$0")",
+                                  write("commands", "backtrace\ncontinue\n"),
+                                  kRingside, "debug", sample("no_boot")});
   EXPECT_THAT(session.out,
               AllOf(HasSubstr("Reset_Handler"),
                     HasSubstr("undefined instruction in check_board")));

@@ -44,7 +44,7 @@ TEST_P(MemoryChecks, CorrectCodeFailsNone) {
     const Json result = run(program("idioms"), "checked reads" + start,
                             {"0f 00 01 02 07 08 0e 0f"})[0];
     EXPECT_EQ(result.at("outcome"), "ok") << result;
-    EXPECT_EQ(result.at("output"), "........");
+    EXPECT_EQ(result.at("output"), "kkkkkkkk");
   }
 }
 
@@ -111,6 +111,22 @@ TEST_F(CheckedCampaign, ListsNothingForCorrectCode) {
   EXPECT_THAT(fuzz({sample("checks_idioms_fast")}, path("campaign"), 1000)
                   .at("findings"),
               IsEmpty());
+}
+
+TEST_F(CheckedCampaign, GoesOnBehindAnOverflowThatEveryRunMakes) {
+  constexpr unsigned kMostRounds = 10;
+  const Words bugs{kWrite + "clear", kWrite + "move",
+                   "failure point reached in __assert_func < goal < main"};
+  Words titles;
+  for (unsigned round = 1;
+       round <= kMostRounds && !std::ranges::is_permutation(titles, bugs);
+       ++round) {
+    titles =
+        each(fuzz({sample("checks_habit")}, path("campaign"), 10'000, round)
+                 .at("findings"),
+             "title");
+  }
+  EXPECT_THAT(titles, testing::UnorderedElementsAreArray(bugs));
 }
 
 TEST_F(CheckedCampaign, ListsEachBugOfAGlobalOnce) {

@@ -75,11 +75,11 @@ __attribute__((section(".init"))) void* const vectors[16] = {
 
 TEST_F(CampaignCoverage, CountsFindingsAndWritesLcovAndDrcov) {
   build(R"(
-__attribute__((noinline)) void planted(void) { REGISTER(0x9abc0000) = 1; }
+__attribute__((noinline)) void planted(void) { __builtin_trap(); }
 static inline int get(void) { return REGISTER(0x40004404) & 0xff; }
 void never(void) { REGISTER(0x40004400) = 1; }
 void reset(void) { for (;;) if (get() == '!') planted(); })");
-  fuzz({path("app.elf"), "-i", write("seed", typed("a!a"))}, path("out"), 50);
+  fuzz({path("app.elf")}, path("out"), 3000);
   const std::string lcov = written("--lcov");
   EXPECT_THAT(lcov, HasSubstr("SF:" + path("src/main.c").string() +
                               "\nFN:4,get\nFN:5,never\nFN:3,planted\n"
@@ -112,7 +112,7 @@ TEST_F(CampaignCoverage, LeavesOutTheTrialsThatADoubtComesFrom) {
   build(R"(
 __attribute__((noinline)) void stored(void) { REGISTER(0x40004400) = 1; }
 void reset(void) {
-  REGISTER(0x40005c50) = 0x40;
+  REGISTER(0x40005c50) = 0x40; __asm__("isb");
   for (;;) {
     const unsigned byte = REGISTER(0x40004404);
     REGISTER(0x40006000 + REGISTER(0x40005c50) * 2) = byte;

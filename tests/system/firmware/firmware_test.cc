@@ -310,9 +310,10 @@ TEST_F(Firmware, ReportsBlocksLinesAndAPage) {
   const std::string blocks = succeed({"cov", path("campaign"), "--blocks"}).out;
   EXPECT_THAT(blocks, testing::MatchesRegex("(0x800[0-9a-f]{4}\n){40,}"));
   succeed({"cov", path("campaign"), "--lcov", path("lcov")});
-  EXPECT_THAT(read(path("lcov")),
-              testing::ContainsRegex(
-                  "SF:[^\n]*serial_parser.c\n(DA:[0-9]+,[01]\n)+LF:"));
+  EXPECT_THAT(
+      read(path("lcov")),
+      testing::ContainsRegex(
+          "SF:[^\n]*serial_parser.c\n(FN[^\n]*\n)+(DA:[0-9]+,[01]\n)+LF:"));
   succeed({"report", path("campaign"), "-o", path("page.html")});
   EXPECT_THAT(read(path("page.html")), HasSubstr("serial_parser.c"));
 }

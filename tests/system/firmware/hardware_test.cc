@@ -75,9 +75,11 @@ TEST_F(Hardware, ATargetFileSaysWhichRegistersDoDma) {
     const Path target =
         write("target.yml", "ringside: 1\nkind: firmware\ndma: " + dma +
                                 "\nimage: " + program("remaining"));
-    return run_one({target, script("faithful\n0x4000901c@dma \"go\" 00*14\n"
-                                   "0x40009014 00000000\n"
-                                   "schedule 000000 110000\n")})
+    return run_one(
+               {target,
+                script("faithful\n0x4000901c@dma \"go\" 00*14 \"go\" 00*14\n"
+                       "0x40009014 00000000\n"
+                       "schedule 000000 110000\n")})
         .at("title")
         .get<std::string>();
   };
@@ -92,6 +94,16 @@ TEST_F(Hardware, AnInterruptFromASourceThatWasNotStartedIsNamed) {
       "schedule 100200 100f00\n0x40004404 ";
   EXPECT_THAT(doubt("idle_source", rest + "00*64\n"), HasSubstr("IRQ 0"));
   EXPECT_EQ(doubt("idle_source", rest + "\"s\" 00*64 \"go\"\n"), "");
+}
+
+TEST_F(Hardware, AFailureThatNeedsOnlyAnEventIsDoubtedButAFloodIsNot) {
+  EXPECT_THAT(
+      doubt("event", "faithful\n0x4000a010 04000000\nschedule 100000\n"),
+      HasSubstr("only events that IRQ 0 reports"));
+  EXPECT_EQ(doubt("event",
+                  "faithful\n0x40006000 then=2\n0x40006004@others 41*40\n"
+                  "schedule 110000*40\n"),
+            "");
 }
 
 TEST_F(Hardware, APointerFromTheInputIsNotTakenForMissingMemory) {

@@ -252,7 +252,12 @@ Firmware load_where_it_boots(const Loader& load, const std::string& flavour) {
        ++rank) {
     support::ensure_flavour(flavour);
     try {
-      merits[rank] = merit_of(load(rank), flavour);
+      // At a wrong address, some function is taken for the reset handler, and
+      // may well reach a loop. Few right ones are less round than any header.
+      constexpr std::uint32_t kShortestHeader = 32;
+      const bool is_odd =
+          rank != 0 && *file.guesses[rank].address % kShortestHeader != 0;
+      merits[rank] = merit_of(load(rank), flavour) / (is_odd ? 8 : 1);
     } catch (const proxy::UserError&) {
       continue;  // It does not even load there.
     }
@@ -266,10 +271,7 @@ Firmware load_where_it_boots(const Loader& load, const std::string& flavour) {
       merits.begin();
   std::vector<std::uint32_t> rivals;
   for (std::size_t rank = 0; rank < merits.size(); ++rank) {
-    // No header is so short that it would put the code just a little further.
-    constexpr std::uint32_t kShortestHeader = 32;
-    if (rank != chosen && merits[rank] * 2 >= most &&
-        *file.guesses[rank].address % kShortestHeader == 0) {
+    if (rank != chosen && merits[rank] * 2 >= most) {
       rivals.push_back(*file.guesses[rank].address);
     }
   }

@@ -13,6 +13,7 @@ using Lessons = std::vector<Lesson>;
 using CoreName = firmware_config::Core;
 
 // In the Configurable Fault Status Register.
+constexpr std::uint32_t kFetchError = 1 << 8;
 constexpr std::uint32_t kStackingError = 1 << 12;
 constexpr std::uint32_t kUnknownInstruction = 1 << 16 | 1 << 19 | 1 << 24;
 
@@ -85,6 +86,9 @@ Lessons for_fault(const Core& core) {
   if ((registers.cfsr & kBusError) != 0) {
     return for_access(core, registers.fault_address,
                       image::thumb::is_load(instruction));
+  }
+  if ((registers.cfsr & kFetchError) != 0) {
+    return for_jump(core, registers.r[15]);
   }
   if ((registers.cfsr & kStackingError) != 0) {
     return for_access(core, registers.r[13] - 4, false);

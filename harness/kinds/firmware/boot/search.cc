@@ -305,9 +305,6 @@ class Search {
     if (depth == kDeepestProbe || (!first && !attempt.reaches_beyond(base))) {
       return taken;
     }
-    if (taken && !first) {
-      return true;
-    }
     // An id may be checked a part at a time, with little to show for each.
     const Attempt& next = first ? base : attempt;
     for (const Hints::Hint& hint : hints.found()) {
@@ -316,7 +313,7 @@ class Search {
         return true;
       }
     }
-    if (const Script known = base.script(); !first) {
+    if (const Script known = base.script(); !first && !taken) {
       const auto read = std::ranges::find_if(
           attempt.reads(), [&](auto& r) { return !known.contains(r.site); });
       return read != attempt.reads().end() &&

@@ -103,7 +103,7 @@ class Decoder {
 
   Effect& access(Bits load, Bits size, Bits target, Bits base, Bits by) {
     Effect& effect = add(load != 0 ? Kind::kLoad : Kind::kStore, target, base);
-    effect.size = size;
+    effect.size = std::min<Bits>(size, 4);  // More is undefined.
     effect.constant = by + (base == kProgramCounter ? (address_ + 4) & ~3U : 0);
     accessed_ = true;
     return effect;
@@ -111,7 +111,7 @@ class Decoder {
   void indexed(Bits load, Bits size, Bits target, Bits base, Bits index,
                Bits shift) {
     Effect& effect = access(load, size, target, base, 0);
-    effect.right = index;
+    effect.right = index != kProgramCounter ? index : kNoRegister;
     effect.shift = shift;
   }
   /// After the accesses of an instruction that moves its base.

@@ -8,7 +8,6 @@ namespace {
 
 using Kind = Origin::Kind;
 
-constexpr std::uint8_t kArguments = 4;
 /// How far above the stack pointer a compiler is taken to spill registers.
 constexpr std::uint32_t kSpillReach = 512;
 /// More than any RTOS has tasks. Those that were deleted never go on.
@@ -132,6 +131,13 @@ void Flow::skip_instruction() {
 }
 
 void Flow::finish_block() {
+  // QEMU leaves a block at its start when it finds that a loop is idle.
+  if (next_ == block_->effects.all.data() && !in_condition_ &&
+      std::any_of(next_, end_, [](const Effect& effect) {
+        return effect.is_access() && !effect.conditional;
+      })) {
+    return;
+  }
   while (next_ != end_) {
     if (!next_->is_access()) {
       apply(*next_++);
@@ -148,10 +154,10 @@ void Flow::finish_block() {
 /// unknown one is a length.
 void Flow::verify(std::uint8_t number) {
   Origin& origin = thread.origins[number];
-  if (number < kStackPointer &&
-      (origin.is_constant() ? origin.detail != registers_[number]
-                            : origin.kind > Kind::kAddress &&
-                                  registers_[number] < kLowestData)) {
+  if (number < kStackPointer && (origin.is_constant() && !origin.indexed
+                                     ? origin.detail != registers_[number]
+                                     : origin.kind >= Kind::kAddress &&
+                                           registers_[number] < kLowestData)) {
     origin = {.steps = 1};
   }
 }
@@ -374,11 +380,17 @@ void Flow::cross_functions() {
   for (std::uint8_t number = 0; number < kArguments && (entered || returned);
        ++number) {
     Origin& origin = thread.origins[number];
+    Thread::Unsettled& before = thread.unsettled[number];
     if (entered && function.takes_arguments) {
+      if (origin.kind == Kind::kAddress) {
+        before = {origin, registers_[number]};
+      }
       origin = program_.settle(origin, registers_[number]);
     } else if (origin.kind == Kind::kGlobal) {
       // It may have been no argument, but an anchor that the callee left alone.
-      origin = Origin::address(registers_[number]);
+      origin = before.value == registers_[number]
+                   ? before.origin
+                   : Origin::address(registers_[number]);
     }
   }
   if (!function.shared) {

@@ -38,7 +38,15 @@ class Flow {
   };
 
   /// What belongs to one task, or to one run of a handler.
+  static constexpr std::uint8_t kArguments = 4;
+
   struct Thread {
+    /// An address in an argument's register, as it was before a call.
+    struct Unsettled {
+      Origin origin;
+      std::uint32_t value = 0;
+    };
+    std::array<Unsettled, kArguments> unsettled;
     /// The PC's is that of the last computed jump.
     std::array<Origin, kNoRegister + 1> origins;
     /// As last seen. 0 after a change of stacks.

@@ -24,6 +24,11 @@ constexpr std::uint8_t kAfterJump = 3;  // a leaf function, or a switch's case
 constexpr int kClearLead = 3 * kFunction;
 constexpr std::size_t kMostGuesses = 5;
 
+/// LDR from a literal and BX to it, as some vendors' default handlers are.
+bool is_trampoline(std::uint32_t first, std::uint32_t second) {
+  return first >> 11 == 9 && second == (0x4700 | (first >> 8 & 7) << 3);
+}
+
 /// For each halfword, how likely it is that a pointer leads there. Calls are
 /// relative, so this does not depend on the load address.
 std::vector<std::uint8_t> landing_scores(ByteView bytes) {
@@ -32,7 +37,7 @@ std::vector<std::uint8_t> landing_scores(ByteView bytes) {
     const std::uint32_t first = thumb::halfword(bytes, at);
     const std::uint32_t second = thumb::halfword(bytes, at + 2);
     if (thumb::pushes_lr(bytes.subspan(at)) || first >> 8 == 0xb4 ||
-        first == thumb::kBranchToSelf) {
+        first == thumb::kBranchToSelf || is_trampoline(first, second)) {
       scores[at / 2] = kFunction;
     } else if (thumb::is_bl(first, second)) {
       const std::uint32_t target = thumb::branch_target(at, first, second);

@@ -290,8 +290,9 @@ AccessModel infer_access(Core& core, Engine& engine, const Feed::Want& want,
         ValueTest(core, want, known, bits & -bits, 0).alone().run());
   }
   engine.restore(origin);
-  const bool reads_back =
-      !ways.contains(ValueTest(core, want, known, std::nullopt, 0).run().path);
+  const Effects as_written =
+      ValueTest(core, want, known, std::nullopt, 0).run();
+  const bool reads_back = !ways.contains(as_written.path);
   for (const std::uint32_t constant : constants) {
     attempt(constant & all, 0);
   }
@@ -299,6 +300,7 @@ AccessModel infer_access(Core& core, Engine& engine, const Feed::Want& want,
   AccessModel access = signs.result();
   access.values = exits;
   access.reads_back = reads_back;
+  access.waits_for_change = as_written.spins;
   access.values.insert(access.values.end(), others.begin(), others.end());
   access.values.resize(std::min(access.values.size(), kMostValues));
   access.mask = masks.path | masks.compared | masks.globals;

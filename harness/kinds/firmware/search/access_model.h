@@ -29,6 +29,8 @@ struct AccessModel {
   std::uint32_t sets = 0;
   /// Some values soon bring it back to read again, and others do not.
   bool waits = false;
+  /// What was last written does so at once.
+  bool waits_for_change = false;
   /// It answers a bit by a write to the register: any, one of that bit, or one
   /// that clears it at once.
   bool answers = false;

@@ -29,12 +29,22 @@ constexpr std::size_t kFlood = 32;
 /// They stand for any data.
 constexpr std::uint8_t kFillers[] = {0x00, 0x75};
 
-/// A byte at a time, or a FIFO's whole word.
-bool carries_data(const AccessModel* access) {
+/// Whether the read that has just been made took a message's byte, or a whole
+/// word from a FIFO.
+bool takes_data(Core& core, const Feed::Want& want,
+                const Registers& registers) {
   constexpr int kWord = 16;
-  return access != nullptr && (access->reads_bytes() ||
-                               (access->role == proxy::firmware::Role::kData &&
-                                std::popcount(access->mask) >= kWord));
+  const AccessModel* access = registers.find(want.address, want.site);
+  const Peripherals::State& state = core.peripherals().state;
+  if (Dma::counts(state.dma, state.recent, want.address)) {
+    return false;
+  }
+  if (core.feed().find(want.address, want.site) == nullptr) {
+    return core.feed().find(want.address, Stream::kOthers) != nullptr;
+  }
+  return access != nullptr && access->role == proxy::firmware::Role::kData &&
+         std::popcount(access->mask) >= kWord && !access->answers &&
+         !access->writes_back();
 }
 
 /// Whether the peripheral with that register may have been started.
@@ -166,12 +176,12 @@ std::string Freedoms::needed_of_interrupts(const Registers& registers) {
   return "";
 }
 
-bool Freedoms::needs_no_data(const Registers& registers) {
+bool Freedoms::needs_no_data(const std::set<std::uint32_t>& ports,
+                             const Registers& registers) {
   return std::ranges::all_of(kFillers, [&](std::uint8_t filler) {
     Streams other = input_;
     for (Stream& stream : other.streams) {
-      if (stream.site == Stream::kDma ||
-          carries_data(registers.find(stream.address, stream.site))) {
+      if (stream.site == Stream::kDma || ports.contains(stream.address)) {
         std::ranges::fill(stream.bytes, filler);
       }
     }
@@ -188,6 +198,7 @@ std::string Freedoms::needed_of_events(const Registers& registers) {
   };
   Peripherals& peripherals = player_.core.peripherals();
   std::map<std::uint32_t, Source> sources;
+  std::set<std::uint32_t> ports;
   std::size_t reads = 0;
   peripherals.may_raise = [&](std::uint16_t number) {
     ++sources[number].raised;
@@ -196,10 +207,10 @@ std::string Freedoms::needed_of_events(const Registers& registers) {
   peripherals.on_read = [&](const Feed::Want& want, std::uint32_t& /*value*/) {
     Source& source = sources[player_.core.exception()];
     source.last_read = ++reads;
-    if (carries_data(registers.find(want.address, want.site))) {
+    if (takes_data(player_.core, want, registers)) {
       ++source.data;
-    } else if (source.flags == 0 &&
-               !registers.reads_setting(want.address, want.site)) {
+      ports.insert(want.address);
+    } else if (source.flags == 0) {
       source.flags = want.address;
     }
   };
@@ -210,7 +221,7 @@ std::string Freedoms::needed_of_events(const Registers& registers) {
   if (!repeats ||
       (cause_ &&
        (cause_->is_overrun || player_.core.feed().counts().has_message)) ||
-      !needs_no_data(registers)) {
+      !needs_no_data(ports, registers)) {
     return "";
   }
   std::vector<std::pair<std::uint32_t, Source>> suspects(sources.begin(),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "harness/kinds/firmware/config/load.h"
@@ -35,7 +36,8 @@ class Freedoms {
                                   const Registers& registers);
   std::string needed_of_interrupts(const Registers& registers);
   std::string needed_of_events(const Registers& registers);
-  bool needs_no_data(const Registers& registers);
+  bool needs_no_data(const std::set<std::uint32_t>& ports,
+                     const Registers& registers);
 
   Player& player_;
   const firmware_config::Firmware& firmware_;

@@ -58,6 +58,9 @@ class Approach final : private Tracer {
     };
     input.checks = proxy::firmware::Checks::kNone;
     input.stop_after = 0;
+    had_message =
+        std::ranges::count(input.streams, proxy::firmware::Stream::kDma,
+                           &proxy::firmware::Stream::site) != 0;
     core.trace(*this, true);
     replay_leniently(player_, input, plan, registers_);
     core.trace(*this, false);
@@ -79,7 +82,7 @@ class Approach final : private Tracer {
     if (address == halt_.block && !halted) {
       halted = exception;
       at_halt = progress[exception];
-      had_message = player_.core.feed().counts().has_message;
+      had_message |= std::ranges::any_of(progress, &Progress::message_bytes);
     }
   }
 

@@ -361,7 +361,8 @@ void InputSearch::assess(Ending ending) {
     if (Streams input = feed.consumed(); !check(input, blocks)) {
       keep(std::move(input), news, blocks);
     } else if (const auto violation = player_.engine.checker().violation()) {
-      tolerance_.note_loss(*violation, news.has_edges ? news.counts.size() : 0);
+      tolerance_.note_loss(*violation, news.has_edges ? news.counts.size() : 0,
+                           trimmer_.faithful_edges());
     }
   } else if (fruitless_ % kRunsUntilSecondGuess == 0) {
     if (const auto freed = second_guess_.reconsider()) {

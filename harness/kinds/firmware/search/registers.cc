@@ -41,7 +41,10 @@ bool Registers::is_modified(std::uint32_t address) const {
 
 bool Registers::reads_setting(std::uint32_t address, std::uint32_t site) const {
   const AccessModel* access = site % 2 == 0 ? find(address, site) : nullptr;
-  if (access == nullptr || access->role == Role::kPolled ||
+  // A handler's loop over its sources looks like a wait for an enable bit.
+  if (access == nullptr ||
+      (access->role == Role::kPolled &&
+       (!access->paired || access->waits_for_change)) ||
       live_.contains(Stream::key_of(address, site))) {
     return false;
   }
@@ -59,7 +62,7 @@ bool Registers::reads_setting(std::uint32_t address, std::uint32_t site) const {
   }
   // A control register may have some bits of the hardware's too.
   const bool tests = access->role == Role::kStatus;
-  if (access->waits ||
+  if ((access->waits && (!access->paired || access->waits_for_change)) ||
       (tests && (access->mask & use.awaited) != 0 && !access->paired) ||
       (tests && use.awaited != 0 && !access->in_handler)) {
     return false;

@@ -1,24 +1,31 @@
 #include "harness/kinds/firmware/search/tolerance.h"
 
+#include <algorithm>
+
 namespace ringside::firmware {
 namespace {
 
 using proxy::firmware::Stream;
 using proxy::firmware::Streams;
 
-/// Damaged data alone seldom leads to this much new code, or to some this
-/// often.
+/// By then, code that can be reached without the overflow has been.
+constexpr unsigned kManyLosses = 32;
+/// Damaged data alone seldom leads to this much new code, or in a small program
+/// to such a share of it.
 constexpr std::size_t kManyEdges = 24;
-constexpr unsigned kManyLosses = 64;
+constexpr std::size_t kFewestEdges = 3;
+constexpr std::size_t kEdgesAShare = 4;
 constexpr std::size_t kMostTolerated = 32;
 
 }  // namespace
 
-void Tolerance::note_loss(const Violation& violation, std::size_t new_edges) {
+void Tolerance::note_loss(const Violation& violation, std::size_t new_edges,
+                          std::size_t known_edges) {
   const std::uint32_t name = violation.by.name();
   if (violation.is_overrun && new_edges != 0 &&
-      tolerated_.size() < kMostTolerated &&
-      (++losses_[name] >= kManyLosses || new_edges >= kManyEdges)) {
+      tolerated_.size() < kMostTolerated && ++losses_[name] >= kManyLosses &&
+      new_edges >=
+          std::clamp(known_edges / kEdgesAShare, kFewestEdges, kManyEdges)) {
     tolerated_.insert(name);
   }
 }

@@ -17,7 +17,8 @@ class Tolerance {
  public:
   /// A run with so many new edges did not crash, but is not kept because of
   /// `violation`.
-  void note_loss(const Violation& violation, std::size_t new_edges);
+  void note_loss(const Violation& violation, std::size_t new_edges,
+                 std::size_t known_edges);
 
   /// Takes over what `input` tolerates, which another worker may have learned.
   void learn(const proxy::firmware::Streams& input);

@@ -1,4 +1,5 @@
 subdir('checks')
+subdir('chip')
 subdir('config')
 subdir('image')
 subdir('search')

@@ -1,0 +1,39 @@
+// Clears one byte too many before every command, to no ill effect. Behind that
+// lie a failure of its own, and a copy that both reads and writes too far.
+
+#include "checks/checks.h"
+
+static IN_ORDER volatile uint8_t before[4];
+static IN_ORDER volatile uint8_t flags[8];
+static IN_ORDER volatile uint8_t source[12];
+static IN_ORDER volatile uint8_t copy[24];
+static IN_ORDER volatile uint8_t spare[64];
+
+static OPAQUE void clear(volatile uint8_t* bytes, unsigned last) {
+  for (unsigned i = 0; i <= last; ++i) {
+    bytes[i] = 0;
+  }
+}
+
+static OPAQUE void move(volatile uint8_t* to, const volatile uint8_t* from,
+                        unsigned count) {
+  for (unsigned i = 0; i < count; ++i) {
+    to[i] = from[i];
+  }
+}
+
+static OPAQUE void goal(void) { ASSERT(read_byte() != 'o'); }
+
+int main(void) {
+  use(before);
+  use(spare);
+  for (;;) {
+    const uint8_t command = read_byte();
+    clear(flags, sizeof flags);
+    if (command == 'g') {
+      goal();
+    } else if (command == 'm') {
+      move(copy, source, read_byte() % 32);
+    }
+  }
+}

@@ -1,0 +1,1 @@
+unit_sources += files('nrf_interrupts_test.cc')
