@@ -1,5 +1,5 @@
-// Clears one byte too many before every command, to no ill effect. Behind that
-// lie a failure of its own, and a copy that both reads and writes too far.
+// Clears one byte too many, to no ill effect, on the way to a failure of its
+// own. The command `m` both reads and writes too far.
 
 #include "checks/checks.h"
 
@@ -29,11 +29,13 @@ int main(void) {
   use(spare);
   for (;;) {
     const uint8_t command = read_byte();
+    if (command == 'm') {
+      move(copy, source, read_byte() % 32);
+      continue;
+    }
     clear(flags, sizeof flags);
     if (command == 'g') {
       goal();
-    } else if (command == 'm') {
-      move(copy, source, read_byte() % 32);
     }
   }
 }

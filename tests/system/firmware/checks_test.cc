@@ -115,18 +115,32 @@ TEST_F(CheckedCampaign, ListsNothingForCorrectCode) {
 
 TEST_F(CheckedCampaign, GoesOnBehindAnOverflowThatEveryRunMakes) {
   constexpr unsigned kMostRounds = 10;
-  const Words bugs{kWrite + "clear", kWrite + "move",
-                   "failure point reached in __assert_func < goal < main"};
+  const auto behind = Contains(HasSubstr("__assert_func < goal"));
   Words titles;
   for (unsigned round = 1;
-       round <= kMostRounds && !std::ranges::is_permutation(titles, bugs);
-       ++round) {
+       round <= kMostRounds && !testing::Matches(behind)(titles); ++round) {
     titles =
         each(fuzz({sample("checks_habit")}, path("campaign"), 10'000, round)
                  .at("findings"),
              "title");
   }
-  EXPECT_THAT(titles, testing::UnorderedElementsAreArray(bugs));
+  EXPECT_THAT(titles, testing::AllOf(Contains(kWrite + "clear"), behind));
+}
+
+TEST_F(CheckedCampaign, TitlesAFunctionThatReadsAndWritesTooFarByItsWrite) {
+  const auto titles_after = [&](const std::string& checks) {
+    const Path seed =
+        write(checks, "ringside firmware 3\nchecked " + checks +
+                          "\n0x40004400 then=0x20\n0x40004404 \"m\" 1f\n");
+    return each(fuzz({sample("checks_habit"), "-i", seed}, path("campaign"), 1)
+                    .at("findings"),
+                "title");
+  };
+  EXPECT_THAT(titles_after("reads"), Contains("out-of-bounds read in move"));
+  EXPECT_THAT(
+      titles_after("bounds"),
+      testing::AllOf(Contains(kWrite + "move"),
+                     testing::Not(Contains(HasSubstr("read in move")))));
 }
 
 TEST_F(CheckedCampaign, ListsEachBugOfAGlobalOnce) {

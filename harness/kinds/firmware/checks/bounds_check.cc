@@ -272,6 +272,10 @@ void BoundsCheck::note_overrun(const Damage& damage) {
     if (core_.feed().find(found.by.name(),
                           proxy::firmware::Stream::kTolerated) == nullptr) {
       report(std::move(found));
+    } else if (!suspicion && damage.store &&
+               program_.is_pointer(
+                   core_.word_at(damage.address & ~3U).value_or(0))) {
+      suspicion = std::move(found);
     }
     return;
   }

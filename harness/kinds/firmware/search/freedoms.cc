@@ -74,7 +74,7 @@ Freedoms::Freedoms(Player& player, const firmware_config::Firmware& firmware,
            player.engine.counts().blocks()},
       missing_(missing_memory(player.core, ending)),
       cause_(root_cause(player.core, player.engine, ending)),
-      exception_(player.core.exception()) {
+      exception_(player.core.registers().xpsr & kExceptionNumber) {
   input_.stop_after = 0;
 }
 
@@ -192,6 +192,7 @@ bool Freedoms::needs_no_data(const std::set<std::uint32_t>& ports,
 std::string Freedoms::needed_of_events(const Registers& registers) {
   struct Source {
     std::uint32_t flags = 0;  ///< The register that its handler first reads.
+    std::map<std::uint32_t, std::size_t> values;  ///< How often it had each.
     std::size_t raised = 0;
     std::size_t data = 0;
     std::size_t last_read = 0;
@@ -204,14 +205,15 @@ std::string Freedoms::needed_of_events(const Registers& registers) {
     ++sources[number].raised;
     return true;
   };
-  peripherals.on_read = [&](const Feed::Want& want, std::uint32_t& /*value*/) {
+  peripherals.on_read = [&](const Feed::Want& want, std::uint32_t& value) {
     Source& source = sources[player_.core.exception()];
     source.last_read = ++reads;
     if (takes_data(player_.core, want, registers)) {
       ++source.data;
       ports.insert(want.address);
-    } else if (source.flags == 0) {
+    } else if (source.flags == 0 || source.flags == want.address) {
       source.flags = want.address;
+      ++source.values[value];
     }
   };
   const bool repeats = survives(input_, registers);
@@ -231,17 +233,28 @@ std::string Freedoms::needed_of_events(const Registers& registers) {
   for (const auto& suspect : suspects) {
     const std::uint32_t exception = suspect.first;
     const Source& source = suspect.second;
-    // All that comes late needs the clock's ticks.
     if (exception < kFirstInterrupt || source.flags == 0 ||
-        source.data >= kFlood ||
-        (source.raised >= kFlood && exception != exception_)) {
+        source.data >= kFlood) {
       continue;
     }
-    peripherals.may_raise = [&](std::uint16_t number) {
-      return number != exception;
-    };
+    // All that comes late needs a clock's ticks. They stay, as the usual event.
+    if (source.raised >= kFlood && exception != exception_) {
+      const std::uint32_t usual =
+          std::ranges::max_element(source.values, {}, [](const auto& each) {
+            return each.second;
+          })->first;
+      peripherals.on_read = [&, usual](const Feed::Want& want,
+                                       std::uint32_t& value) {
+        value = want.address == source.flags ? usual : value;
+      };
+    } else {
+      peripherals.may_raise = [&](std::uint16_t number) {
+        return number != exception;
+      };
+    }
     const bool needs_it = !survives(input_, registers);
     peripherals.may_raise = nullptr;
+    peripherals.on_read = nullptr;
     if (needs_it) {
       return fmt::format(
           "it needs no received data, only events that IRQ {} reports in the "

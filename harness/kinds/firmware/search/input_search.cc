@@ -25,6 +25,17 @@ constexpr std::uint64_t kLateBlocks = 3000;
 constexpr std::uint64_t kBlocksAnAddedByte = 2;
 constexpr std::uint64_t kExtendedAShortened = 4;
 
+/// A halt that leaves interrupts on may be met in one of their handlers.
+std::uint32_t outermost_block(Core& core) {
+  constexpr unsigned kLongestHandler = 2000;
+  const std::uint32_t last = core.qemu().progress().last_block;
+  for (unsigned i = 0; i < kLongestHandler && core.exception() != 0 &&
+                       core.run(1) <= LIBQEMU_IDLE;
+       ++i) {
+  }
+  return core.exception() == 0 ? core.live_registers()[15] : last;
+}
+
 }  // namespace
 
 bool InputSearch::take_query(proxy::ByteView input) {
@@ -242,9 +253,7 @@ void InputSearch::hand_back(const Streams& input, bool promising) {
   }
 }
 
-/// Runs it with the checker, and hands it back if it fails in a new way. True
-/// if it fails.
-bool InputSearch::check(Streams input, std::uint64_t blocks, bool stuck) {
+Ending InputSearch::run_checked(Streams& input, std::uint64_t blocks) {
   Engine::Plan plan = player_.plan(Patience::kBrief);
   plan.until_quiet = true;
   plan.quiet_after = blocks;
@@ -253,7 +262,12 @@ bool InputSearch::check(Streams input, std::uint64_t blocks, bool stuck) {
   };
   input.checks = Checks::kBounds;
   tolerance_.mark(input);
-  const Ending ending = replayer_.replay(input, plan);
+  return replayer_.replay(input, plan);
+}
+
+/// Hands it back if it fails the checks in a new way. True if it fails them.
+bool InputSearch::check(Streams input, std::uint64_t blocks, bool stuck) {
+  const Ending ending = run_checked(input, blocks);
   if (!is_crash(ending) && !(stuck && player_.engine.checker().suspicion())) {
     // A read changes nothing, so the search goes on behind it.
     if (const auto read = player_.engine.checker().overread();
@@ -271,6 +285,26 @@ bool InputSearch::check(Streams input, std::uint64_t blocks, bool stuck) {
     hand_back(input, false);
   }
   return true;
+}
+
+void InputSearch::weigh_loss(Streams input, std::size_t new_edges,
+                             std::uint64_t blocks) {
+  const Checker& checker = player_.engine.checker();
+  if (checker.violation() == nullptr || !checker.violation()->is_overrun) {
+    return;
+  }
+  const std::uint32_t writer = checker.violation()->by.name();
+  if (!tolerance_.note_loss(writer, new_edges, trimmer_.faithful_edges())) {
+    return;
+  }
+  // The new code may be where a damaged pointer has led.
+  input.stream(writer, Stream::kTolerated);
+  const Ending ending = run_checked(input, blocks);
+  if (!checker.suspicion() &&
+      (!is_crash(ending) ||
+       (checker.violation() != nullptr && checker.violation()->is_overrun))) {
+    tolerance_.learn(input);
+  }
 }
 
 bool InputSearch::is_faithful() const {
@@ -346,7 +380,7 @@ void InputSearch::assess(Ending ending) {
   if (stuck && is_rare(chain(key_of(Ending::kQuiet),
                              player_.core.live_registers()[14]))) {
     const Streams input = feed.consumed();
-    const Halt halt{player_.core.qemu().progress().last_block, blocks};
+    const Halt halt{outermost_block(player_.core), blocks};
     // An overflow can send the firmware into a loop as well as into a fault.
     if (check(input, blocks, true)) {
       return;
@@ -360,9 +394,8 @@ void InputSearch::assess(Ending ending) {
   } else if (!news.counts.empty()) {
     if (Streams input = feed.consumed(); !check(input, blocks)) {
       keep(std::move(input), news, blocks);
-    } else if (const auto violation = player_.engine.checker().violation()) {
-      tolerance_.note_loss(*violation, news.has_edges ? news.counts.size() : 0,
-                           trimmer_.faithful_edges());
+    } else if (news.has_edges) {
+      weigh_loss(std::move(input), news.counts.size(), blocks);
     }
   } else if (fruitless_ % kRunsUntilSecondGuess == 0) {
     if (const auto freed = second_guess_.reconsider()) {

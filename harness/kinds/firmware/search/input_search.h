@@ -71,6 +71,11 @@ class InputSearch {
   /// Counts an ending, and says whether it is worth a closer look.
   bool is_rare(std::uint64_t key);
   [[nodiscard]] std::uint64_t key_of(Ending ending) const;
+  /// Adds to `input` what that takes.
+  Ending run_checked(proxy::firmware::Streams& input, std::uint64_t blocks);
+  /// For an input with new edges that has just failed its check.
+  void weigh_loss(proxy::firmware::Streams input, std::size_t new_edges,
+                  std::uint64_t blocks);
   bool check(proxy::firmware::Streams input, std::uint64_t blocks,
              bool stuck = false);
   void hand_back(const proxy::firmware::Streams& input, bool promising);

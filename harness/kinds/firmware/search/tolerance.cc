@@ -19,15 +19,11 @@ constexpr std::size_t kMostTolerated = 32;
 
 }  // namespace
 
-void Tolerance::note_loss(const Violation& violation, std::size_t new_edges,
+bool Tolerance::note_loss(std::uint32_t writer, std::size_t new_edges,
                           std::size_t known_edges) {
-  const std::uint32_t name = violation.by.name();
-  if (violation.is_overrun && new_edges != 0 &&
-      tolerated_.size() < kMostTolerated && ++losses_[name] >= kManyLosses &&
-      new_edges >=
-          std::clamp(known_edges / kEdgesAShare, kFewestEdges, kManyEdges)) {
-    tolerated_.insert(name);
-  }
+  return ++losses_[writer] >= kManyLosses &&
+         new_edges >=
+             std::clamp(known_edges / kEdgesAShare, kFewestEdges, kManyEdges);
 }
 
 void Tolerance::learn(const Streams& input) {

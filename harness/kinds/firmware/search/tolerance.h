@@ -5,7 +5,6 @@
 #include <map>
 #include <set>
 
-#include "harness/kinds/firmware/checks/check.h"
 #include "proxy/firmware/streams.h"
 
 namespace ringside::firmware {
@@ -15,12 +14,12 @@ namespace ringside::firmware {
 /// not hide all that follows.
 class Tolerance {
  public:
-  /// A run with so many new edges did not crash, but is not kept because of
-  /// `violation`.
-  void note_loss(const Violation& violation, std::size_t new_edges,
+  /// A run with so many new edges did not crash, but is not kept because of an
+  /// overflow by `writer`. True if that one is worth passing over.
+  bool note_loss(std::uint32_t writer, std::size_t new_edges,
                  std::size_t known_edges);
 
-  /// Takes over what `input` tolerates, which another worker may have learned.
+  /// Takes over what `input` tolerates.
   void learn(const proxy::firmware::Streams& input);
   void mark(proxy::firmware::Streams& input) const;
 
