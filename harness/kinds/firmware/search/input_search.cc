@@ -287,14 +287,13 @@ bool InputSearch::check(Streams input, std::uint64_t blocks, bool stuck) {
   return true;
 }
 
-void InputSearch::weigh_loss(Streams input, std::size_t new_edges,
-                             std::uint64_t blocks) {
+void InputSearch::weigh_loss(Streams input, std::uint64_t blocks) {
   const Checker& checker = player_.engine.checker();
   if (checker.violation() == nullptr || !checker.violation()->is_overrun) {
     return;
   }
   const std::uint32_t writer = checker.violation()->by.name();
-  if (!tolerance_.note_loss(writer, new_edges, trimmer_.faithful_edges())) {
+  if (!tolerance_.note_loss(writer)) {
     return;
   }
   // The new code may be where a damaged pointer has led.
@@ -395,7 +394,7 @@ void InputSearch::assess(Ending ending) {
     if (Streams input = feed.consumed(); !check(input, blocks)) {
       keep(std::move(input), news, blocks);
     } else if (news.has_edges) {
-      weigh_loss(std::move(input), news.counts.size(), blocks);
+      weigh_loss(std::move(input), blocks);
     }
   } else if (fruitless_ % kRunsUntilSecondGuess == 0) {
     if (const auto freed = second_guess_.reconsider()) {

@@ -74,8 +74,7 @@ class InputSearch {
   /// Adds to `input` what that takes.
   Ending run_checked(proxy::firmware::Streams& input, std::uint64_t blocks);
   /// For an input with new edges that has just failed its check.
-  void weigh_loss(proxy::firmware::Streams input, std::size_t new_edges,
-                  std::uint64_t blocks);
+  void weigh_loss(proxy::firmware::Streams input, std::uint64_t blocks);
   bool check(proxy::firmware::Streams input, std::uint64_t blocks,
              bool stuck = false);
   void hand_back(const proxy::firmware::Streams& input, bool promising);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <set>
@@ -14,10 +13,9 @@ namespace ringside::firmware {
 /// not hide all that follows.
 class Tolerance {
  public:
-  /// A run with so many new edges did not crash, but is not kept because of an
-  /// overflow by `writer`. True if that one is worth passing over.
-  bool note_loss(std::uint32_t writer, std::size_t new_edges,
-                 std::size_t known_edges);
+  /// A run with new edges did not crash, but is not kept because of an overflow
+  /// by `writer`. True if that one is worth passing over.
+  bool note_loss(std::uint32_t writer);
 
   /// Takes over what `input` tolerates.
   void learn(const proxy::firmware::Streams& input);
