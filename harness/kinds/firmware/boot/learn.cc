@@ -246,7 +246,7 @@ Firmware load_where_it_boots(const Loader& load, const std::string& flavour) {
   if (doubtful == images.end()) {
     return first;
   }
-  const image::ImageFile file = *doubtful;
+  const image::ImageFile& file = *doubtful;
   std::vector<std::size_t> merits(file.guesses.size());
   for (std::size_t rank = 0; rank < merits.size() && !first.config.board;
        ++rank) {
@@ -275,7 +275,7 @@ Firmware load_where_it_boots(const Loader& load, const std::string& flavour) {
       rivals.push_back(*file.guesses[rank].address);
     }
   }
-  Firmware firmware = chosen == 0 ? std::move(first) : load(chosen);
+  Firmware firmware = load(chosen);
   if (most != 0) {
     firmware.reasons.keys["image"] += " It also boots there.";
   }

@@ -267,10 +267,9 @@ void Flow::note_store(const Access& access, Shadow::Word& word) {
     }
   } else if (word.frame != 0) {
     return;  // Its origin is the frame before.
-  } else if (access.size < 4) {
-    word.origin = {};
-  } else if (thread.allocating && access.pointer.kind != Kind::kStack) {
-    word.origin = {};  // Its own pointers go from one block to the next.
+  } else if (access.size < 4 ||
+             (thread.allocating && access.pointer.kind != Kind::kStack)) {
+    word.origin = {};  // An allocator's pointers go from one block to the next.
   } else if (is_on_stack(access)) {
     word.origin = source;
   } else {

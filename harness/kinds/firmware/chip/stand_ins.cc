@@ -133,7 +133,7 @@ std::optional<Call> StandIns::call_rom(std::uint32_t address) {
   if (has_sio() && region->range.start == 0) {
     return call_rp2_rom(core_, address);
   }
-  if (const auto call =
+  if (auto call =
           maker == Maker::kLpc ? call_lpc_rom(core_, address) : std::nullopt) {
     return call;
   }

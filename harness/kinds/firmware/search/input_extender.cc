@@ -128,7 +128,7 @@ std::uint64_t InputExtender::style_of(const Stream& stream) const {
 
 Stream InputExtender::start_stream(const Feed::Want& want) {
   Stream stream{.address = want.address, .site = want.site};
-  if (registers_.reads_setting(want.address, want.site)) {
+  if (!frees_settings && registers_.reads_setting(want.address, want.site)) {
     registers_.read_back(stream);
     return stream;
   }

@@ -38,6 +38,8 @@ class InputExtender final : public Feed::Supplier {
   /// A string that the firmware compares input with.
   void add_word(proxy::ByteView word);
 
+  /// New streams of settings then answer as any other register's do.
+  bool frees_settings = false;
   std::optional<Unknown> unknown;
   /// The last read that it answered, where input is being used up.
   std::optional<Feed::Want> last;

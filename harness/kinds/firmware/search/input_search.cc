@@ -20,6 +20,7 @@ using target::Patience;
 constexpr unsigned kMostRetries = 64;
 /// Runs with no new edge before the user is told where they end.
 constexpr std::uint64_t kRunsUntilStuck = 50'000;
+constexpr std::uint64_t kRunsUntilFreeing = 100;
 constexpr std::uint64_t kRunsUntilSecondGuess = 2000;
 constexpr std::uint64_t kLateBlocks = 3000;
 constexpr std::uint64_t kBlocksAnAddedByte = 2;
@@ -75,6 +76,7 @@ bool InputSearch::amend(Streams& parent) {
     });
     Engine::Plan plan = player_.plan(Patience::kBrief);
     plan.until_quiet = true;
+    extender_.frees_settings = false;
     deal_out(
         parent, survey(player_, whole, plan, registers_),
         [&](const Feed::Want& want) { return extender_.start_stream(want); });
@@ -177,6 +179,17 @@ bool InputSearch::get_past(Ending ending, Streams& input) {
   return true;
 }
 
+/// Mutation frees one at a time, and some code needs several.
+void InputSearch::free_settings(Streams& input) {
+  proxy::Random random(feedback_.seed);
+  const std::uint64_t rarity = 2 << random.below(4);
+  std::erase_if(input.streams, [&](const Stream& stream) {
+    return registers_.reads_setting(stream.address, stream.site) &&
+           random.one_in(rarity);
+  });
+  input.faithful = false;
+}
+
 void InputSearch::extend(Engine::Plan plan) {
   Feed& feed = player_.core.feed();
   Streams input;
@@ -185,6 +198,13 @@ void InputSearch::extend(Engine::Plan plan) {
     std::erase_if(input.streams, [](const Stream& stream) {
       return stream.address == Stream::kSchedule;
     });
+  }
+  extender_.frees_settings =
+      fruitless_ > kRunsUntilFreeing &&
+      feedback_.seed / 8192 % (feed.input().from_reset ? 2 : 32) == 0;
+  if (extender_.frees_settings) {
+    input = input.plain ? feed.input() : input;
+    free_settings(input);
   }
   const std::uint64_t limit =
       parent_blocks_ + budget_.blocks_for(feedback_.budget, feedback_.seed) +
@@ -227,6 +247,7 @@ void InputSearch::extend(Engine::Plan plan) {
       if (!assess_unfaithful(ending)) {
         return;
       }
+      extender_.frees_settings = false;
       registers_.make_faithful(input);
     }
   }

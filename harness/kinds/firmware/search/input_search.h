@@ -51,6 +51,7 @@ class InputSearch {
   /// Makes a parent faithful, as a rule. False if it has not changed.
   bool amend(proxy::firmware::Streams& parent);
   void analyse();
+  void free_settings(proxy::firmware::Streams& input);
   void extend(Engine::Plan plan);
   /// Changes `input` so that it may get past what ended its run.
   bool get_past(Ending ending, proxy::firmware::Streams& input);
