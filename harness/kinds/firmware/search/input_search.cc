@@ -50,7 +50,9 @@ void InputSearch::note_run(Ending ending) {
   if (ending < Ending::kAbandoned) {
     const Streams& input = player_.core.feed().input();
     trimmer_.absorb(input.faithful);
-    if (input.faithful && input.checks == Checks::kNone) {
+    // Seeds do not say that they are faithful, and have no freedoms yet.
+    if (input.checks == Checks::kNone &&
+        (input.faithful || registers_.freedoms(input).empty())) {
       favoured_.offer(encode(input), player_.map, cost_as_parent());
     }
   }
