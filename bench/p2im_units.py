@@ -62,7 +62,8 @@ def run_all(units: Path, folder: Path, seconds: int) -> Result:
         own.mkdir()
         campaign = common.run_campaign(
             own, min(seconds, SECONDS), [home / "config.yml", "--seed", "1"],
-            is_done=lambda tick: tick & (tick - 1) == 0
+            # The seeds may meet them, but a campaign must have begun to fuzz.
+            is_done=lambda tick: tick >= 4 and tick & (tick - 1) == 0
             and not _unmet(checks, own / "campaign"))
         result["checks"] += len(checks)
         result["unmet"] += _unmet(checks, own / "campaign")

@@ -43,6 +43,10 @@ Recognition recognise_family(const Config& config,
         found.marks.push_back(*at);
       }
     }
+    if (family.needs_first_mark &&
+        (found.marks.empty() || !family.marks[0].contains(found.marks[0]))) {
+      continue;
+    }
     if (found.marks.size() >=
         std::max(family.least_marks, best.marks.size() + 1)) {
       best = std::move(found);

@@ -43,6 +43,8 @@ struct Family {
   Code code = Code::kAny;
   std::vector<Range> marks;
   std::size_t least_marks = 2;
+  /// The others are too common to tell without it.
+  bool needs_first_mark = false;
 
   /// Set where code for a lesser core would be taken for another chip's.
   std::optional<Core> core;

@@ -269,7 +269,7 @@ void add_raspberry_pi(std::vector<Family>& all) {
       .flash = {flash, kSram}, .stack = {sized(0x20000000, 264 * kK)},
       .marks = {sio, {0x20042000, 1}, {0x4000c000, 0x4000}, {0x40024000, 0x4000}, {0x40008000, 0x4000},
                 {0x40014000, 0x4000}, {0x18000000, 0x100}},
-      .core = Core::kM0Plus,
+      .needs_first_mark = true, .core = Core::kM0Plus,
       .areas = both + Areas{{"rom", kRom, sized(0, 16 * kK)}, {"ram", kCodeRam, sized(0x20000000, 264 * kK)}},
       .chip = {.stand_ins = StandIns::kRp2040}});
   all.push_back({
@@ -277,7 +277,7 @@ void add_raspberry_pi(std::vector<Family>& all) {
       .flash = {flash, kSram}, .stack = {kSram}, .code = kMainline,
       .marks = {sio, {0x20082000, 1}, {0x40020000, 0x4000}, {0x40048000, 0x4000}, {0x40010000, 0x4000},
                 {0x40028000, 0x4000}, {0x400e0000, 0x1000}},
-      .core = Core::kM33, .priority_bits = 4, .mpu_regions = 8,
+      .needs_first_mark = true, .core = Core::kM33, .priority_bits = 4, .mpu_regions = 8,
       .areas = both + Areas{{"rom", kRom, sized(0, 32 * kK)}, {"ram", kCodeRam, sized(0x20000000, 520 * kK)},
                             {"boot_ram", kCodeRam, sized(0x400e0000, kK)}},
       // The ROM leaves a function there that sets up the flash. This one returns.

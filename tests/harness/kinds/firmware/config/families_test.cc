@@ -42,6 +42,16 @@ TEST_F(Families, NeedMoreThanOneSign) {
       nullptr);
 }
 
+TEST_F(Families, AreNotTakenForAnRp2WithoutItsSio) {
+  EXPECT_EQ(load_file(as_hex({Program(0x10000000, 0x20005000)
+                                  .load(0x40020000)
+                                  .load(0x40028000)
+                                  .end()
+                                  .segment()}))
+                .family,
+            nullptr);
+}
+
 TEST_F(Families, EachGivesAMapThatSurvivesSaving) {
   for (const Family& family : families()) {
     SCOPED_TRACE(family.name);
