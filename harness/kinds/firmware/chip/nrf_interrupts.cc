@@ -44,7 +44,9 @@ void NrfInterrupts::write(std::uint32_t address, std::uint32_t value) {
 }
 
 bool NrfInterrupts::may_raise(std::uint32_t irq) const {
-  return irq >= kPeripherals || irq == kCryptoCell || enabled_[irq] != 0;
+  // Firmware that enables none at all relies on what ran before it.
+  return irq >= kPeripherals || irq == kCryptoCell || enabled_[irq] != 0 ||
+         enabled_ == decltype(enabled_){};
 }
 
 }  // namespace ringside::firmware

@@ -22,6 +22,8 @@ TEST(NrfInterrupts, AllThreeRegistersReadAsWhatIsEnabled) {
 
 TEST(NrfInterrupts, APeripheralInterruptsOnlyWhileAnEventIsEnabled) {
   NrfInterrupts chip;
+  EXPECT_TRUE(chip.may_raise(2));
+  chip.write(0x40008304, 1);
   EXPECT_FALSE(chip.may_raise(2));
   chip.write(0x40002304, 4);
   EXPECT_TRUE(chip.may_raise(2));
