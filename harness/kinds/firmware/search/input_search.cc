@@ -203,12 +203,10 @@ void InputSearch::extend(Engine::Plan plan) {
   }
   extender_.frees_settings =
       fruitless_ > kRunsUntilFreeing &&
-      std::ranges::any_of(feed.input().streams,
-                          [&](const Stream& stream) {
-                            return registers_.reads_setting(stream.address,
-                                                            stream.site);
-                          }) &&
-      feedback_.seed / 8192 % (feed.input().from_reset ? 2 : 32) == 0;
+      feedback_.seed / 8192 % (feed.input().from_reset ? 2 : 32) == 0 &&
+      std::ranges::any_of(feed.input().streams, [&](const Stream& stream) {
+        return registers_.reads_setting(stream.address, stream.site);
+      });
   if (extender_.frees_settings) {
     input = input.plain ? feed.input() : input;
     free_settings(input);
