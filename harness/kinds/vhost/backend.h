@@ -51,11 +51,12 @@ class Backend {
   /// `what` it did, with the end of its log.
   [[noreturn]] void fail(const std::string& what,
                          const std::string& advice = "");
+  /// The same, with what its confinement may have kept from it.
+  [[noreturn]] void fail_to_start(const std::string& what);
 
  private:
   support::Fd try_to_connect();
   support::Fd connect_within(std::chrono::seconds patience);
-  [[noreturn]] void fail_to_start(const std::string& what);
   void clear_sockets();
   /// Lets it work for a moment. A hosted one gets so much virtual time.
   using Wait = std::function<void(std::chrono::nanoseconds)>;

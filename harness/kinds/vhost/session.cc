@@ -56,7 +56,11 @@ void Session::give_up(const Route* route) {
           : fmt::format("the backend failed before its first request ({})",
                         fault->title);
   close_route();
-  backend_.fail(what);
+  if (!complaint.empty()) {
+    backend_.fail(what);
+  }
+  // Whether a backend that cannot start is seen to listen first is a race.
+  backend_.fail_to_start(what);
 }
 
 FrontEnd& Session::greet(support::Fd socket) {
