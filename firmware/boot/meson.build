@@ -5,6 +5,7 @@ firmware_cores += {'m23': ['-mcpu=cortex-m23'], 'm55': ['-mcpu=cortex-m55']}
 foreach name, core : {
   'alarm': 'm3',
   'error_loop': 'm3',
+  'handshake': 'm3',
   'm55': 'm55',
   'missing_bank': 'm3',
   'mpu_regions': 'm7',

@@ -12,7 +12,16 @@ static uint32_t dot_product(uint32_t halves, uint32_t other_halves) {
   return halves;
 }
 
+/// With no barrier before the FPU's first use.
+static void restart_fpu(void) {
+  SCB_CPACR &= ~CPACR_FPU_FULL_ACCESS;
+  __asm__ volatile("dsb; isb" : : : "memory");
+  SCB_CPACR |= CPACR_FPU_FULL_ACCESS;
+  __asm__ volatile("vmov.f32 s0, s0" : : : "memory");
+}
+
 int main(void) {
+  restart_fpu();
   const float x = (float)opaque(3) / 2;
   bool ok = x * x + x == 3.75F;
   ok &= square_root(x * x) == x;

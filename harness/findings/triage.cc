@@ -155,7 +155,9 @@ void Triage::supersede(Finding finding, const target::Input& input,
 std::string Triage::add(worker::Executor& worker, const target::Input& input,
                         const target::Execution& execution, double seconds) {
   if (auto known = ledger_.count_hit(execution.title)) {
-    if (known->is_doubted() && execution.doubt.empty()) {
+    if (!known->execution.doubt_is_final &&
+        (execution.doubt_is_final ||
+         (known->is_doubted() && execution.doubt.empty()))) {
       supersede(std::move(*known), input, execution);
     }
     return execution.title;
@@ -248,7 +250,8 @@ bool Triage::minimize_next(const std::function<bool()>& go_on) {
     target::Input smaller = minimize(worker, input, finding.execution, in_time);
     renew(worker);
     if (auto again = worker.explain(smaller);
-        again.title == finding.execution.title) {
+        again.title == finding.execution.title &&
+        (again.doubt_is_final || !finding.execution.doubt_is_final)) {
       input = std::move(smaller);
       finding.execution = std::move(again);
     }
@@ -257,7 +260,7 @@ bool Triage::minimize_next(const std::function<bool()>& go_on) {
   }
   // Meanwhile, an input may have come that supersedes this one.
   if (const auto now = ledger_.find(finding.execution.title);
-      !now || now->is_doubted() != waiting->is_doubted()) {
+      !now || now->execution.doubt != waiting->execution.doubt) {
     return true;
   }
   finding.minimized = allowed;

@@ -75,8 +75,8 @@ class Triage {
  private:
   std::string add(worker::Executor& worker, const target::Input& input,
                   const target::Execution& execution, double seconds);
-  /// Gives a finding an input that shows more: one that needs no doubt, or that
-  /// writes out of bounds where the old one only read.
+  /// Gives a finding an input that shows more: one that settles its doubt, or
+  /// that writes out of bounds where the old one only read.
   void supersede(Finding finding, const target::Input& input,
                  const target::Execution& execution);
   void confirm_remote(const target::Input& input,

@@ -72,6 +72,8 @@ struct Execution {
   bool from_sanitizer = false;
   /// Why this finding may be the emulator's fault, if there is a reason.
   std::string doubt;
+  /// Whether that holds of the failure itself, whichever input leads to it.
+  bool doubt_is_final = false;
   /// For a finding, what Target::reaches needs to know besides the backtrace,
   /// in a form of the target's own. A stored finding may lack it.
   std::string place;

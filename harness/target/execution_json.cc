@@ -29,6 +29,7 @@ void to_json(nlohmann::json& json, const Execution& execution) {
           {"details", execution.details},
           {"from_sanitizer", execution.from_sanitizer},
           {"doubt", execution.doubt},
+          {"doubt_is_final", execution.doubt_is_final},
           {"place", execution.place}};
 }
 
@@ -54,6 +55,7 @@ void from_json(const nlohmann::json& json, Execution& execution) {
   json.at("details").get_to(execution.details);
   json.at("from_sanitizer").get_to(execution.from_sanitizer);
   execution.doubt = json.value("doubt", "");
+  execution.doubt_is_final = json.value("doubt_is_final", false);
   execution.place = json.value("place", "");
 }
 

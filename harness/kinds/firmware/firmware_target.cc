@@ -301,25 +301,27 @@ target::Execution FirmwareTarget::explain(proxy::ByteView input,
     execution.place = describe_place(*this, readers, execution);
     if (patience == Patience::kFull && !model_.config.board &&
         ending != Ending::kEmulatorFault) {
-      execution.doubt = doubt_from(freedoms, execution.doubt);
+      settle_doubt(freedoms, execution);
     }
   }
   return execution;
 }
 
-std::string FirmwareTarget::doubt_from(Freedoms& freedoms, std::string doubt) {
+void FirmwareTarget::settle_doubt(Freedoms& freedoms,
+                                  target::Execution& execution) {
   const std::span<std::uint8_t> map = player_.map;
   auto blocks = core_.blocks;
   player_.set_map(boot_map_);
-  if (doubt.empty() || freedoms.is_steered()) {
+  if (execution.doubt.empty() || freedoms.is_steered()) {
     if (!boot_registers_) {
       boot_registers_ = survey_boot(player_, model_.boot);
     }
-    doubt = freedoms.needed(*boot_registers_);
+    Freedoms::Doubt doubt = freedoms.needed(*boot_registers_);
+    execution.doubt = std::move(doubt.text);
+    execution.doubt_is_final = doubt.is_final;
   }
   player_.set_map(map);
   forget_blocks_but(core_, std::move(blocks));
-  return doubt;
 }
 
 bool FirmwareTarget::reaches(proxy::ByteView input,

@@ -100,7 +100,7 @@ class FirmwareTarget final : public target::Target,
   target::Outcome finish(const Engine::Plan& plan);
   /// Tests the `doubt` that one run has raised, or finds another. It leaves the
   /// map as it is.
-  std::string doubt_from(Freedoms& freedoms, std::string doubt);
+  void settle_doubt(Freedoms& freedoms, target::Execution& execution);
 
   const firmware_config::Firmware& firmware_;
   std::string model_text_;

@@ -84,7 +84,20 @@ static bool serves_escalated_call(void) {
          first != BRANCH_TO_ITSELF;
 }
 
+/*
+ * Real cores forgive a missing barrier between turning the FPU on and using it.
+ * QEMU decides when it translates a block, so the instruction needs a new one.
+ */
+static bool has_just_got_fpu(void) {
+  CPUARMState* state = environment();
+  return state->regs[15] != rs_progress().last_block &&
+         v7m_cpacr_pass(state, state->v7m.secure, arm_current_el(state) != 0);
+}
+
 void WRAP(arm_v7m_cpu_do_interrupt)(CPUState* cpu) {
+  if (cpu->exception_index == EXCP_NOCP && has_just_got_fpu()) {
+    return;
+  }
   bool calling = cpu->exception_index == EXCP_SWI;
   bool returning = cpu->exception_index == EXCP_EXCEPTION_EXIT;
   int left = returning ? environment()->v7m.exception : 0;

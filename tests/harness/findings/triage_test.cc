@@ -29,6 +29,24 @@ TEST_F(Triaging, ConfirmsInAFreshProcessAndGroupsByTitle) {
   EXPECT_EQ(fast_.restarts, 2);
 }
 
+TEST_F(Triaging, AnotherInputClearsADoubtUnlessThatIsFinal) {
+  fast_.run = [](std::string_view input) {
+    Execution execution = Behaviour::usual(input);
+    execution.doubt = input.substr(1);
+    execution.doubt_is_final = execution.doubt == "final";
+    return execution;
+  };
+  const auto doubt_after = [&](const char* text) {
+    triage_->check(input_of(text), 0);
+    return stored().at(0).execution.doubt;
+  };
+  EXPECT_EQ(doubt_after("Aslight"), "slight");
+  EXPECT_EQ(doubt_after("A"), "");
+  EXPECT_EQ(doubt_after("Aslight"), "");
+  EXPECT_EQ(doubt_after("Afinal"), "final");
+  EXPECT_EQ(doubt_after("A"), "final");
+}
+
 TEST_F(Triaging, MarksAFaultThatNeedsAUsedProcess) {
   fast_.run = [&](std::string_view input) {
     return fast_.restarts == 0 ? Behaviour::usual(input) : Execution();

@@ -96,6 +96,7 @@ INSTANTIATE_TEST_SUITE_P(
                     Case{"missing_bank", false, "kind: ram, start: 0xc0000000"},
                     Case{"self_copy", false, "\nsame_value_stores: true"},
                     Case{"alarm", false, "never: [irq0]"},
+                    Case{"handshake", false, "never: [irq1]"},
                     Case{"timeouts", true, "address: 0x08000000"},
                     Case{"error_loop", true, "address: 0x08000000"}),
     [](const auto& test) { return test.param.program; });

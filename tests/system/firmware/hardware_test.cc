@@ -106,6 +106,16 @@ TEST_F(Hardware, AFailureThatNeedsOnlyAnEventIsDoubtedButAFloodIsNot) {
             "");
 }
 
+TEST_F(Hardware, ARecursionThroughTheGlobalsIsAStackOverflow) {
+  const Path target = write(
+      "target.yml", "ringside: 1\nkind: firmware\nstack_limit: none\nimage: " +
+                        program("recursion"));
+  EXPECT_EQ(run_one({target, script("faithful\n0x40004400 then=0x20\n"
+                                    "0x40004404 \"r\"\n")})
+                .at("title"),
+            "stack overflow in descend");
+}
+
 TEST_F(Hardware, APointerFromTheInputIsNotTakenForMissingMemory) {
   EXPECT_EQ(doubt("steered", "0x40004400 then=0x20\n0x40004404 70000000\n"),
             "");

@@ -253,10 +253,11 @@ std::optional<std::uint32_t> Attempt::answer(std::uint32_t address,
     return std::nullopt;
   }
   const LibqemuProgress now = core_->qemu().progress();
-  Read read{{address, now.last_block},
-            size,
-            0,
-            core_->peripherals().state.recent.at(address)};
+  const Written& written = core_->peripherals().state.recent;
+  Read read{{address, now.last_block}, size, 0, written.at(address)};
+  if (!read.written && number_ == kEchoing) {
+    read.written = written.at(address - size);
+  }
   const bool was_interrupted =
       std::exchange(exceptions_at_read_, now.exceptions) != now.exceptions &&
       core_->exception() != 0;

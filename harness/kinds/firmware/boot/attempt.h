@@ -53,6 +53,9 @@ class Attempt {
 
   /// The number of the one whose handlers find no event.
   static constexpr unsigned kCalm = 4;
+  /// Of the one where a register that has not been written repeats the one
+  /// before it, as an acknowledgement repeats its request.
+  static constexpr unsigned kEchoing = 8;
 
   /// `number` chooses its guesses.
   Attempt(Core& core, unsigned number, Script script = {})

@@ -35,6 +35,10 @@ bool may_apply(const Bench& bench, const Lesson& lesson, Config& config) {
          apply(lesson, config);
 }
 
+void blame_interrupt(Passage& passage) {
+  passage.remedies = {{Lesson::Kind::kAlarm, passage.fatal_interrupt}};
+}
+
 /// With the remedy that does best. A loop that fills a large bank gets further
 /// with each part that is added, though it reaches no new code.
 std::optional<Detour> step(const Bench& bench, const Detour& from) {
@@ -48,7 +52,13 @@ std::optional<Detour> step(const Bench& bench, const Detour& from) {
     next.passage =
         run_trial(bench, next.config, Effort::kFollow, from.passage.script)
             .best;
+    // The next interrupt often fails for the same missing hardware.
+    if (lesson.kind == Lesson::Kind::kAlarm &&
+        next.passage.fatal_interrupt != 0) {
+      blame_interrupt(next.passage);
+    }
     const bool further = lesson.kind == Lesson::Kind::kOptions ||
+                         lesson.kind == Lesson::Kind::kAlarm ||
                          next.passage.edges > from.passage.edges ||
                          next.passage.settled < from.passage.settled ||
                          (next.passage.edges == from.passage.edges &&
@@ -110,13 +120,26 @@ std::optional<Script> take_lessons(const Bench& bench, const Trial& trial,
       return Script();
     }
   }
-  for (const Passage& obstacle : trial.obstacles) {
+  std::vector<Passage> obstacles = trial.obstacles;
+  // The last resort, where no answer gets a handler to return.
+  if (trial.best.fatal_interrupt != 0) {
+    blame_interrupt(obstacles.emplace_back(trial.best));
+  }
+  for (const Passage& obstacle : obstacles) {
     Detour detour = get_past(bench, model.config, obstacle);
     if (!detour.lessons.empty() &&
         is_start_up(obstacle, detour.passage, trial.best)) {
-      model.config = std::move(detour.config);
-      model.lessons.insert(model.lessons.end(), detour.lessons.begin(),
-                           detour.lessons.end());
+      // An interrupt may bring the input, and the others may be enough.
+      const auto is_alarm = [](const Lesson& lesson) {
+        return lesson.kind == Lesson::Kind::kAlarm;
+      };
+      if (!std::ranges::all_of(detour.lessons, is_alarm)) {
+        std::erase_if(detour.lessons, is_alarm);
+      }
+      for (const Lesson& lesson : detour.lessons) {
+        apply(lesson, model.config);
+        model.lessons.push_back(lesson);
+      }
       return obstacle.script;
     }
   }

@@ -170,8 +170,8 @@ std::string describe(const Lesson& lesson) {
                          lesson.value);
     case Kind::kAlarm:
       return fmt::format(
-          "the handler of IRQ {} never returns, as for an alarm, so it is not "
-          "raised",
+          "start-up does not come back from the handler of IRQ {}, so it is "
+          "not raised",
           lesson.value - kFirstInterrupt);
     case Kind::kSemihosting:
       return "start-up makes semihosting calls, so they are answered";

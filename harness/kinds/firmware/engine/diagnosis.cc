@@ -6,6 +6,7 @@
 
 #include "harness/kinds/firmware/engine/blame.h"
 #include "harness/kinds/firmware/engine/doubts.h"
+#include "harness/kinds/firmware/engine/recursion.h"
 #include "harness/qemu/diagnosis.h"
 
 namespace ringside::firmware {
@@ -247,12 +248,31 @@ target::Execution Diagnosis::explain(Ending ending) {
     execution.details.insert(execution.details.begin(),
                              describe_status(registers));
   }
+  const auto note_symptom = [&] {
+    execution.details.insert(
+        execution.details.begin(),
+        fmt::format("which led to: {} in {}", cause.what,
+                    describe(unwinder().frames_at(last_block).front())));
+  };
+  if (const auto calls = is_crash(ending) && core_.feed().input().faithful
+                             ? runaway_calls(core_)
+                             : std::vector<std::uint32_t>();
+      !calls.empty()) {
+    note_symptom();
+    for (const std::uint32_t call : calls) {
+      execution.backtrace.push_back(unwinder().frames_at(call).front());
+    }
+    execution.details.insert(execution.details.begin(),
+                             "the stack is full of the calls in the backtrace");
+    execution.title = target::make_title(
+        "stack overflow",
+        {std::ranges::min(execution.backtrace, {}, &target::Frame::function)},
+        1);
+    return execution;
+  }
   if (const auto violation = root_cause(core_, engine_, ending)) {
     if (ending != Ending::kCheckFailed) {
-      execution.details.insert(
-          execution.details.begin(),
-          fmt::format("which led to: {} in {}", cause.what,
-                      describe(unwinder().frames_at(last_block).front())));
+      note_symptom();
     }
     execution.backtrace = backtrace(registers);
     blame(*violation, unwinder(), execution);

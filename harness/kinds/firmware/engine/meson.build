@@ -14,6 +14,7 @@ hot_sources += files(
   'loop_watch.cc',
   'model.cc',
   'peripherals.cc',
+  'recursion.cc',
   'skipper.cc',
   'unwinder.cc',
 )

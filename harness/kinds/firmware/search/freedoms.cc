@@ -263,12 +263,34 @@ std::string Freedoms::needed_of_events(const Registers& registers) {
           exception - kFirstInterrupt, name_of(source.flags));
     }
   }
+  return needed_of_start_up(registers);
+}
+
+/// A control register is left free where an instruction may be testing a bit of
+/// the hardware's. In start-up that can also invent a clock's divider.
+std::string Freedoms::needed_of_start_up(const Registers& registers) {
+  for (std::size_t i = 0; input_.from_reset && i < input_.streams.size(); ++i) {
+    const Stream& stream = input_.streams[i];
+    const AccessModel* access = registers.find(stream.address, stream.site);
+    if (stream.bytes.empty() || access == nullptr || access->waits ||
+        !registers.is_modified(stream.address)) {
+      continue;
+    }
+    Streams other = input_;
+    registers.read_back(other.streams[i]);
+    if (!survives(other, registers)) {
+      return fmt::format(
+          "it needs no received data, only start-up to find other bits in the "
+          "control register {} than the firmware wrote",
+          name_of(stream.address));
+    }
+  }
   return "";
 }
 
-std::string Freedoms::needed(Registers registers) {
+Freedoms::Doubt Freedoms::needed(Registers registers) {
   if (input_.plain) {
-    return "";
+    return {};
   }
   Streams unchecked = input_;
   unchecked.checks = proxy::firmware::Checks::kNone;
@@ -276,10 +298,10 @@ std::string Freedoms::needed(Registers registers) {
   if (const auto flags = is_hang(ending_) && input_.faithful
                              ? flags_behind(player_, input_, registers, end_)
                              : std::nullopt) {
-    return fmt::format(
+    return {fmt::format(
         "the firmware stops itself because the flags of the register {} tell "
         "it that its hardware has failed",
-        name_of(*flags));
+        name_of(*flags))};
   }
   if (!input_.faithful) {
     Streams dealt = input_;
@@ -288,11 +310,20 @@ std::string Freedoms::needed(Registers registers) {
     });
     if (std::string doubt = needed_of_registers(dealt, registers);
         !doubt.empty()) {
-      return doubt;
+      return {doubt};
     }
   }
-  const std::string doubt = needed_of_interrupts(registers);
-  return doubt.empty() && input_.faithful ? needed_of_events(registers) : doubt;
+  if (std::string doubt = needed_of_interrupts(registers);
+      !doubt.empty() || !input_.faithful) {
+    return {doubt};
+  }
+  // One input that needs no data shows that of the faulting instruction. Many
+  // causes share a halt or a failure point, so there it shows nothing of
+  // others.
+  const std::string doubt = needed_of_events(registers);
+  return {doubt,
+          !doubt.empty() && !cause_ &&
+              (ending_ == Ending::kFault || ending_ == Ending::kNotExecutable)};
 }
 
 bool Freedoms::is_steered() {

@@ -19,9 +19,15 @@ class Freedoms {
   Freedoms(Player& player, const firmware_config::Firmware& firmware,
            Ending ending);
 
-  /// The freedom that the failure needs, in words. Empty if it needs none.
-  /// `registers` are those of start-up.
-  std::string needed(Registers registers);
+  struct Doubt {
+    /// Empty if the failure needs no freedom.
+    std::string text;
+    /// As in target::Execution.
+    bool is_final = false;
+  };
+
+  /// The freedom that the failure needs. `registers` are those of start-up.
+  Doubt needed(Registers registers);
   /// Whether the failure is an access that looked like one to missing memory,
   /// at an address that the input can change.
   bool is_steered();
@@ -36,6 +42,7 @@ class Freedoms {
                                   const Registers& registers);
   std::string needed_of_interrupts(const Registers& registers);
   std::string needed_of_events(const Registers& registers);
+  std::string needed_of_start_up(const Registers& registers);
   bool needs_no_data(const std::set<std::uint32_t>& ports,
                      const Registers& registers);
 
