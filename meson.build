@@ -22,6 +22,7 @@ add_project_arguments(
   language: 'cpp',
 )
 
+llvm = meson.get_compiler('cpp').version().split('.')[0]
 root = include_directories('.')
 libqemu_headers = declare_dependency(
   include_directories: 'qemu-patches/include',
@@ -54,12 +55,15 @@ ringside = executable(
 
 # The same program with the sanitizers' runtime, to host a sanitized libqemu.
 sanitizer_runtime = ['-fsanitize=address,undefined']
+# With vm.mmap_rnd_bits=32, a position-independent program may be put where
+# LLVM 16's AddressSanitizer has its heap.
+link_sanitized = sanitizer_runtime + ['-no-pie']
 ringside_sanitized = executable(
   'ringside-sanitized',
   objects: ringside.extract_all_objects(recursive: false),
   link_whole: optimised,
   dependencies: harness,
-  link_args: sanitizer_runtime,
+  link_args: link_sanitized,
   install: true,
   install_dir: program_folder,
 )

@@ -14,6 +14,11 @@ from typing import Any
 PROJECT = Path(__file__).resolve().parent.parent
 BUILD = PROJECT / "build"
 RINGSIDE = BUILD / "ringside"
+LLVM = subprocess.check_output([PROJECT / "scripts/llvm-version"],
+                               text=True).strip()
+# scripts/test leaves it there.
+MICROPYTHON = (BUILD / "images/firmware-microbit-micropython/usr/share"
+               / "firmware-microbit-micropython/firmware.hex")
 
 # The ceiling's rate is steady, so a longer run would tell no more.
 CEILING_SECONDS = 30

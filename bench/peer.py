@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import BUILD, BenchError, Result, Words, output_of
+from common import BUILD, LLVM, BenchError, Result, Words, output_of
 
 PEER = BUILD / "qemu" / "peer"
 PROFILED = BUILD / "qemu" / "peer+profiled"
@@ -100,10 +100,10 @@ def _branches(device: Device, folder: Path, corpus: Path) -> list[int]:
     for first in range(0, len(inputs), REPLAY_BATCH):
         _replay(device, folder, inputs[first:first + REPLAY_BATCH])
     merged = folder / "merged.profdata"
-    output_of(["llvm-profdata-16", "merge", "-o", merged,
+    output_of([f"llvm-profdata-{LLVM}", "merge", "-o", merged,
                *folder.glob("*.profraw")])
     summary = json.loads(output_of(
-        ["llvm-cov-16", "export", "-summary-only", PROFILED,
+        [f"llvm-cov-{LLVM}", "export", "-summary-only", PROFILED,
          f"-instr-profile={merged}"]))
     for file in summary["data"][0]["files"]:
         if file["filename"].endswith(device.file):

@@ -35,6 +35,7 @@ proxy_libraries = [
 proxy_code = static_library(
   'proxy',
   proxy_sources,
+  cpp_pch: 'precompiled/libraries.h',
   dependencies: proxy_libraries,
 )
 proxy = declare_dependency(link_with: proxy_code, dependencies: proxy_libraries)

@@ -5,6 +5,8 @@ set -euo pipefail
 shopt -s nullglob
 CDPATH='' cd -P "$(dirname "${BASH_SOURCE[0]}")/.."
 
+llvm=$(scripts/llvm-version)
+
 say() { printf '==> %s\n' "$*" >&2; }
 
 # fail STATUS MESSAGE
@@ -59,6 +61,14 @@ update_package_lists() {
   apt_get update || say "Some package lists were not updated; going on"
 }
 
+# packages_in LIST: the lines of one in scripts/packages/ that hold here.
+packages_in() {
+  local codename
+  codename=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+  entries "scripts/packages/$1.txt" |
+    sed -e "s/@LLVM@/$llvm/" -e "s/ \[$codename\]$//" -e '/\]$/d'
+}
+
 # missing_packages LIST...: of the lists in scripts/packages/.
 missing_packages() {
   local -A installed
@@ -70,7 +80,7 @@ missing_packages() {
     while read -r name least; do
       version=${installed[$name]:-}
       dpkg --compare-versions "$version" ge "${least:-0~}" || echo "$name"
-    done < <(entries "scripts/packages/$list.txt")
+    done < <(packages_in "$list")
   done
 }
 
@@ -95,7 +105,7 @@ install_missing_packages() {
 
 # install_packages LIST...: needs root only if something is missing.
 install_packages() {
-  command -v dpkg-query >/dev/null || fail 3 "this script needs Debian 12"
+  command -v dpkg-query >/dev/null || fail 3 "this script needs Debian or Ubuntu"
   if [[ -n $(missing_packages "$@") ]]; then
     locked "$(cache_dir)/packages.lock" install_missing_packages "$@"
   fi
@@ -104,7 +114,7 @@ install_packages() {
 # The stamp is written last and names the checkout, so a setup that was cut
 # short, or made before the checkout moved, is done again.
 configure() {
-  local stamp=build/configured-for compiler=clang++-16 log
+  local stamp=build/configured-for compiler=clang++-$llvm log
   if [[ -f build/build.ninja && -f $stamp && $(<"$stamp") == "$PWD" ]]; then
     return
   fi
@@ -114,18 +124,34 @@ configure() {
   if command -v ccache >/dev/null; then
     compiler="ccache $compiler"
   fi
-  log=$(CXX=$compiler CXX_LD=lld-16 debian meson setup build 2>&1) ||
+  log=$(CXX=$compiler CXX_LD=lld-$llvm debian meson setup build 2>&1) ||
     fail 3 "meson setup failed:"$'\n'"$log"
   echo "$PWD" >"$stamp"
 }
 
 configure_and_compile() {
   configure
-  [[ -e build/ringside ]] || say "Compiling Ringside (a few minutes)"
   # With a base_dir, ccache hands over the precompiled header of another
   # checkout, which names that checkout's files.
-  CCACHE_BASEDIR='' debian ninja -C build -j "$(nproc)" "$@" >&2
+  CCACHE_BASEDIR='' run_module qemu_build.progress "$@"
 }
 
 # compile TARGET...: Ninja's.
 compile() { locked build/lock configure_and_compile "$@"; }
+
+# Runs a command beside this script, in a process group that `end_beside` ends.
+start_beside() {
+  set -m
+  "$@" </dev/null &
+  set +m
+  beside=$!
+}
+
+await_beside() {
+  local status=0
+  wait "$beside" || status=$?
+  beside=
+  return "$status"
+}
+
+end_beside() { [[ -z ${beside:-} ]] || kill -- "-$beside" 2>/dev/null || true; }

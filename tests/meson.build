@@ -31,7 +31,7 @@ unit_tests = executable(
   cold_sources,
   cpp_args: test_paths + instrumented,
   cpp_pch: 'precompiled/libraries.h',
-  link_args: instrumented,
+  link_args: link_sanitized,
   dependencies: [gtest, harness_libraries],
   override_options: test_options,
 )
@@ -65,7 +65,7 @@ system_objects = static_library(
 
 # A sanitized libqemu loads only into a program with the sanitizers' runtime.
 system_programs += {
-  'sanitized': {'sources': checkpoint_tests, 'link_args': sanitizer_runtime},
+  'sanitized': {'sources': checkpoint_tests, 'link_args': link_sanitized},
 }
 
 foreach name, program : system_programs
@@ -79,7 +79,7 @@ foreach name, program : system_programs
       dependencies: [gtest, harness],
       link_args: program.get('link_args', []),
     ),
-    suite: 'system',
+    suite: program.get('suite', 'system'),
     protocol: 'gtest',
     depends: [
       ringside,

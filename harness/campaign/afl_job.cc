@@ -20,10 +20,11 @@ namespace {
 using namespace std::chrono_literals;
 using proxy::HarnessError;
 
-/// Job 1 has afl-fuzz's default. Neighbours differ as much as they can.
-constexpr const char* kSchedules[] = {"",        "explore", "rare",  "coe",
-                                      "exploit", "lin",     "mmopt", "quad",
-                                      "seek",    "fast"};
+/// Neighbours differ as much as they can. afl-fuzz's default depends on its
+/// version, so none is left to that.
+constexpr const char* kSchedules[] = {"fast",  "explore", "rare",
+                                      "coe",   "exploit", "lin",
+                                      "mmopt", "quad",    "seek"};
 
 /// afl-fuzz adds a line for each entry that it picks.
 constexpr off_t kLargestLog = 1 << 20;
@@ -42,6 +43,12 @@ std::string without_colours(std::string_view text) {
     }
   }
   return plain;
+}
+
+const std::string& afl_help() {
+  static const std::string help =
+      without_colours(support::capture({{"afl-fuzz", "-h"}}).out);
+  return help;
 }
 
 /// The worker's message if it left one, or else afl-fuzz's.
@@ -106,10 +113,11 @@ support::Command command_for(const Folder& folder,
   add("-s", settings.seed);
   add("-E", settings.executions);
   add("-b", settings.core);
-  if (const std::string schedule =
-          kSchedules[settings.number % std::size(kSchedules)];
-      !schedule.empty()) {
-    arguments.insert(arguments.end(), {"-p", schedule});
+  arguments.insert(arguments.end(),
+                   {"-p", kSchedules[settings.number % std::size(kSchedules)]});
+  // From 4.20 a deterministic stage is on, which our mutators do better.
+  if (afl_help().find(" -z ") != std::string::npos) {
+    arguments.emplace_back("-z");
   }
   arguments.emplace_back("--");
   for (const std::string& word : worker::hosting_command(blueprint, "serve")) {
@@ -130,6 +138,8 @@ support::Command command_for(const Folder& folder,
   });
   if (!blueprint.format().suits_byte_mutations()) {
     command.environment["AFL_CUSTOM_MUTATOR_ONLY"] = "1";
+    // From 4.40, this stage changes bytes all the same.
+    command.environment["AFL_FRAMESHIFT_DISABLE"] = "1";
   }
   return command;
 }
@@ -142,8 +152,7 @@ std::string afl_version() {
     throw HarnessError(
         "afl-fuzz is not in PATH; install AFL++ (apt-get install afl++)");
   }
-  const std::string help =
-      without_colours(support::capture({{"afl-fuzz", "-h"}}).out);
+  const std::string& help = afl_help();
   constexpr std::string_view kName = "afl-fuzz++";
   const std::size_t at = help.find(kName);
   if (at == std::string::npos) {

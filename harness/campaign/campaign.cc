@@ -147,6 +147,7 @@ Campaign::Campaign(const Blueprint& given, Settings settings)
                   [](const Blueprint& blueprint) {
                     return std::make_unique<worker::Worker>(blueprint);
                   });
+  triage_->use_other_builds(catalog::open);
 
   for (const Input& seed : seeds) {
     seeds_.push_back(blueprint_->adopt(seed, model).bytes);

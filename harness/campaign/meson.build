@@ -17,6 +17,7 @@ hot_sources += files(
   'runner.cc',
   'scratch.cc',
   'seeds.cc',
+  'self_test.cc',
   'sources.cc',
   'status_writer.cc',
   'store.cc',

@@ -8,6 +8,7 @@
 #include "harness/cli/manual.h"
 #include "harness/cli/version.h"
 #include "harness/support/interrupt.h"
+#include "harness/support/qemu_builds.h"
 #include "proxy/error.h"
 
 namespace ringside::cli {
@@ -64,6 +65,23 @@ void CommandLine::add_trust(CLI::App& command) {
       "Accept what a target file that you did not make here runs and grants");
 }
 
+void CommandLine::add_build(CLI::App& command) {
+  target::Build& build = arguments.target.build;
+  command
+      .add_option("--qemu", build.qemu,
+                  "Use the QEMU of this name, from 'scripts/build --qemu'")
+      ->type_name("NAME")
+      ->check([](const std::string& name) {
+        return support::is_name_of_a_build(name) ? "" : "not a build's name";
+      });
+  command.add_flag("--known-bugs", build.known_bugs,
+                   "Use a QEMU with some historic fixes taken out");
+  command.add_flag("--sanitize", build.sanitize,
+                   "Use a QEMU built with AddressSanitizer and UBSan");
+  command.add_flag("--planted-bugs", build.planted_bugs)->group("");
+  command.add_flag("--only-these-flags", build.overrides_file)->group("");
+}
+
 void CommandLine::leave_interrupts(const CLI::App& command) {
   uninterrupted_.insert(&command);
 }
@@ -103,10 +121,7 @@ CLI::App& CommandLine::add_with_target(const char* name, const char* summary,
                   "A built-in name, a firmware image, a target file, a "
                   "campaign, a finding or a report")
       ->required();
-  command.add_flag("--known-bugs", target.build.known_bugs,
-                   "Use a QEMU with some historic fixes taken out");
-  command.add_flag("--sanitize", target.build.sanitize,
-                   "Use a QEMU built with AddressSanitizer and UBSan");
+  add_build(command);
   add_repeated(
       command, "--allow", "Let the target use this path",
       [&](const std::string& path) { target.allow.emplace_back(path); })
@@ -115,7 +130,6 @@ CLI::App& CommandLine::add_with_target(const char* name, const char* summary,
   command.add_flag("--overwrite-disk", target.overwrite_disk,
                    "Send inputs to a running backend, whose disk may be lost");
   command.add_flag("--vetted", target.vetted)->group("");
-  command.add_flag("--planted-bugs", target.build.planted_bugs)->group("");
   command.add_flag("--profile", target.profile)->group("");
   add_repeated(command, "--set", "", [&](const std::string& word) {
     const std::size_t equals = word.find('=');

@@ -37,6 +37,8 @@ class CommandLine {
   void add_json(CLI::App& command);
   void add_with_doubted(CLI::App& command);
   void add_trust(CLI::App& command);
+  /// The flags that choose a build of QEMU.
+  void add_build(CLI::App& command);
   /// Ctrl-C ends `command` at once, and does not ask it to stop.
   void leave_interrupts(const CLI::App& command);
 

@@ -16,7 +16,9 @@ enum ExitCode {
   kNothingFound = 0,
   kFound = 1,
   kBadUsage = 2,
-  kHarnessFailed = 3
+  kHarnessFailed = 3,
+  /// git bisect's, for a commit that cannot be tested.
+  kCannotTell = 125
 };
 
 struct Arguments {
@@ -70,6 +72,7 @@ int cov(const Arguments& arguments);
 int write_report(const Arguments& arguments);
 
 int doctor(const Arguments& arguments);
+int self_test(const Arguments& arguments);
 int serve(const Arguments& arguments);
 int host_worker(const Arguments& arguments);
 

@@ -5,6 +5,7 @@
 #include "harness/campaign/afl_job.h"
 #include "harness/catalog/open.h"
 #include "harness/cli/common.h"
+#include "harness/sandbox/addresses.h"
 #include "harness/sandbox/sandbox.h"
 #include "harness/sandbox/view.h"
 #include "harness/snapshot/tracker.h"
@@ -27,22 +28,51 @@ Lines check_afl() {
           ", with core_pattern and the CPU governor left as they are"};
 }
 
-Lines check_qemu() {
+std::string flavours_of(const std::string& build) {
   Lines built;
-  for (const support::Path& file : support::files_in(support::qemu_folder())) {
+  for (const support::Path& file :
+       support::files_in(support::qemu_folder(build))) {
     if (file.extension() == ".so") {
       built.push_back(file.stem());
     }
   }
-  const auto blueprint = catalog::open({"virtio-blk"});
-  if (!exists(support::flavour_library(blueprint->flavour()))) {
-    throw proxy::HarnessError("libqemu is missing; " +
-                              support::how_to_repair());
+  return fmt::format("flavours built: {}", fmt::join(built, ", "));
+}
+
+Lines check_qemu() {
+  Lines lines;
+  for (const std::string& build : support::qemu_builds()) {
+    target::Options options{"virtio-blk", {.qemu = build}};
+    const auto is_built = [&] {
+      return exists(
+          support::flavour_library(catalog::open(options)->flavour()));
+    };
+    // The demo builds only that one.
+    options.build.known_bugs = !is_built();
+    if (!is_built()) {
+      throw proxy::HarnessError(
+          "libqemu is missing; " +
+          (build.empty() ? support::how_to_repair()
+                         : support::how_to_build("--qemu " + build)));
+    }
+    const auto blueprint = catalog::open(options);
+    worker::Worker worker(*blueprint);
+    worker.explain({blueprint->format().empty_input()});
+    lines.push_back(fmt::format("{}{}, and virtio-blk boots",
+                                build.empty() ? "" : "--qemu " + build + ": ",
+                                worker.identity().qemu_version));
+    lines.push_back(flavours_of(build));
   }
-  worker::Worker worker(*blueprint);
-  worker.explain({blueprint->format().empty_input()});
-  return {worker.identity().qemu_version + ", and virtio-blk boots",
-          fmt::format("flavours built: {}", fmt::join(built, ", "))};
+  return lines;
+}
+
+Lines check_addresses() {
+  if (!sandbox::can_fix_addresses()) {
+    throw proxy::HarnessError(
+        std::string("programs cannot be fuzzed, though all else can: ") +
+        sandbox::kHowToFixAddresses);
+  }
+  return {"programs run without address randomisation"};
 }
 
 Lines check_tracking() {
@@ -83,6 +113,7 @@ int doctor(const Arguments& arguments) {
       {"qemu", check_qemu},
       {"dirty tracking", check_tracking},
       {"containment", check_containment},
+      {"addresses", check_addresses},
       {"hosting", check_hosting}};
   auto list = nlohmann::json::array();
   std::string text;

@@ -52,7 +52,7 @@ void add_input_commands(CommandLine& line) {
   CLI::App& out = line.add_with_inputs(
       "export", "Write an input for other tools", export_input);
   out.add_option("--format", line.arguments.format,
-                 "A script for QEMU, a libqtest test, or a dump")
+                 "A script for QEMU, a bug report, a libqtest test, or a dump")
       ->required()
       ->check(CLI::IsMember(formats));
   out.add_option("-o,--output", line.arguments.output, "Write it to this file");
@@ -132,6 +132,11 @@ void add_commands(CommandLine& line) {
   }
   add_debug(line);
   line.add_json(line.add("doctor", "Check this machine and the build", doctor));
+  CLI::App& test =
+      line.add("self-test",
+               "Check snapshots of devices against fresh processes", self_test);
+  test.add_option("TARGET", line.arguments.inputs, "By default, a sample");
+  line.add_build(test);
   add_hosting_commands(line);
 }
 

@@ -19,6 +19,7 @@ cold_sources += files(
   'progress.cc',
   'report.cc',
   'run.cc',
+  'self_test.cc',
   'serve.cc',
   'show.cc',
   'status.cc',

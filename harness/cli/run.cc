@@ -1,6 +1,7 @@
 #include "harness/catalog/open.h"
 #include "harness/cli/common.h"
 #include "harness/support/json_file.h"
+#include "harness/support/qemu_builds.h"
 #include "harness/target/execution_json.h"
 #include "harness/worker/worker.h"
 
@@ -75,7 +76,18 @@ int run(const Arguments& arguments) {
   warn_if_uncontained();
   bool found = false;
   for (const Job& job : jobs) {
-    found |= run_job(job, arguments);
+    const std::string flavour = job.blueprint->flavour();
+    if (!support::is_being_bisected(flavour)) {
+      found |= run_job(job, arguments);
+      continue;
+    }
+    try {
+      support::build_flavour(flavour);
+      found |= run_job(job, arguments);
+    } catch (const std::runtime_error& error) {
+      note(error.what());
+      return kCannotTell;
+    }
   }
   return found ? kFound : kNothingFound;
 }

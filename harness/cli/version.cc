@@ -9,12 +9,6 @@
 namespace ringside::cli {
 namespace {
 
-std::string qemu_version() {
-  constexpr std::size_t kLongest = 256;
-  return std::string(proxy::trim(support::read_text_file(
-      support::qemu_folder() / "source/VERSION", kLongest)));
-}
-
 std::string or_missing(std::string (*version)()) {
   try {
     return proxy::printable(version());
@@ -27,7 +21,7 @@ std::string or_missing(std::string (*version)()) {
 
 std::string versions() {
   return fmt::format("ringside {}\nQEMU {}\nAFL++ {}", RINGSIDE_VERSION,
-                     or_missing(qemu_version),
+                     or_missing([] { return support::qemu_version(); }),
                      or_missing(campaign::afl_version));
 }
 

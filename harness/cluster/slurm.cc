@@ -26,9 +26,24 @@ Path record_of(const Folder& folder) {
   return folder.path() / "slurm" / "job.json";
 }
 
-std::string script_for(const Submission& submission) {
+/// As an #SBATCH line has to spell it.
+std::string log_pattern(const Path& folder) {
+  std::string pattern;
+  for (const char c : folder.native()) {
+    pattern += c == '%' ? "%%" : c == '"' ? "\\\"" : std::string(1, c);
+  }
+  return '"' + pattern + "/task%a.log\"";
+}
+
+/// Every option is in the script, where a later line overrides an earlier one.
+/// One on sbatch's command line would beat the user's.
+std::string script_for(const Submission& submission, const Path& folder) {
   std::vector<std::string> options = {
       "--job-name=ringside",
+      fmt::format("--array=0-{}", submission.tasks - 1),
+      "--requeue",
+      "--open-mode=append",
+      "--output=" + log_pattern(folder),
       fmt::format("--cpus-per-task={}", submission.cores)};
   if (submission.time) {
     options.push_back(fmt::format(
@@ -45,14 +60,6 @@ std::string script_for(const Submission& submission) {
     script += ' ' + support::quoted_for_shell(word);
   }
   return script + '\n';
-}
-
-std::string log_pattern(const Path& folder) {
-  std::string pattern;
-  for (const char c : folder.native()) {
-    pattern.append(c == '%' ? 2 : 1, c);
-  }
-  return pattern + "/task%a.log";
 }
 
 std::string one_line(std::string_view text) {
@@ -98,12 +105,9 @@ std::string submit(const Folder& folder, const Submission& submission) {
                     "line break in it");
   }
   create_directories(script.parent_path());
-  support::write_file(script, script_for(submission));
-  const auto [status, out, err] = support::capture(
-      {{"sbatch", "--parsable",
-        fmt::format("--array=0-{}", submission.tasks - 1), "--requeue",
-        "--open-mode=append", "--output=" + log_pattern(script.parent_path()),
-        script}});
+  support::write_file(script, script_for(submission, script.parent_path()));
+  const auto [status, out, err] =
+      support::capture({{"sbatch", "--parsable", script}});
   std::string job(proxy::trim(out.substr(0, out.find_first_of(";\n"))));
   if (status != 0 || !proxy::parse_number(job)) {
     const std::string cause = fmt::format(

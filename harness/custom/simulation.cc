@@ -144,9 +144,9 @@ class SimulatedBlueprint final : public target::Blueprint {
         values_(values),
         description_(description) {
     values_.set(kName, {description.name});
-    if (options.build.sanitize || options.build.known_bugs) {
+    if (options.build.is_chosen()) {
       throw proxy::UserError(
-          "--sanitize and --known-bugs choose a build of QEMU, which " +
+          "--qemu, --sanitize and --known-bugs choose a build of QEMU, which " +
           description.name + " does not use");
     }
   }

@@ -7,6 +7,16 @@
 #include "harness/target/execution_json.h"
 
 namespace ringside::findings {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(OnOtherBuild::Fate,
+                             {{OnOtherBuild::Fate::kNotTried, "not tried"},
+                              {OnOtherBuild::Fate::kStillFails, "still fails"},
+                              {OnOtherBuild::Fate::kFailsOtherwise,
+                               "fails otherwise"},
+                              {OnOtherBuild::Fate::kFixed, "fixed"},
+                              {OnOtherBuild::Fate::kNotReached, "not reached"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OnOtherBuild, build, version, fate, detail)
+
 namespace {
 
 using Needs = Finding::Needs;
@@ -73,6 +83,9 @@ nlohmann::json with_reach(const Finding& finding, nlohmann::json json) {
   if (finding.live) {
     json["live"] = *finding.live;
   }
+  if (!finding.other_builds.empty()) {
+    json["other_builds"] = finding.other_builds;
+  }
   return json;
 }
 
@@ -82,6 +95,9 @@ std::string report_text(const Finding& finding, const std::string& steps) {
     text += "\nThis did not happen again in a fresh process.\n";
   }
   text += finding.needs == Needs::kUnknown ? "" : "\n" + reach_of(finding);
+  if (!finding.other_builds.empty()) {
+    text += '\n' + proxy::printable(describe(finding.other_builds));
+  }
   text += "\nMinimal input:\n" + proxy::printable(steps) + "\nVersions:\n";
   for (const auto& [name, version] : finding.versions) {
     text += fmt::format("  {} {}\n", name, version);
@@ -120,11 +136,29 @@ auto reader_for(const support::Path& folder) {
     finding.minimized = json.value("minimized", true);
     finding.sanitized = json.value("sanitized", false);
     finding.titling = json.value("titling", 1);
+    finding.other_builds =
+        json.value("other_builds", std::vector<OnOtherBuild>());
     return finding;
   };
 }
 
 }  // namespace
+
+std::string describe(const std::vector<OnOtherBuild>& results,
+                     std::string_view indent) {
+  // By Fate.
+  constexpr const char* kWords[] = {
+      "it was not tried: ", "it still fails",
+      "it fails in another way: ", "it is fixed",
+      "it does not fail, nor get to the function that did"};
+  std::string text;
+  for (const OnOtherBuild& result : results) {
+    text += fmt::format(
+        "{}On QEMU {} ({}) {}{}\n", indent, result.version, result.build,
+        kWords[static_cast<std::size_t>(result.fate)], result.detail);
+  }
+  return text;
+}
 
 bool is_finding_folder(const support::Path& folder) {
   std::error_code ignored;
@@ -258,11 +292,11 @@ nlohmann::json summarize(const Finding& finding) {
 std::string describe(const Finding& finding) {
   const std::string& doubt = finding.execution.doubt;
   return proxy::printable(fmt::format(
-      "{}: {}{}\n{}{}  {}\n", name_of(finding.execution.verdict),
+      "{}: {}{}\n{}{}{}  {}\n", name_of(finding.execution.verdict),
       finding.execution.title, finding.reproduced ? "" : " (did not reproduce)",
       doubt.empty() ? "" : "  perhaps the emulator's fault: " + doubt + '\n',
       finding.needs == Needs::kUnknown ? "" : "  " + reach_of(finding, "  "),
-      finding.folder.string()));
+      describe(finding.other_builds, "  "), finding.folder.string()));
 }
 
 std::string describe(const std::vector<Finding>& findings) {

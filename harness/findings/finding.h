@@ -13,6 +13,27 @@ namespace ringside::findings {
 /// Raised when a fault gets another title than it did in an earlier release.
 inline constexpr int kTitling = 2;
 
+/// What a device's finding does on another build of QEMU.
+struct OnOtherBuild {
+  enum class Fate {
+    kNotTried,
+    kStillFails,
+    kFailsOtherwise,
+    kFixed,
+    /// It does not fail, but neither does it get to where it failed.
+    kNotReached,
+  };
+  std::string build;
+  std::string version;
+  Fate fate = Fate::kNotTried;
+  /// Why it was not tried, or the title of the other failure.
+  std::string detail;
+};
+
+/// A line for each, not yet printable.
+std::string describe(const std::vector<OnOtherBuild>& results,
+                     std::string_view indent = "");
+
 /// One cause of a crash or a hang, in a folder that replays on any machine.
 struct Finding {
   /// Who can cause it, which is known only for a backend.
@@ -38,6 +59,7 @@ struct Finding {
   bool sanitized = false;
   /// The rules that its title was made by.
   int titling = kTitling;
+  std::vector<OnOtherBuild> other_builds;
 
   [[nodiscard]] bool is_doubted() const { return !execution.doubt.empty(); }
   [[nodiscard]] support::Path minimal_input() const {

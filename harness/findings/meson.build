@@ -3,5 +3,6 @@ hot_sources += files(
   'ledger.cc',
   'minimize.cc',
   'observed_failure.cc',
+  'other_builds.cc',
   'triage.cc',
 )

@@ -66,6 +66,16 @@ Triage::Triage(const target::Blueprint& blueprint,
   }
 }
 
+void Triage::use_other_builds(OtherBuilds::Open open) {
+  other_builds_.emplace(blueprint(), std::move(open), start_);
+  for (const Finding& finding : ledger_.all()) {
+    if (finding.minimized && finding.reproduced &&
+        other_builds_->have_news_for(finding)) {
+      to_route_.push_back(finding.execution.title);
+    }
+  }
+}
+
 void Triage::rest() {
   if (remote_ != nullptr && (!remote_->is_hosted() || remote_->is_shared())) {
     worker_->restart();
@@ -198,6 +208,10 @@ bool Triage::route_next() {
   if (inputs.empty()) {
     return true;
   }
+  if (other_builds_) {
+    finding->other_builds =
+        other_builds_->try_on_each(finding->execution, inputs.front());
+  }
   // The minimal input may have lost a step that only a plain backend needs.
   for (const target::Input& input :
        std::span(inputs).first(std::min<std::size_t>(inputs.size(), 2))) {
@@ -265,7 +279,8 @@ bool Triage::minimize_next(const std::function<bool()>& go_on) {
   }
   finding.minimized = allowed;
   note_reach(finding, input);
-  if (allowed && remote_ != nullptr) {
+  if (allowed && (remote_ != nullptr ||
+                  (other_builds_ && other_builds_->have_news_for(finding)))) {
     to_route_.push_back(finding.execution.title);
   }
   ledger_.improve(std::move(finding), worker.blueprint(), input);

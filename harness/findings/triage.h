@@ -8,6 +8,7 @@
 
 #include "harness/findings/ledger.h"
 #include "harness/findings/observed_failure.h"
+#include "harness/findings/other_builds.h"
 #include "harness/target/capabilities.h"
 #include "harness/worker/executor.h"
 
@@ -25,6 +26,9 @@ class Triage {
   Triage(const target::Blueprint& blueprint, const target::Blueprint* sanitized,
          support::Path folder, std::map<std::string, std::string> versions,
          Start start);
+
+  /// Has each finding tried on QEMU's other builds, once it is minimal.
+  void use_other_builds(OtherBuilds::Open open);
 
   /// Runs an input that may well be harmless. Gives its title if it is a
   /// finding.
@@ -83,8 +87,8 @@ class Triage {
                       const ObservedFailure& observed, double seconds);
   void renew(worker::Executor& worker) const;
   void note_reach(Finding& finding, const target::Input& input) const;
-  /// Tries one finding live and through QEMU. That waits until all are minimal,
-  /// since it takes the longest.
+  /// Tries one finding live and through QEMU, or on QEMU's other builds. That
+  /// waits until all are minimal, since it takes the longest.
   bool route_next();
   void try_live(Finding& finding, const target::Input& input);
   void try_through_qemu(Finding& finding, const target::Input& input);
@@ -101,6 +105,7 @@ class Triage {
   std::map<std::string, std::string> versions_;
   std::atomic<bool> target_ended_ = false;
   Ledger ledger_;
+  std::optional<OtherBuilds> other_builds_;
   /// By title.
   std::deque<std::string> to_minimize_;
   std::deque<std::string> to_route_;

@@ -1,33 +1,11 @@
 #pragma once
 
-// Compiled once, to save time. Each file still includes what it uses, and
-// clang-tidy, which runs without this, fails one that does not.
+// As the proxy's, with the headers that a third or more of the harness reads.
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <array>
-#include <atomic>
-#include <bit>
-#include <bitset>
-#include <chrono>
-#include <cstdint>
-#include <cstring>
-#include <deque>
-#include <filesystem>
-#include <fstream>
-#include <functional>
-#include <map>
-#include <memory>
-#include <mutex>
 #include <nlohmann/json.hpp>
-#include <optional>
-#include <set>
-#include <span>
-#include <string>
-#include <string_view>
-#include <unordered_map>
-#include <unordered_set>
-#include <utility>
-#include <variant>
-#include <vector>
+
+#include "harness/support/fd.h"
+#include "harness/support/files.h"
+#include "harness/support/process.h"
+#include "harness/target/blueprint.h"
+#include "proxy/precompiled/libraries.h"

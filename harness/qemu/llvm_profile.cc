@@ -76,15 +76,21 @@ std::vector<coverage::FunctionCoverage> functions_in(std::string_view lcov) {
   return functions;
 }
 
+/// Of the LLVM that built Ringside, which built QEMU too.
+std::string llvm_tool(const std::string& name) {
+  return "llvm-" + name + '-' + std::to_string(__clang_major__);
+}
+
 }  // namespace
 
 coverage::Summary read_llvm_profile(const support::Path& profile,
                                     const std::string& flavour,
                                     const std::vector<std::string>& globs) {
   const std::string merged = profile.string() + ".profdata";
-  output_of({"llvm-profdata-16", "merge", "--sparse", profile, "-o", merged});
+  output_of(
+      {llvm_tool("profdata"), "merge", "--sparse", profile, "-o", merged});
   std::vector<std::string> command = {
-      "llvm-cov-16",     "export", support::flavour_library(flavour),
+      llvm_tool("cov"),  "export", support::flavour_library(flavour),
       "--instr-profile", merged,   "--summary-only"};
   const auto totals = nlohmann::json::parse(output_of(command));
   command.back() = "--format=lcov";

@@ -51,14 +51,16 @@ const Libqemu* load(const support::Path& path) {
 }
 
 /// For QEMU's "'igb' is not a valid device model name".
-std::string advice_on(std::string_view error) {
+std::string advice_on(std::string_view error, const support::Path& library) {
   const std::size_t end = error.find("' is not a valid device model name");
   if (end == std::string_view::npos) {
     return "";
   }
   const std::size_t start = error.rfind('\'', end - 1) + 1;
+  const support::Path folder = library.parent_path();
   return "; this build leaves it out, so " +
-         how_to_add(std::string(error.substr(start, end - start)));
+         how_to_add(std::string(error.substr(start, end - start)),
+                    folder == support::qemu_folder() ? "" : folder.filename());
 }
 
 }  // namespace
@@ -102,7 +104,7 @@ void Machine::boot(std::vector<std::string> arguments) {
       }
     }
     throw proxy::UserError("QEMU did not start: " + proxy::printable(reason) +
-                           advice_on(reason));
+                           advice_on(reason, path_));
   }
 }
 

@@ -1,9 +1,6 @@
 #include "harness/support/installation.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
-
-#include <csignal>
 
 #include "harness/support/process.h"
 #include "proxy/error.h"
@@ -34,12 +31,6 @@ Path find_program_folder() {
   return start;
 }
 
-/// The build folder, or PREFIX/lib/ringside.
-const Path& program_folder() {
-  static const Path found = find_program_folder();
-  return found;
-}
-
 /// The checkout, or PREFIX/share/ringside.
 Path data_folder() {
   return is_installed() ? canonical(program_folder() / "share")
@@ -49,6 +40,11 @@ Path data_folder() {
 }  // namespace
 
 void host_targets_in_this_program() { hosts_own_targets = true; }
+
+const Path& program_folder() {
+  static const Path found = find_program_folder();
+  return found;
+}
 
 bool is_installed() { return is_symlink(program_folder() / "share"); }
 
@@ -64,32 +60,6 @@ Path hosted_runtime() { return program_folder() / "libringside-hosted.so"; }
 
 Path corpus_folder(const std::string& target) {
   return data_folder() / "corpus" / target;
-}
-
-Path qemu_folder() { return program_folder() / "qemu"; }
-
-Path flavour_library(const std::string& flavour) {
-  return qemu_folder() / (flavour + ".so");
-}
-
-void ensure_flavour(const std::string& flavour) {
-  if (flavour.empty() || exists(flavour_library(flavour))) {
-    return;
-  }
-  if (is_installed()) {
-    throw proxy::HarnessError(
-        fmt::format("QEMU's {} flavour is not installed; {}", flavour,
-                    how_to_build("--flavour " + flavour)));
-  }
-  Child build({
-      .arguments = {data_folder() / "scripts/build", "--flavour", flavour},
-      .fds = {{STDOUT_FILENO, STDERR_FILENO}},
-      .orphan_signal = SIGINT,
-      .own_group = false,
-  });
-  if (build.wait() != 0) {
-    throw proxy::HarnessError("could not build QEMU's " + flavour + " flavour");
-  }
 }
 
 Path qemu_source(const std::string& recorded) {

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "harness/support/files.h"
+#include "harness/support/qemu_builds.h"
 
 // Where Ringside's other parts are, found from the running program. They lie
 // either in a checkout's build folder or under a prefix, which may be moved.
@@ -14,6 +15,8 @@ namespace ringside::support {
 void host_targets_in_this_program();
 
 bool is_installed();
+/// The build folder, or PREFIX/lib/ringside.
+const Path& program_folder();
 
 /// The program that hosts a target. The sanitized one has AddressSanitizer's
 /// runtime linked in, which a sanitized libqemu needs.
@@ -24,15 +27,6 @@ Path hosted_runtime();
 
 /// The start inputs of a built-in target. It need not exist.
 Path corpus_folder(const std::string& target);
-
-/// Holds each flavour of QEMU.
-Path qemu_folder();
-/// A flavour of libqemu, named as scripts/build names it.
-Path flavour_library(const std::string& flavour);
-
-/// Builds the flavour if this is its first use. An installed Ringside cannot,
-/// and throws HarnessError.
-void ensure_flavour(const std::string& flavour);
 
 /// Where one of QEMU's sources is now, given its path when it was compiled.
 Path qemu_source(const std::string& recorded);

@@ -6,6 +6,7 @@ hot_sources += files(
   'mapping.cc',
   'note.cc',
   'process.cc',
+  'qemu_builds.cc',
   'replacement.cc',
   'resource_limits.cc',
 )

@@ -16,6 +16,17 @@ struct Build {
   /// The bugs that the test suite plants.
   bool planted_bugs = false;
   bool sanitize = false;
+  /// As `--qemu` gives it. Empty if it was not given.
+  std::string qemu;
+  /// Whether what a target file says of these is passed over.
+  bool overrides_file = false;
+
+  /// Empty for the default build.
+  [[nodiscard]] std::string qemu_name() const;
+  /// Whether any flag has asked for a QEMU.
+  [[nodiscard]] bool is_chosen() const {
+    return known_bugs || planted_bugs || sanitize || !qemu.empty();
+  }
 };
 
 /// A target as the command line names it.
@@ -46,7 +57,8 @@ struct Options {
   [[nodiscard]] std::map<std::string, std::vector<std::string>> all_settings()
       const;
   /// The flavour of libqemu that these ask for, from its plain one.
-  [[nodiscard]] std::string flavour(const std::string& plain) const;
+  [[nodiscard]] std::string flavour(const std::string& plain,
+                                    std::string_view more_traits = "") const;
   /// The command-line arguments that give these options again. More may follow.
   [[nodiscard]] std::vector<std::string> arguments() const;
 };

@@ -44,6 +44,7 @@ inline constexpr Setting kAllow{
 inline constexpr Setting kKnownBugs{"known_bugs", Setting::Type::kSwitch};
 inline constexpr Setting kPlantedBugs{"planted_bugs", Setting::Type::kSwitch};
 inline constexpr Setting kSanitize{"sanitize", Setting::Type::kSwitch};
+inline constexpr Setting kQemuBuild{"qemu_build"};
 /// What follows `--`.
 inline constexpr Setting kCommand{
     .key = "command", .type = Setting::Type::kCommand, .effect = "run"};

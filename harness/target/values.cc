@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 #include "harness/support/process.h"
+#include "harness/support/qemu_builds.h"
 #include "harness/support/shell.h"
 #include "harness/target/trust.h"
 #include "proxy/error.h"
@@ -183,10 +184,19 @@ void Values::set(const Setting& setting,
 }
 
 Options Values::applied_to(Options options) const {
-  options.build.known_bugs |= is_on(kKnownBugs);
-  options.build.planted_bugs |= is_on(kPlantedBugs);
-  // Lines and branches are the same without sanitizers, which saves a flavour.
-  options.build.sanitize |= is_on(kSanitize) && !options.profile;
+  if (!options.build.overrides_file) {
+    options.build.known_bugs |= is_on(kKnownBugs);
+    options.build.planted_bugs |= is_on(kPlantedBugs);
+    // Lines and branches are the same without sanitizers, which saves a
+    // flavour.
+    options.build.sanitize |= is_on(kSanitize) && !options.profile;
+  }
+  if (const YamlNode* name = find(kQemuBuild)) {
+    if (!support::is_name_of_a_build(name->scalar)) {
+      name->fail(proxy::excerpt(name->scalar) + " cannot name a build of QEMU");
+    }
+    options.build.qemu = name->scalar;
+  }
   options.allow = find(kAllow) != nullptr ? paths(kAllow) : options.allow;
   return options;
 }
@@ -213,7 +223,9 @@ void Values::save(const Path& folder) const {
   root["kind"] = kind_;
   for (const Setting& setting : settings_) {
     if (find(setting) != nullptr &&
-        (setting.type != Type::kSwitch || is_on(setting))) {
+        (setting.type != Type::kSwitch || is_on(setting)) &&
+        (setting.key != kQemuBuild.key ||
+         text(setting) != support::kDefaultQemu)) {
       root[std::string(setting.key)] = setting.type < Type::kPaths
                                            ? YAML::Node(text(setting))
                                            : YAML::Node(list(setting));

@@ -1,7 +1,7 @@
 #include "proxy/qtest/export.h"
 #include "proxy/platform/pci_config.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
@@ -59,6 +59,13 @@ std::vector<std::string> shell_options(
   return options;
 }
 
+std::vector<std::string> invocation(const std::vector<std::string>& arguments) {
+  std::vector<std::string> parts = shell_options(arguments);
+  parts.insert(parts.begin(),
+               {"qemu-system-x86_64", "-display none", "-machine accel=qtest"});
+  return parts;
+}
+
 /// Fills lines with `parts`, which it never splits.
 std::vector<std::string> wrap(const std::vector<std::string>& parts,
                               std::size_t columns) {
@@ -71,20 +78,6 @@ std::vector<std::string> wrap(const std::vector<std::string>& parts,
     }
   }
   return lines;
-}
-
-/// One line that can neither end nor continue a comment, in sh or in C.
-std::string comment_text(std::string_view title) {
-  std::string text;
-  for (const char c : printable(title)) {
-    const std::string pair = {text.empty() ? ' ' : text.back(), c};
-    if (pair == "*/" || pair == "/*" || pair == "??") {
-      text += ' ';
-    }
-    text += c == '\n' || c == '\t' ? ' ' : c;
-  }
-  text.erase(text.find_last_not_of("\\ ") + 1);
-  return text.empty() ? "Reproducer" : text;
 }
 
 /// Whether a device could see `command`, and so start work of its own.
@@ -250,6 +243,24 @@ int main(int argc, char **argv)
 
 }  // namespace
 
+std::string comment_text(std::string_view title) {
+  std::string text;
+  for (const char c : printable(title)) {
+    const std::string pair = {text.empty() ? ' ' : text.back(), c};
+    if (pair == "*/" || pair == "/*" || pair == "??") {
+      text += ' ';
+    }
+    text += c == '\n' || c == '\t' ? ' ' : c;
+  }
+  text.erase(text.find_last_not_of("\\ ") + 1);
+  return text.empty() ? "Reproducer" : text;
+}
+
+std::string to_command_line(const std::vector<std::string>& arguments) {
+  return fmt::to_string(
+      fmt::join(wrap(invocation(arguments), kColumns), " \\\n  "));
+}
+
 std::string to_shell_script(const std::vector<std::string>& arguments,
                             const Commands& commands, std::string_view title,
                             Pacing pacing) {
@@ -260,9 +271,8 @@ std::string to_shell_script(const std::vector<std::string>& arguments,
       "#!/bin/sh\n# {}\n#\n"
       "# If QEMU survives, it waits for more commands; end it with Ctrl-C.\n",
       comment_text(title));
-  std::vector<std::string> parts = shell_options(arguments);
-  parts.insert(parts.begin(), {"cat << EOF | qemu-system-x86_64",
-                               "-display none", "-machine accel=qtest"});
+  std::vector<std::string> parts = invocation(arguments);
+  parts.front().insert(0, "cat << EOF | ");
   if (std::find(wait.begin(), wait.end(), true) != wait.end()) {
     script += fmt::format(
         "# QEMU reads {} bytes in each turn of its main loop, so a line padded "

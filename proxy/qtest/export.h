@@ -19,6 +19,12 @@ enum class Pacing {
   kAtOnce,   ///< Plainer, for commands known to fail with no settling between.
 };
 
+/// One line that can neither end nor continue a comment, in sh or in C.
+std::string comment_text(std::string_view title);
+
+/// QEMU with its options, for `sh`, but for `-qtest`.
+std::string to_command_line(const std::vector<std::string>& arguments);
+
 /// The `cat << EOF | qemu-system-x86_64 ... -qtest stdio` script, for `sh`.
 /// parse_report reads it back to `make_inert(arguments)` and `commands`.
 std::string to_shell_script(const std::vector<std::string>& arguments,

@@ -15,12 +15,12 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from qemu_build.support import PROJECT, cache_dir, run, say
+from qemu_build.support import PROJECT, cache_dir, llvm, run, say
 
 from . import batches
 from .units import Unit, known_units, text_of
 
-TIDY = "clang-tidy-16"
+TIDY = llvm("clang-tidy")
 CONFIG = PROJECT / ".clang-tidy"
 
 

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
-from . import debian
-from .flavours import ARCHITECTURES
+from . import progress
+from .flavours import ARCHITECTURES, DEVICE_ARCHITECTURES
 from .source import Source
 from .support import (
     COMPILER,
     PATCHES,
+    USE_LLD,
     cache_dir,
     digest,
     run,
@@ -32,7 +33,7 @@ COMMON_OPTIONS = (
     "--disable-werror",
     "--enable-pixman",
     "--enable-trace-backends=nop",
-    "--extra-ldflags=-fuse-ld=lld-16",
+    f"--extra-ldflags={USE_LLD}",
 )
 
 # What the devices in qemu-patches/devices depend on.
@@ -45,12 +46,9 @@ DEVICE_OPTIONS = (
     "--enable-vhost-user",
 )
 
+STORAGE_DAEMON_OPTIONS = ("--enable-vhost-user-blk-server", "--enable-tools")
+
 LIBRARY_OPTIONS = (
-    "--target-list=" + ",".join(f"{name}-softmmu" for name in ARCHITECTURES),
-    *(f"--with-devices-{name}=ringside" for name in ARCHITECTURES),
-    *DEVICE_OPTIONS,
-    "--enable-vhost-user-blk-server",
-    "--enable-tools",
     "--disable-debug-info",
     "--extra-cflags=-gline-tables-only -gdwarf-4 -fno-semantic-interposition",
     "-Db_staticpic=true",
@@ -87,29 +85,30 @@ def _split_flags(command: str) -> tuple[str, ...]:
 
 class Base:
     def __init__(self, source: Source, options: Sequence[str]) -> None:
+        """Configures it, unless that has been done."""
         self.source = source
-        self._options = [*COMMON_OPTIONS, *options]
-        key = digest([str(source.tree), *self._options])
+        options = [*COMMON_OPTIONS, *options]
+        key = digest([str(source.tree), *options])
         self.folder = cache_dir() / f"qemu-{source.version}-{key}"
-
-    def build(self, programs: Sequence[str]) -> None:
-        """Resumes where an interrupted build stopped."""
-        environment = debian.build_tools()
+        self._environment = source.meson_environment()
         for devices in (PATCHES / "devices").glob("*.mak"):
             folder = f"configs/devices/{devices.stem}-softmmu"
             write_if_changed(
-                self.source.tree / folder / "ringside.mak", devices.read_text()
+                source.tree / folder / "ringside.mak", devices.read_text()
             )
         configured = self.folder / "configured"
         if not configured.exists():
-            say(f"Configuring QEMU {self.source.version}")
+            say(f"Configuring QEMU {source.version}")
             self.folder.mkdir(parents=True, exist_ok=True)
-            run([self.source.tree / "configure", *self._options],
-                cwd=self.folder, env=environment)
+            run([source.tree / "configure", *options], cwd=self.folder,
+                env=self._environment)
             configured.touch()
-        if not all((self.folder / name).exists() for name in programs):
-            say("Compiling QEMU (about 8 minutes on two cores; it is cached)")
-        run(["ninja", "--quiet", *programs], cwd=self.folder, env=environment)
+        self.build(["build.ninja"])
+
+    def build(self, targets: Sequence[str]) -> None:
+        """Resumes where an interrupted build stopped."""
+        progress.ninja(f"QEMU {self.source.version}", targets, self.folder,
+                       self._environment)
 
     @cached_property
     def _commands(self) -> dict[str, dict[str, str]]:
@@ -137,6 +136,7 @@ class Base:
     def configs(self, architecture: str) -> set[str]:
         """The CONFIG_ names that are on."""
         names = (f"{architecture}-softmmu-config-devices.h", "config-host.h")
+        self.build(names[:1])
         text = "".join((self.folder / name).read_text() for name in names)
         return set(re.findall(r"^#define (CONFIG_\w+)", text, re.M))
 
@@ -150,7 +150,8 @@ class Base:
         members = [
             member
             for archive in archives
-            for member in run(["ar", "t", archive], cwd=self.folder).split()
+            for member in self.link_command(archive)
+            if member.endswith(".o")
         ]
         return Link(
             objects=tuple(w for w in words if w.endswith(".o")),
@@ -159,3 +160,16 @@ class Base:
                 w for w in words if w.endswith(".so") or w.startswith("-l")
             ),
         )
+
+
+def for_libraries(source: Source) -> Base:
+    """Only the default series has more to give than devices."""
+    is_whole = source.is_default_series
+    names = ARCHITECTURES if is_whole else DEVICE_ARCHITECTURES
+    return Base(source, [
+        "--target-list=" + ",".join(f"{name}-softmmu" for name in names),
+        *(f"--with-devices-{name}=ringside" for name in names),
+        *DEVICE_OPTIONS,
+        *(STORAGE_DAEMON_OPTIONS if is_whole else ()),
+        *LIBRARY_OPTIONS,
+    ])

@@ -45,7 +45,7 @@ def _files(tree: Path) -> Iterator[str]:
 
 class Edits:
     def __init__(self, base: Base, tree: Path) -> None:
-        """Raises NeedsOwnBuild. The base must have been built."""
+        """Raises NeedsOwnBuild."""
         self.tree = tree
         self._base = base
         self._generated = base.folder / "ringside" / f"for-{tree.name}"
@@ -127,6 +127,7 @@ class Edits:
             self._endings.append(Path(output).name)
 
     def _find_stale(self) -> set[str]:
+        self._base.build([f"qemu-system-{name}" for name in ARCHITECTURES])
         listing = run(["ninja", "-t", "deps"], cwd=self._base.folder)
         endings = [f"/{ending}\n" for ending in self._endings]
         return {

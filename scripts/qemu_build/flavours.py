@@ -43,6 +43,10 @@ SANITIZE = (
     "-O1",
 )
 
+# With vm.mmap_rnd_bits=32, a position-independent program may be put where
+# LLVM 16's AddressSanitizer has its heap.
+SANITIZED_PROGRAM = ("-fsanitize=address,undefined", "-no-pie")
+
 # What a guest's input can reach, besides the instrumented device files.
 SANITIZED_FILES = (
     "audio/*.c", "block/block-backend.c", "block/io.c", "hw/block/*.c",
@@ -57,6 +61,8 @@ SANITIZED_FILES = (
 # with it. A role's sources are in the folder of its name in qemu-patches/src.
 PLAIN = {"x86_64": ("x86_64", "device"), "arm": ("arm", "firmware")}
 ARCHITECTURES = tuple(dict.fromkeys(name for name, _ in PLAIN.values()))
+DEVICE_ARCHITECTURES = tuple(name for name, role in PLAIN.values()
+                             if role == "device")
 
 
 @dataclass(frozen=True)
@@ -70,7 +76,10 @@ class Flavour:
     """QEMU's own program, with none of our hooks, in place of a library."""
     sanitized: bool
     profiled: bool
-    patches: tuple[Path, ...]
+    hooks: tuple[Path, ...]
+    """Patches that it cannot do without."""
+    bugs: tuple[Path, ...]
+    """Patches that put a bug in. One that does not fit is left out."""
     shortcuts: tuple[Path, ...]
     """Patches that only save time, and are left out if they do not fit."""
 
@@ -102,12 +111,13 @@ def parse(name: str) -> Flavour:
             f" then any of +{', +'.join(TRAITS)}"
         )
     architecture, role = PLAIN[plain]
-    folders = [PATCH_FOLDERS[t] for t in traits if t in PATCH_FOLDERS]
-    shortcuts = []
-    if "stock" not in traits:
-        if role == "device":
-            shortcuts = sorted((PATCHES / "shortcuts").glob("*.patch"))
-        folders.insert(0, PATCHES / "hooks" / plain)
+
+    def patches_in(*folders: Path) -> tuple[Path, ...]:
+        return tuple(p for f in folders for p in sorted(f.glob("*.patch")))
+
+    def ours(folder: str) -> tuple[Path, ...]:
+        return () if "stock" in traits else patches_in(PATCHES / folder / plain)
+
     return Flavour(
         name=name,
         architecture=architecture,
@@ -115,8 +125,10 @@ def parse(name: str) -> Flavour:
         stock="stock" in traits,
         sanitized="sanitized" in traits,
         profiled="profiled" in traits,
-        patches=tuple(p for f in folders for p in sorted(f.glob("*.patch"))),
-        shortcuts=tuple(shortcuts),
+        hooks=ours("hooks"),
+        bugs=patches_in(*(PATCH_FOLDERS[t] for t in traits
+                          if t in PATCH_FOLDERS)),
+        shortcuts=ours("shortcuts"),
     )
 
 

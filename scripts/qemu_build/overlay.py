@@ -5,16 +5,13 @@ Our own sources are copied into the cache under a hash of their contents, so
 checkouts share it too.
 """
 
-import contextlib
 import fnmatch
 import re
 import shlex
-import shutil
-import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from . import flavours
+from . import flavours, hooks, patches, progress
 from .base import Base, Unit
 from .devices import Additions
 from .edits import Edits
@@ -22,9 +19,11 @@ from .flavours import Flavour
 from .support import (
     COMPILER,
     PATCHES,
-    BuildError,
+    USE_LLD,
     digest,
+    llvm,
     run,
+    say,
     write_if_changed,
 )
 
@@ -33,15 +32,11 @@ rule compile
   command = {COMPILER} $flags -MD -MQ $out -MF $out.d -o $out -c $in $after
   depfile = $out.d
   deps = gcc
-rule link
-  command = {COMPILER} -fuse-ld=lld-16 -o $out.new @$out.rsp && mv $out.new $out
-  rspfile = $out.rsp
-  rspfile_content = $arguments
 """
 
 OUR_FLAGS = ("-Werror", "-Wno-missing-prototypes")
-# A file of QEMU's whose flags suit ours, since it is compiled for one target.
-FLAGS_LIKE = "system/physmem.c"
+# By architecture, a file of QEMU's that is compiled for that target alone.
+FLAGS_LIKE = {"x86_64": "target/i386/cpu.c", "arm": "system/physmem.c"}
 # GLib's state must be restored too, so each library has its own copy.
 STATIC_GLIB = ("-l:libglib-2.0.a", "-lpcre2-8")
 
@@ -64,12 +59,25 @@ def _guard_section(source: str) -> str:
 
 def _target_flags(base: Base, architecture: str) -> tuple[str, ...]:
     units = map(base.unit, base.link(f"qemu-system-{architecture}").objects)
-    return next(unit.flags for unit in units if unit.source == FLAGS_LIKE)
+    return next(unit.flags for unit in units
+                if unit.source == FLAGS_LIKE[architecture])
 
 
-def our_flags(base: Base, architecture: str, root: Path) -> list[str]:
-    """How to compile our sources, which lie under `root`."""
+def _probed(tree: Path) -> list[str]:
+    """The names that compat.h wants defined for this tree."""
+    header = (PATCHES / "src/ringside/compat.h").read_text()
+    return [name
+            for name, file, text in re.findall(r"probe (RS_\w+) (\S+) (.*)",
+                                               header)
+            if (tree / file).exists()
+            and text.encode() in (tree / file).read_bytes()]
+
+
+def our_flags(base: Base, architecture: str, root: Path,
+              tree: Path) -> list[str]:
+    """How to compile our sources, which lie under `root`, for `tree`."""
     return [*_target_flags(base, architecture), *OUR_FLAGS,
+            *(f"-D{name}" for name in _probed(tree)),
             f"-I{root}/include", f"-I{root}/src"]
 
 
@@ -83,6 +91,7 @@ class Overlay:
         self._folder = base.folder / "ringside"
         self._rules = [f"builddir = {_path(self._folder)}", RULES]
         self._with_edges: list[str] = []
+        self._left_out: list[Path] = []
         self._ours = self._copy_our_sources()
         self._patched = self._apply_patches()
         self._instrumented = (
@@ -106,27 +115,14 @@ class Overlay:
 
     def _apply_patches(self) -> dict[str, Path]:
         """Patched copies, by the name of the file that each stands in for."""
-        names = {
-            name
-            for patch in (*self._flavour.patches, *self._flavour.shortcuts)
-            for name in re.findall(r"^\+\+\+ b/(\S+)", patch.read_text(), re.M)
-        }
+        flavour = self._flavour
+        patched = patches.apply(self._edits.tree, flavour.hooks,
+                                [*flavour.bugs, *flavour.shortcuts])
+        self._left_out = patched.left_out
         copies = {}
-        with tempfile.TemporaryDirectory() as scratch:
-            for name in names:
-                Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(self._edits.tree / name, Path(scratch, name))
-            apply = ["patch", "-p1", "--fuzz=0", "--forward", "-i"]
-            for patch in self._flavour.patches:
-                run([*apply, patch], cwd=Path(scratch))
-            for patch in self._flavour.shortcuts:
-                with contextlib.suppress(BuildError):
-                    run([*apply, patch, "--dry-run"], cwd=Path(scratch))
-                    run([*apply, patch], cwd=Path(scratch))
-            for name in names:
-                text = Path(scratch, name).read_text()
-                copies[name] = self._folder / f"source-{digest([text])}" / name
-                write_if_changed(copies[name], text)
+        for name, text in patched.texts.items():
+            copies[name] = self._folder / f"source-{digest([text])}" / name
+            write_if_changed(copies[name], text)
         return copies
 
     def _compile(
@@ -156,7 +152,7 @@ class Overlay:
                       else flavours.SEPARATE_TESTS)
             self._with_edges.append(unit.source)
             after = (
-                "&& llvm-objcopy-16 --rename-section "
+                f"&& {llvm('llvm-objcopy')} --rename-section "
                 f"__sancov_guards={_guard_section(unit.source)} @OUT@"
             )
         if flavour.is_for_speed and _matches(unit.source, flavours.HOT_FILES):
@@ -206,7 +202,8 @@ class Overlay:
     def _library_arguments(self) -> tuple[list[str], list[str]]:
         """Our objects, and the options that make a library of it all."""
         flavour = self._flavour
-        flags = our_flags(self._base, flavour.architecture, self._ours)
+        flags = our_flags(self._base, flavour.architecture, self._ours,
+                          self._edits.tree)
         if self._edits.changes_headers:
             flags = list(self._edits.flags(tuple(flags)))
         sources = [
@@ -221,11 +218,6 @@ class Overlay:
             f"-Wl,--script={self._ours}/src/libqemu.ld",
             f"-Wl,--version-script={self._ours}/src/libqemu.map",
         ]
-        options += sorted({
-            f"-Wl,--wrap={name}"
-            for source in sources
-            for name in re.findall(r"\bWRAP\((\w+)\)", source.read_text())
-        })
         if self._with_edges:
             sources.append(self._edge_table())
         if flavour.sanitized:
@@ -253,31 +245,65 @@ class Overlay:
             for name in sorted(added - {unit.source for unit in units})
         ]
 
+    def _wrap_options(self, sources: dict[str, str],
+                      ours: list[str]) -> list[str]:
+        """`sources` has the source of each of QEMU's objects."""
+        symbols = hooks.read_symbols([*sources, *ours], self._base.folder)
+        wraps = hooks.wrapped(symbols[name] for name in ours)
+        hooks.check(hooks.listed(self._flavour.our_folders), wraps,
+                    {sources[name] or name: symbols[name] for name in sources})
+        return [f"-Wl,--wrap={name}" for name in sorted(wraps)]
+
+    def _make(self, objects: list[str]) -> None:
+        flavour = self._flavour
+        self._base.build([name for name in objects
+                          if not name.startswith("ringside/")])
+        rules = self._folder / f"{flavour.name}.ninja"
+        write_if_changed(rules, "\n".join([*self._rules, ""]))
+        progress.ninja(f"QEMU's {flavour.name} flavour", ["-f", rules],
+                       self._base.folder)
+
+    def _is_fresh(self, output: Path, objects: list[str]) -> bool:
+        return output.exists() and output.stat().st_mtime_ns >= max(
+            (self._base.folder / name).stat().st_mtime_ns for name in objects)
+
+    def _link(self, output: Path, arguments: list[str]) -> None:
+        listing, partial = Path(f"{output}.rsp"), Path(f"{output}.new")
+        listing.write_text(shlex.join(arguments))
+        run([COMPILER, USE_LLD, "-o", partial, f"@{listing}"],
+            cwd=self._base.folder)
+        partial.replace(output)
+        for patch in self._left_out:
+            cost = ("so this flavour lacks that bug"
+                    if patch in self._flavour.bugs
+                    else "which costs only speed")
+            say(f"{patch.name} does not fit this QEMU, {cost}")
+
     def build(self) -> Path:
         flavour = self._flavour
         link = self._base.link(f"qemu-system-{flavour.architecture}")
-        objects = [
-            self._qemu_object(unit)
+        sources = {
+            self._qemu_object(unit): unit.source
             for unit in self._with_our_devices(self._units(link.objects))
             if flavour.stock or unit.source != "system/main.c"
-        ]
-        lazy = list(map(self._qemu_object, self._units(link.lazy_objects)))
+        }
+        lazy = {self._qemu_object(unit): unit.source
+                for unit in self._units(link.lazy_objects)}
         libraries = list(link.libraries)
+        ours: list[str] = []
         if flavour.stock:
-            options = ["-fsanitize=address,undefined"] * flavour.sanitized
+            options = [*flavours.SANITIZED_PROGRAM] * flavour.sanitized
         else:
             ours, options = self._library_arguments()
-            objects += ours
             libraries = [name for name in libraries if "glib" not in name]
             libraries += STATIC_GLIB
-        arguments = [*options, *objects, "-Wl,--start-lib", *lazy,
+        arguments = [*options, *sources, *ours, "-Wl,--start-lib", *lazy,
                      "-Wl,--end-lib", *libraries]
-        output = self._folder / f"{digest(arguments)}-{flavour.file_name}"
-        self._rules.append(
-            f"build {_path(output)}: link {' '.join(objects + lazy)}\n"
-            f"  arguments = {_words(arguments)}\n"
-        )
-        rules = self._folder / f"{flavour.name}.ninja"
-        write_if_changed(rules, "\n".join(self._rules))
-        run(["ninja", "--quiet", "-f", rules], cwd=self._base.folder)
+        key = digest([*arguments, hooks.LIST])
+        output = self._folder / f"{key}-{flavour.file_name}"
+        objects = [*sources, *lazy, *ours]
+        self._make(objects)
+        if not self._is_fresh(output, objects):
+            wraps = self._wrap_options(sources | lazy, ours) if ours else []
+            self._link(output, [*wraps, *arguments])
         return output

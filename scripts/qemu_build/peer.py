@@ -5,14 +5,14 @@ from pathlib import Path
 from . import flavours
 from .base import DEVICE_OPTIONS, Base
 from .source import Source
-from .support import COMPILER, point_link, run
+from .support import COMPILER, llvm, point_link, run
 
 NAME = "peer"
 PROGRAM = "qemu-fuzz-x86_64"
 OPTIONS = (
     "--target-list=x86_64-softmmu",
     "--with-devices-x86_64=ringside",
-    "--cxx=clang++-16",
+    f"--cxx={llvm('clang++')}",
     "--enable-fuzzing",
     *DEVICE_OPTIONS,
     "--disable-debug-info",

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from .base import Base
-from .support import digest, point_link, run
+from .support import USE_LLD, digest, point_link, run
 
 NAME = "storage-daemon"
 PROGRAM = "storage-daemon/qemu-storage-daemon"
@@ -34,7 +34,7 @@ def _link(qemu: Base, output: Path) -> None:
         return copy
 
     partial = output.with_suffix(".partial")
-    run([COMPILER, "-fuse-ld=lld-16", "-o", partial,
+    run([COMPILER, USE_LLD, "-o", partial,
          *map(instrument, link.objects),
          "-Wl,--start-lib", *map(instrument, link.lazy_objects),
          "-Wl,--end-lib", *link.libraries],

@@ -10,7 +10,16 @@ from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[2]
 PATCHES = PROJECT / "qemu-patches"
-COMPILER = "clang-16"
+LLVM = subprocess.check_output([PROJECT / "scripts/llvm-version"],
+                               text=True).strip()
+
+
+def llvm(tool: str) -> str:
+    return f"{tool}-{LLVM}"
+
+
+COMPILER = llvm("clang")
+USE_LLD = f"-fuse-ld={llvm('lld')}"
 
 
 class BuildError(Exception):

@@ -5,7 +5,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from qemu_build import devices, flavours, recipes, support
+from qemu_build import (debian, devices, flavours, hooks, patches, recipes,
+                        source, support)
 
 TREE = {
     "hw/misc/meson.build": """
@@ -35,23 +36,56 @@ class Flavours(unittest.TestCase):
         self.assertEqual(device.architecture, "x86_64")
         self.assertEqual(device.our_folders, ("runtime", "device"))
         self.assertFalse(device.is_for_speed)
-        self.assertEqual({patch.parent.name for patch in device.patches},
+        self.assertEqual({patch.parent.name for patch in device.bugs},
                          {"known-bugs"})
         firmware = flavours.parse("arm")
         self.assertEqual(firmware.our_folders, ("runtime", "firmware"))
-        self.assertTrue(firmware.patches)
-        self.assertEqual(firmware.shortcuts, ())
+        self.assertTrue(firmware.hooks)
+        self.assertEqual(firmware.bugs, ())
 
     def test_a_stock_flavour_has_none_of_our_patches(self):
         for plain in flavours.PLAIN:
             stock = flavours.parse(f"{plain}+stock")
-            self.assertEqual(stock.patches + stock.shortcuts, ())
+            self.assertEqual(stock.hooks + stock.shortcuts, ())
             self.assertEqual(stock.file_name, stock.name)
 
     def test_an_unknown_name_is_refused_with_the_choices(self):
         for name in ("riscv", "arm+fast", ""):
             with self.assertRaisesRegex(support.BuildError, "x86_64 or arm"):
                 flavours.parse(name)
+
+
+class Versions(unittest.TestCase):
+    def test_packages_are_ordered_by_qemus_version(self):
+        order = ["1:10.2.2+ds-1", "1:11.0.0~rc2+ds-1", "1:11.0.0+ds-1",
+                 "1:11.1.4+ds-1~bpo13+2", "1:11.10.0+ds-1"]
+        self.assertEqual(sorted(order[::-1], key=debian.numbers_of), order)
+
+    def test_work_on_the_next_release_is_not_of_the_default_series(self):
+        for version, expected in (("10.0.13", True), ("10.0.50", False),
+                                  ("10.1.0", False), ("12.0.0", False)):
+            self.assertEqual(source.Source(Path(), version).is_default_series,
+                             expected)
+
+
+class Hooks(unittest.TestCase):
+    HOOKS = [hooks.Hook(("old_copy", "copy"), ("hw/*",))]
+
+    def check(self, wraps, caller="hw/disk.c"):
+        hooks.check(self.HOOKS, wraps, {
+            "util/copy.c": hooks.Symbols(defined={"copy", "move"}),
+            caller: hooks.Symbols(used={"copy", "malloc"})})
+
+    def test_each_way_to_lose_one_is_named(self):
+        self.check({"copy", "malloc"})
+        for arguments, cause in (
+            (({"malloc"},), "old_copy: none of our sources wraps it"),
+            (({"old_copy"},), "old_copy: no file of hw/"),
+            (({"copy"}, "net/tap.c"), "copy: no file of hw/"),
+            (({"copy", "move"},), "move: hooks.txt does not list it"),
+        ):
+            with self.assertRaisesRegex(support.BuildError, cause):
+                self.check(*arguments)
 
 
 class InATree(unittest.TestCase):
@@ -81,6 +115,28 @@ class InATree(unittest.TestCase):
                             ("loose", "no meson.build has it")):
             with self.assertRaisesRegex(support.BuildError, cause):
                 devices.find(self.tree, [name], set())
+
+    def test_a_patch_that_does_not_fit_is_left_out_whole_or_refused(self):
+        patch = self.tree / "two.patch"
+        patch.write_text("".join(
+            f"--- a/{name}\n+++ b/{name}\n@@ -1 +1 @@\n-old\n+new\n"
+            for name in "ab"))
+        for name in "ab":
+            (self.tree / name).write_text("old\n")
+        self.assertEqual(patches.apply(self.tree, [], [patch]),
+                         patches.Patched({"a": "new\n", "b": "new\n"}, []))
+        (self.tree / "b").unlink()
+        self.assertEqual(patches.apply(self.tree, [], [patch]),
+                         patches.Patched({}, [patch]))
+        with self.assertRaisesRegex(support.BuildError, "two.patch does not"):
+            patches.apply(self.tree, [patch], [])
+
+    def test_a_tree_that_is_too_old_or_no_qemu_is_refused(self):
+        for version, cause in (("9.2.4", "10.0 or later"),
+                               ("../x", "holds no version")):
+            (self.tree / "VERSION").write_text(version)
+            with self.assertRaisesRegex(support.BuildError, cause):
+                source.prepare(self.tree)
 
     def test_an_unchanged_file_keeps_its_time(self):
         file = self.tree / "hw/misc/keys.c"

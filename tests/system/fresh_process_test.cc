@@ -27,17 +27,8 @@ struct Subject {
 
 const Subject kSubjects[] = {
     {"virtio_blk", {"virtio-blk", "--known-bugs"}, 60'000, 250, 50, true},
-    {"firmware",
-     {"/usr/share/firmware-microbit-micropython/firmware.hex"},
-     15'000,
-     100,
-     0},
-    {"board",
-     {"/usr/share/firmware-microbit-micropython/firmware.hex", "--board",
-      "microbit"},
-     1'000,
-     20,
-     0},
+    {"firmware", {kMicroPython}, 15'000, 100, 0},
+    {"board", {kMicroPython, "--board", "microbit"}, 1'000, 20, 0},
 };
 
 struct Case {

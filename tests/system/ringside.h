@@ -20,6 +20,12 @@ using Environment = std::map<std::string, std::string>;
 inline const Path kSource = RINGSIDE_SOURCE_DIR;
 inline const Path kBuild = RINGSIDE_BUILD_DIR;
 inline const Path kRingside = kBuild / "ringside";
+inline const Path kMicroPython =
+    kBuild / "images/firmware-microbit-micropython/usr/share" /
+    "firmware-microbit-micropython/firmware.hex";
+/// Of the LLVM that compiles this.
+inline const std::string kLlvm = std::to_string(__clang_major__);
+inline const std::string kClang = "clang-" + kLlvm;
 
 /// How a program ended.
 struct Result {

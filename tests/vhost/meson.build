@@ -1,12 +1,13 @@
 # The test backend, plain, with AFL++'s edges, and with AddressSanitizer too.
 # Its rings are in a shared library, as SPDK's can be.
+clang = find_program('clang-' + llvm)
 afl_cc = find_program('afl-clang-fast')
 backend_flags = ['-D_GNU_SOURCE', '-g', '-O1', '-Wall', '-Werror', '-I@SOURCE_ROOT@']
 vhost_backends = []
 foreach name, compiler : {
   'backend': [afl_cc],
-  'backend-plain': ['clang-16'],
-  'backend-sanitized': ['clang-16', '-fsanitize=address'],
+  'backend-plain': [clang],
+  'backend-sanitized': [clang, '-fsanitize=address'],
 }
   rings = custom_target(
     input: 'backend_rings.c',
@@ -33,7 +34,7 @@ vhost_backends += custom_target(
   input: ['backend.c', 'backend_rings.c'],
   output: 'backend-static',
   depend_files: 'backend.h',
-  command: ['clang-16', backend_flags, '-static', '@INPUT@', '-o', '@OUTPUT@'],
+  command: [clang, backend_flags, '-static', '@INPUT@', '-o', '@OUTPUT@'],
 )
 alias_target('vhost-backends', vhost_backends)
 

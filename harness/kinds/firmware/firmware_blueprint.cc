@@ -72,10 +72,10 @@ FirmwareBlueprint::FirmwareBlueprint(const target::Options& options, Path file,
       file_(std::move(file)),
       firmware_(std::move(firmware)) {
   notes_ = firmware_.warnings;
-  if (options.build.sanitize || options.build.known_bugs ||
-      options.build.planted_bugs) {
+  if (options.build.is_chosen()) {
     notes_.emplace_back(
-        "--sanitize and --known-bugs choose a build of QEMU's devices, and "
+        "--qemu, --sanitize and --known-bugs choose a build of QEMU's devices, "
+        "and "
         "change nothing for firmware");
   }
 }

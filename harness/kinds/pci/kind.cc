@@ -17,7 +17,8 @@ constexpr target::Setting kSettings[] = {kName,
                                          kCoverage,
                                          target::kKnownBugs,
                                          target::kPlantedBugs,
-                                         target::kSanitize};
+                                         target::kSanitize,
+                                         target::kQemuBuild};
 
 struct EmbeddedFile {
   const char* name;

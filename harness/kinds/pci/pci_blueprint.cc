@@ -62,13 +62,14 @@ Words with_defaults(const proxy::Platform& platform, const Words& given) {
   return words;
 }
 
-void check_known(const Words& words, const std::string& added) {
+void check_known(const Words& words, const std::string& added,
+                 const std::string& build) {
   for (const std::string& value : values_of(words, "-device --device")) {
     const auto name = qtest::Properties(value, "driver").require("driver");
     if (qtest::device_kind(name, added) == qtest::DeviceKind::kUnknown) {
       throw proxy::UserError(fmt::format(
           "{} is not known to stay inside QEMU; if you trust that it does, {}",
-          proxy::excerpt(name), qemu::how_to_add(name)));
+          proxy::excerpt(name), qemu::how_to_add(name, build)));
     }
   }
 }
@@ -80,8 +81,9 @@ PciBlueprint::PciBlueprint(const target::Options& options,
     : DeviceBlueprint(options, values, proxy::pci::kFormatName, proxy::kQ35,
                       values.list(kCoverage)),
       is_built_in_(values.find(kSummary) != nullptr) {
-  const std::string added = qemu::added_devices();
-  check_known(values.list(kQemu), added);
+  const std::string build = this->options().build.qemu_name();
+  const std::string added = qemu::added_devices(build);
+  check_known(values.list(kQemu), added, build);
   qtest::InertOptions inert =
       qtest::make_inert(with_defaults(platform_, values.list(kQemu)), added);
   values_.set(kQemu, inert.arguments);

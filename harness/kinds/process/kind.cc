@@ -228,9 +228,10 @@ std::unique_ptr<target::Blueprint> open(const Options& options,
                         ? "expected 'command: [PROGRAM, ARGUMENTS...]'"
                         : "name the program: process -- COMMAND ARGUMENTS...");
   }
-  if (options.build.sanitize || options.build.known_bugs) {
+  if (options.build.is_chosen()) {
     throw UserError(
-        "--sanitize and --known-bugs choose a QEMU; build the program itself "
+        "--qemu, --sanitize and --known-bugs choose a QEMU; build the program "
+        "itself "
         "with a sanitizer");
   }
   return std::make_unique<ProcessBlueprint>(options, values);

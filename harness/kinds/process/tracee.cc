@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 #include <sched.h>
 #include <sys/mman.h>
-#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
@@ -20,6 +19,7 @@
 #include <cstring>
 
 #include "harness/native/thread.h"
+#include "harness/sandbox/addresses.h"
 #include "harness/support/fd.h"
 #include "harness/support/mapping.h"
 #include "proxy/error.h"
@@ -72,9 +72,11 @@ struct Failure {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   std::uint8_t go = 0;
   try {
-    if (!support::read_all(gate, {&go, 1}) ||
-        personality(ADDR_NO_RANDOMIZE) < 0) {
-      throw HarnessError::from_errno("turning address randomisation off");
+    if (!support::read_all(gate, {&go, 1})) {
+      throw HarnessError::from_errno("waiting for the tracer");
+    }
+    if (!sandbox::fix_addresses()) {
+      throw HarnessError(sandbox::kHowToFixAddresses);
     }
     if (launch.set_up) {
       launch.set_up();

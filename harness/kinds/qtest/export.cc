@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "harness/findings/minimize.h"
+#include "harness/kinds/qtest/bug_report.h"
 #include "harness/kinds/qtest/qtest_blueprint.h"
 #include "harness/kinds/qtest/qtest_target.h"
+#include "harness/support/installation.h"
 #include "harness/worker/worker.h"
 #include "proxy/error.h"
 #include "proxy/qtest/binary.h"
@@ -23,58 +25,149 @@ constexpr std::chrono::seconds kMinimizeLimit{30};
 /// QEMU's main loop turns after each read of this much from a pipe.
 constexpr std::size_t kPipeChunk = 1024;
 
+/// An input as commands.
 struct Reproducer {
+  Execution original;
+  std::string qemu_version;
   std::vector<std::string> arguments;
-  qtest::Commands commands;
-  std::string title = "Commands that do not fail";
+  /// All that the input does, with each kHostActs.
+  qtest::Commands transcript;
+  std::optional<HostSide> host;
+  /// The qtest commands alone, and the fewest of them that fail alike.
+  qtest::Commands all;
+  std::optional<qtest::Commands> fewest;
   qtest::Pacing pacing = qtest::Pacing::kSettled;
-  std::vector<std::string> notes;
+
+  [[nodiscard]] bool fails() const { return is_finding(original.verdict); }
+  [[nodiscard]] std::string title() const {
+    return fails() ? original.title : "Commands that do not fail";
+  }
 };
+
+struct Script {
+  std::string text;
+  std::string command_line;
+  /// How many it pipes into QEMU. Nothing if a program sends them.
+  std::optional<std::size_t> commands;
+};
+
+void cut_down(const target::Blueprint& blueprint, const StockMachine& machine,
+              Reproducer& reproducer) {
+  // A worker reads its target from a file.
+  const support::TemporaryFolder folder;
+  target::Options options = blueprint.options();
+  options.target = folder.path();
+  options.settings.clear();
+  const QtestBlueprint stock(options, machine.arguments);
+  stock.save(folder.path());
+  worker::Worker checker(stock);
+  target::Input script{qtest::encode(reproducer.all)};
+  if (checker.explain(script).title != reproducer.original.title) {
+    return;
+  }
+  script =
+      findings::minimize(checker, script, reproducer.original, kMinimizeLimit);
+  reproducer.fewest = qtest::decode(script.bytes);
+  if (!needs_settling(checker.explain(script)) &&
+      stock.format().to_text(script.bytes).size() <= kPipeChunk) {
+    reproducer.pacing = qtest::Pacing::kAtOnce;
+  }
+}
 
 Reproducer make_reproducer(const target::Blueprint& blueprint,
                            const StockMachine& machine, target::Input input) {
-  Reproducer reproducer{machine.arguments};
   worker::Worker worker(blueprint);
-  const Execution original = worker.explain(input);
-  const bool fails = is_finding(original.verdict);
-  if (fails) {
-    input = findings::minimize(worker, input, original, kMinimizeLimit);
+  Reproducer reproducer{worker.explain(input), worker.identity().qemu_version,
+                        machine.arguments};
+  if (reproducer.fails()) {
+    input =
+        findings::minimize(worker, input, reproducer.original, kMinimizeLimit);
   }
-  target::Input script{worker.transcribe(input)};
-  if (fails) {
-    reproducer.title = original.title;
+  reproducer.all = reproducer.transcript =
+      qtest::decode(worker.transcribe(input));
+  const std::string firmware(machine.platform.firmware_folder);
+  reproducer.arguments.insert(reproducer.arguments.end(), {"-L", firmware});
+  if (machine.host_side) {
+    std::erase(reproducer.all, kHostActs);
+    std::vector<std::string>& arguments =
+        reproducer.host.emplace(machine.host_side(input)).arguments;
+    arguments.insert(arguments.end(), {"-L", firmware});
   }
-  if (!machine.obstacle.empty()) {
-    reproducer.notes.push_back(machine.obstacle);
-  } else if (fails) {
-    // A worker reads its target from a file.
-    const support::TemporaryFolder folder;
-    target::Options options = blueprint.options();
-    options.target = folder.path();
-    options.settings.clear();
-    const QtestBlueprint stock(options, reproducer.arguments);
-    stock.save(folder.path());
-    worker::Worker checker(stock);
-    if (checker.explain(script).title != original.title) {
-      reproducer.notes.emplace_back(
-          "the export does not fail as the input does; it may depend on what "
-          "the disk holds, on host steps, on network offloads, or on memory "
-          "that changes in the middle of a step, none of which "
-          "an export has");
-    } else {
-      script = findings::minimize(checker, script, original, kMinimizeLimit);
-
-      if (!needs_settling(checker.explain(script)) &&
-          stock.format().to_text(script.bytes).size() <= kPipeChunk) {
-        reproducer.pacing = qtest::Pacing::kAtOnce;
-      }
-    }
+  if (reproducer.fails() && machine.obstacle.empty()) {
+    cut_down(blueprint, machine, reproducer);
   }
-  reproducer.commands = qtest::decode(script.bytes);
-  reproducer.arguments.insert(
-      reproducer.arguments.end(),
-      {"-L", std::string(machine.platform.firmware_folder)});
   return reproducer;
+}
+
+/// What reads freed or fresh memory needs it to hold something to fail.
+Script with_dirty_heap(Script script) {
+  script.text.insert(script.text.find("\n#\n"),
+                     "\nexport MALLOC_PERTURB_=165 "
+                     "GLIBC_TUNABLES=glibc.malloc.tcache_count=0");
+  return script;
+}
+
+/// The likeliest to fail and the plainest come first.
+std::vector<Script> scripts_for(const Reproducer& r) {
+  std::vector<Script> scripts;
+  const auto add_piped = [&](const qtest::Commands& commands,
+                             qtest::Pacing pacing) {
+    scripts.push_back(
+        {qtest::to_shell_script(r.arguments, commands, r.title(), pacing),
+         qtest::to_command_line(r.arguments), commands.size()});
+  };
+  if (r.fewest) {
+    add_piped(*r.fewest, r.pacing);
+    scripts.push_back(with_dirty_heap(scripts.back()));
+    add_piped(r.all, qtest::Pacing::kSettled);
+  }
+  if (r.host && (r.fails() || !r.host->acts.empty())) {
+    scripts.push_back({to_hosted_script(*r.host, r.transcript, r.title()),
+                       qtest::to_command_line(r.host->arguments)});
+    scripts.push_back(with_dirty_heap(scripts.back()));
+  }
+  if (!r.fewest) {
+    add_piped(r.all, qtest::Pacing::kSettled);
+  }
+  return scripts;
+}
+
+/// With the first script that fails on a plain QEMU, where one is built.
+BugReport check(const target::Blueprint& blueprint, const StockMachine& machine,
+                const Reproducer& r, std::vector<std::string>& notes) {
+  const std::vector<Script> scripts = scripts_for(r);
+  const auto report_of = [&](const Script& script,
+                             std::optional<PlainRun> run) {
+    return BugReport{r.original, r.qemu_version, script.command_line,
+                     script.text, std::move(run)};
+  };
+  const std::string flavour =
+      plain_flavour(blueprint, r.original.from_sanitizer);
+  if (!r.fails() || !machine.obstacle.empty()) {
+    return report_of(scripts.front(), std::nullopt);
+  }
+  if (!exists(support::flavour_library(flavour))) {
+    if (!r.fewest) {
+      notes.push_back(fmt::format(
+          "qtest commands alone do not fail as the input does, so the export "
+          "may not; to check it on a plain QEMU, {}",
+          support::how_to_build(support::options_for(flavour))));
+    }
+    return report_of(scripts.front(), std::nullopt);
+  }
+  std::optional<PlainRun> first;
+  for (const Script& script : scripts) {
+    PlainRun run = run_on_plain_qemu(flavour, script.text, script.commands);
+    if (run.verdict == r.original.verdict) {
+      return report_of(script, std::move(run));
+    }
+    first = first.value_or(PlainRun{.output = run.output});
+  }
+  notes.emplace_back(
+      "the export does not fail on a plain QEMU as the input does; it may "
+      "depend on network offloads, on timing, or on memory that changes in "
+      "the middle of a step");
+  return report_of(scripts.front(), first);
 }
 
 }  // namespace
@@ -83,15 +176,32 @@ target::Export export_reproducer(const target::Blueprint& blueprint,
                                  const StockMachine& machine,
                                  const std::string& format,
                                  const target::Input& input) {
-  if (format != "qtest" && format != "c") {
+  if (format == "dump") {
     throw proxy::UserError(
         "only inputs of virtio targets can be exported as dumps");
   }
   const Reproducer r = make_reproducer(blueprint, machine, input);
-  return {format == "c" ? qtest::to_c_test(r.arguments, r.commands, r.title)
-                        : qtest::to_shell_script(r.arguments, r.commands,
-                                                 r.title, r.pacing),
-          r.notes};
+  if (format == "report" && !r.fails()) {
+    throw proxy::UserError(
+        "the input does not fail, so there is nothing to report");
+  }
+  target::Export result;
+  if (!machine.obstacle.empty()) {
+    result.notes.push_back(machine.obstacle);
+  }
+  if (format != "c") {
+    const BugReport report = check(blueprint, machine, r, result.notes);
+    result.contents = format == "report" ? to_markdown(report) : report.script;
+    return result;
+  }
+  if (r.fails() && !r.fewest && machine.obstacle.empty()) {
+    result.notes.emplace_back(
+        "the export does not fail as the input does, since it has only qtest "
+        "commands; --format qtest plays the host's part too");
+  }
+  result.contents =
+      qtest::to_c_test(r.arguments, r.fewest.value_or(r.all), r.title());
+  return result;
 }
 
 }  // namespace ringside::qtest

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+
+#include "harness/kinds/qtest/hosted_script.h"
 #include "harness/target/capabilities.h"
 #include "proxy/platform/platform.h"
 
@@ -12,10 +15,12 @@ struct StockMachine {
   std::vector<std::string> arguments;
   /// Why an export cannot be tried on it here, if it cannot.
   std::string obstacle;
+  /// Null unless inputs have steps of the host's.
+  std::function<HostSide(const target::Input&)> host_side;
 };
 
-/// A "qtest" script or a "c" test, for a target with Transcripts. It has been
-/// run, and a finding is cut down to the lines that it needs.
+/// A "qtest" script, a "report" or a "c" test, for a target with Transcripts.
+/// It has been run, and a finding is cut down to the lines that it needs.
 target::Export export_reproducer(const target::Blueprint& blueprint,
                                  const StockMachine& machine,
                                  const std::string& format,

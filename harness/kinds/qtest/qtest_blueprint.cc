@@ -19,8 +19,8 @@ QtestBlueprint::QtestBlueprint(const target::Options& options,
     : DeviceBlueprint(options, {kKind, kSettings, options, nullptr},
                       proxy::kQtestFormat, proxy::kQ35, {}),
       commands_(std::move(commands)) {
-  qtest::InertOptions inert =
-      qtest::make_inert(arguments, qemu::added_devices());
+  qtest::InertOptions inert = qtest::make_inert(
+      arguments, qemu::added_devices(this->options().build.qemu_name()));
   arguments_ = std::move(inert.arguments);
   values_.set(kQemu, arguments_);
   notes_ = std::move(notes);

@@ -8,9 +8,12 @@ namespace ringside::qtest {
 inline constexpr const char* kKind = "device";
 inline constexpr target::Setting kDevice{"device"};
 inline constexpr target::Setting kQemu{"qemu", target::Setting::Type::kList};
-inline constexpr target::Setting kSettings[] = {
-    kDevice, kQemu, target::kKnownBugs, target::kPlantedBugs,
-    target::kSanitize};
+inline constexpr target::Setting kSettings[] = {kDevice,
+                                                kQemu,
+                                                target::kKnownBugs,
+                                                target::kPlantedBugs,
+                                                target::kSanitize,
+                                                target::kQemuBuild};
 
 /// A machine given by a QEMU command line, as in a bug report.
 class QtestBlueprint final : public qemu::DeviceBlueprint {

@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 #include <sched.h>
 #include <sys/mman.h>
-#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -18,6 +17,7 @@
 
 #include "harness/kinds/process/launcher.h"
 #include "harness/native/sanitizers.h"
+#include "harness/sandbox/addresses.h"
 #include "harness/sandbox/privileges.h"
 #include "harness/sandbox/process_status.h"
 #include "proxy/error.h"
@@ -67,7 +67,7 @@ void place_fds(std::map<int, int> fds) {
   const sched_param priority{};
   sched_setscheduler(0, SCHED_BATCH, &priority);
   if (launch.hosted) {
-    personality(ADDR_NO_RANDOMIZE);
+    sandbox::fix_addresses();
   }
   int errors = fds.at(STDERR_FILENO);
   try {

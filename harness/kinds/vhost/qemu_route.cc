@@ -50,7 +50,7 @@ char suffix_for(std::size_t size) { return "bwlq"[std::countr_zero(size)]; }
 }  // namespace
 
 support::Path qemu_program() {
-  return weakly_canonical(support::qemu_folder() / kQemuFlavour);
+  return weakly_canonical(support::flavour_library(kQemuFlavour));
 }
 
 QemuRoute::QemuRoute(support::Fd socket, Backend& backend, Watchdog& watch,

@@ -120,9 +120,10 @@ target::Values read_values(const target::Options& options,
           file != nullptr ? values.text(kDevice) : options.target)) {
     values.set(kDevice, {name_of(*type)});
   }
-  if (options.build.sanitize || options.build.known_bugs) {
+  if (options.build.is_chosen()) {
     throw UserError(
-        "--sanitize and --known-bugs choose a build of QEMU; for a backend, "
+        "--qemu, --sanitize and --known-bugs choose a build of QEMU; for a "
+        "backend, "
         "give --spawn the build that you want");
   }
   if (values.is_on(kViaQemu)) {

@@ -1,9 +1,8 @@
 #include "harness/kinds/virtio/kind.h"
 #include <fmt/core.h>
-#include <algorithm>
-#include "harness/kinds/qtest/export.h"
 #include "harness/kinds/qtest/qtest_blueprint.h"
 #include "harness/kinds/virtio/dump_export.h"
+#include "harness/kinds/virtio/stock_machine.h"
 #include "harness/kinds/virtio/virtio_debuggee.h"
 #include "harness/qemu/added_devices.h"
 #include "proxy/qtest/binary.h"
@@ -46,18 +45,9 @@ class VirtioBlueprint final : public qemu::DeviceBlueprint {
 
   [[nodiscard]] target::Export export_input(
       const std::string& format, const target::Input& input) const override {
-    qtest::StockMachine machine{platform_, plain_arguments(device_)};
-    if (std::ranges::any_of(machine.arguments, [](const std::string& word) {
-          return word.starts_with(
-              fmt::format("socket,path={}", kBackendSocket));
-        })) {
-      machine.obstacle = fmt::format(
-          "the export needs a vhost-user backend that listens on {}, and so "
-          "was not tried",
-          kBackendSocket);
-    }
     return format == "dump" ? export_dump(*this, input)
-                            : export_reproducer(*this, machine, format, input);
+                            : export_reproducer(*this, stock_machine(device_),
+                                                format, input);
   }
 
  private:
@@ -107,8 +97,8 @@ std::unique_ptr<Blueprint> open_report(const Options& options,
       !proxy::qtest::looks_like_report(*file.text)) {
     return nullptr;
   }
-  const auto report =
-      proxy::qtest::parse_report(*file.text, qemu::added_devices());
+  const auto report = proxy::qtest::parse_report(
+      *file.text, qemu::added_devices(options.build.qemu_name()));
   return std::make_unique<qtest::QtestBlueprint>(
       options, report.arguments, proxy::qtest::encode(report.commands),
       report.notes);
@@ -124,7 +114,7 @@ target::Kind kind() {
           .open_document = open_document,
           .open_file = open_report,
           .is_report = proxy::qtest::looks_like_report,
-          .export_formats = {"qtest", "c", "dump"},
+          .export_formats = {"qtest", "report", "c", "dump"},
           .add_commands = [](cli::CommandLine&) { add_queue_commands(); }};
 }
 

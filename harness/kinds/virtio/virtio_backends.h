@@ -8,6 +8,32 @@
 
 namespace ringside::virtio {
 
+struct MonitorCommand {
+  std::string name;
+  /// JSON.
+  std::string arguments;
+};
+
+/// What a host step with the action kMonitor stands for.
+inline std::vector<MonitorCommand> monitor_commands(
+    const proxy::virtio::Device& device, const proxy::virtio::Host& step) {
+  std::vector<MonitorCommand> commands;
+  if (device.monitor.empty()) {
+    return commands;
+  }
+  for (const std::string& command :
+       device.monitor[step.index % device.monitor.size()]) {
+    const std::size_t space = command.find(' ');
+    std::string arguments =
+        space == command.npos ? "{}" : command.substr(space);
+    for (std::size_t at = 0; (at = arguments.find('$')) != arguments.npos;) {
+      arguments.replace(at, 1, std::to_string(step.value));
+    }
+    commands.push_back({command.substr(0, space), arguments});
+  }
+  return commands;
+}
+
 /// Plays host steps on the inert backends of a QEMU in this process.
 class VirtioBackends final : public proxy::virtio::Backends {
  public:
@@ -19,7 +45,11 @@ class VirtioBackends final : public proxy::virtio::Backends {
   void act(const proxy::virtio::Host& step) override {
     using enum proxy::virtio::Host::Action;
     if (step.action == kMonitor) {
-      use_monitor(step);
+      for (const MonitorCommand& command : monitor_commands(device_, step)) {
+        machine_.call([&] {
+          qemu_.monitor(command.name.c_str(), command.arguments.c_str());
+        });
+      }
     } else if (step.action == kReceive) {
       machine_.call([&] {
         qemu_.receive(step.index, step.value, step.data.data(),
@@ -34,23 +64,6 @@ class VirtioBackends final : public proxy::virtio::Backends {
   }
 
  private:
-  void use_monitor(const proxy::virtio::Host& step) {
-    if (device_.monitor.empty()) {
-      return;
-    }
-    for (const std::string& command :
-         device_.monitor[step.index % device_.monitor.size()]) {
-      const std::size_t space = command.find(' ');
-      const std::string name = command.substr(0, space);
-      std::string arguments =
-          space == command.npos ? "{}" : command.substr(space);
-      for (std::size_t at = 0; (at = arguments.find('$')) != arguments.npos;) {
-        arguments.replace(at, 1, std::to_string(step.value));
-      }
-      machine_.call([&] { qemu_.monitor(name.c_str(), arguments.c_str()); });
-    }
-  }
-
   qemu::Machine& machine_;
   const LibqemuBackends& qemu_;
   const proxy::virtio::Device& device_;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "harness/kinds/qtest/hosted_script.h"
 #include "proxy/qtest/recorder.h"
 #include "proxy/text.h"
 #include "proxy/virtio/binary.h"
@@ -23,33 +24,6 @@ std::vector<std::string> machine_arguments(const virtio::Device& device) {
       fmt::format("{}M", virtio::layout::kRamSize >> 20)};
   arguments.insert(arguments.end(), device.qemu_arguments.begin(),
                    device.qemu_arguments.end());
-  return arguments;
-}
-
-std::vector<std::string> plain_arguments(const virtio::Device& device) {
-  constexpr std::string_view kDisk = "ringside-ram";
-  constexpr std::string_view kChardev = "ringside-char";
-  constexpr std::string_view kPeer = "ringside-vsock";
-  std::vector<std::string> arguments = machine_arguments(device);
-  for (std::size_t i = 1; i < arguments.size(); ++i) {
-    std::string& argument = arguments[i];
-    if (const std::size_t at = argument.find(kDisk); at != std::string::npos) {
-      argument.replace(at, kDisk.size(), "null-co,read-zeroes=on");
-    } else if (argument.starts_with(kChardev)) {
-      argument.replace(0, kChardev.size(), "ringbuf");
-    } else if (argument.starts_with("ringside-net")) {
-      arguments[i - 1] = "-netdev";
-      argument = "hubport,id=net,hubid=0";
-    } else if (argument.starts_with(kPeer)) {
-      argument.replace(0, kPeer.size(),
-                       fmt::format("socket,path={}", kBackendSocket));
-      arguments.insert(
-          arguments.end(),
-          {"-machine", "memory-backend=ram", "-object",
-           fmt::format("memory-backend-memfd,id=ram,share=on,size={}",
-                       virtio::layout::kRamSize)});
-    }
-  }
   return arguments;
 }
 
@@ -98,6 +72,9 @@ std::string VirtioTarget::describe(std::size_t step, std::size_t number) const {
 
 void VirtioTarget::transcribe_step(std::size_t step,
                                    proxy::qtest::Commands& commands) {
+  if (std::holds_alternative<virtio::Host>(steps_[step])) {
+    commands.push_back(qtest::kHostActs);
+  }
   proxy::qtest::Recorder recorder(bus_, virtio::layout::kRamSize);
   virtio::Driver driver(recorder, device_);
   driver.set_state(driver_.state());

@@ -14,13 +14,6 @@ namespace ringside::virtio {
 /// The command line of the machine around a device, without firmware or qtest.
 std::vector<std::string> machine_arguments(const proxy::virtio::Device& device);
 
-inline constexpr std::string_view kBackendSocket = "vsock.sock";
-
-/// The same machine from what any QEMU has. Its disks read as zeros, and its
-/// network and character devices lead nowhere. A vhost-user device expects its
-/// backend on kBackendSocket.
-std::vector<std::string> plain_arguments(const proxy::virtio::Device& device);
-
 /// One of QEMU's virtio devices, brought up as a driver would.
 class VirtioTarget final : public qemu::SteppedTarget {
  public:

@@ -3,7 +3,6 @@
 
 #include "device/backend.h"
 
-#include "block/aio-wait.h"
 #include "libqemu_backends.h"
 #include "monitor/monitor-internal.h"
 #include "qapi/error.h"
@@ -11,6 +10,7 @@
 #include "qemu/error-report.h"
 #include "qobject/qdict.h"
 #include "qobject/qjson.h"
+#include "ringside/compat.h"
 #include "runtime/runtime.h"
 
 static GSList* backends;

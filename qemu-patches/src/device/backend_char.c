@@ -3,6 +3,7 @@
 
 #include "chardev/char.h"
 #include "device/backend.h"
+#include "ringside/compat.h"
 
 typedef struct Line {
   Chardev parent;
@@ -35,16 +36,16 @@ static int take(Chardev* chardev, const uint8_t* data G_GNUC_UNUSED, int size) {
   return ((Line*)chardev)->stalled ? size / 2 : size;
 }
 
-static void open_line(Chardev* chardev, ChardevBackend* options G_GNUC_UNUSED,
-                      bool* opened, Error** errp G_GNUC_UNUSED) {
+static void open_line(Chardev* chardev) {
   Line* line = (Line*)chardev;
   line->backend = (RsBackend){receive, set_link, stall};
   rs_add_backend(&line->backend);
-  *opened = true;
 }
 
-static void init_class(ObjectClass* class, void* data G_GNUC_UNUSED) {
-  CHARDEV_CLASS(class)->open = open_line;
+RS_DEFINE_SET_OPEN(set_open, open_line)
+
+static void init_class(ObjectClass* class, RsClassData* data G_GNUC_UNUSED) {
+  set_open(CHARDEV_CLASS(class));
   CHARDEV_CLASS(class)->chr_write = take;
 }
 

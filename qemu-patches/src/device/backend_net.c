@@ -5,11 +5,11 @@
 #include "qemu/osdep.h"
 
 #include "device/backend.h"
-#include "hw/qdev-properties.h"
 #include "net/net.h"
 #include "qapi/error.h"
 #include "qapi/qapi-commands-net.h"
 #include "qemu/iov.h"
+#include "ringside/compat.h"
 #include "standard-headers/linux/virtio_net.h"
 
 typedef struct Queue {
@@ -107,7 +107,7 @@ static const Property properties[] = {
     DEFINE_PROP_UINT32("queues", Holder, queues, 1),
 };
 
-static void init_class(ObjectClass* class, void* data G_GNUC_UNUSED) {
+static void init_class(ObjectClass* class, RsClassData* data G_GNUC_UNUSED) {
   DEVICE_CLASS(class)->realize = realize;
   device_class_set_props(DEVICE_CLASS(class), properties);
 }

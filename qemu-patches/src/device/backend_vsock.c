@@ -11,11 +11,10 @@
 #include "chardev/char.h"
 #include "device/backend.h"
 #include "device/vhost_ring.h"
-#include "exec/ramblock.h"
-#include "hw/boards.h"
 #include "hw/virtio/vhost-user.h"
 #include "qemu/error-report.h"
 #include "qemu/main-loop.h"
+#include "ringside/compat.h"
 #include "standard-headers/linux/virtio_config.h"
 #include "standard-headers/linux/virtio_vsock.h"
 
@@ -260,20 +259,20 @@ static void fail(RsBackend* backend, uint32_t error) {
   container_of(backend, Peer, backend)->refuses = error;
 }
 
-static void open_peer(Chardev* chardev, ChardevBackend* options G_GNUC_UNUSED,
-                      bool* opened, Error** errp G_GNUC_UNUSED) {
+static void open_peer(Chardev* chardev) {
   Peer* peer = (Peer*)chardev;
   peer->backend = (RsBackend){receive, set_link, stall, fail};
   forget_queues(peer);
   rs_add_backend(&peer->backend);
-  *opened = true;
 }
 
-static void init_class(ObjectClass* class, void* data G_GNUC_UNUSED) {
-  CHARDEV_CLASS(class)->open = open_peer;
+RS_DEFINE_SET_OPEN(set_open, open_peer)
+
+static void init_class(ObjectClass* class, RsClassData* data G_GNUC_UNUSED) {
+  set_open(CHARDEV_CLASS(class));
   CHARDEV_CLASS(class)->chr_write = take;
   CHARDEV_CLASS(class)->chr_sync_read = give;
-  CHARDEV_CLASS(class)->set_msgfds = take_fds;
+  CHARDEV_CLASS(class)->chr_set_msgfds = take_fds;
 }
 
 static const TypeInfo types[] = {{

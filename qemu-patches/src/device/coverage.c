@@ -5,17 +5,17 @@
 
 #include "device/coverage.h"
 #include "device/observe.h"
-#include "exec/memory.h"
 #include "hw/virtio/virtio.h"
 #include "monitor/qdev.h"
 #include "qemu/coroutine.h"
+#include "ringside/compat.h"
 #include "runtime/runtime.h"
 
-DECLARE_REAL(qdev_device_add);
-DECLARE_REAL(qemu_coroutine_create);
-DECLARE_REAL(virtqueue_push);
-DECLARE_REAL(memory_region_dispatch_read);
-DECLARE_REAL(memory_region_dispatch_write);
+DECLARE_HOOK(qdev_device_add);
+DECLARE_HOOK(qemu_coroutine_create);
+DECLARE_HOOK(virtqueue_push);
+DECLARE_HOOK(memory_region_dispatch_read);
+DECLARE_HOOK(memory_region_dispatch_write);
 
 /* An MMIO access and a coroutine each take about as long as so many edges. */
 enum { MMIO_WORK = 16, COROUTINE_WORK = 16 };

@@ -5,7 +5,9 @@
 #include <pixman.h>
 
 #include "qapi/error.h"
+#include "qemu/memfd.h"
 #include "runtime/runtime.h"
+#include "ui/qemu-pixman.h"
 
 /* Each reset of a display makes a new "not active" picture of this size. Nobody
  * sees them, so they share their pixels. */
@@ -52,6 +54,10 @@ typedef struct Image {
 DECLARE_REAL(pixman_image_create_bits);
 DECLARE_REAL(pixman_image_create_solid_fill);
 DECLARE_REAL(pixman_image_unref);
+DECLARE_HOOK(qemu_memfd_alloc);
+DECLARE_HOOK(qemu_memfd_free);
+DECLARE_HOOK(qemu_pixman_glyph_from_vgafont);
+DECLARE_HOOK(qemu_pixman_glyph_render);
 
 static Image* header_of(pixman_image_t* record) { return (Image*)record - 1; }
 
@@ -130,4 +136,10 @@ pixman_image_t* WRAP(qemu_pixman_glyph_from_vgafont)(
   return NULL;
 }
 
-void WRAP(qemu_pixman_glyph_render)(pixman_image_t* glyph G_GNUC_UNUSED, ...) {}
+void WRAP(qemu_pixman_glyph_render)(pixman_image_t* glyph G_GNUC_UNUSED,
+                                    pixman_image_t* surface G_GNUC_UNUSED,
+                                    pixman_color_t* colour G_GNUC_UNUSED,
+                                    pixman_color_t* background G_GNUC_UNUSED,
+                                    int x G_GNUC_UNUSED, int y G_GNUC_UNUSED,
+                                    int width G_GNUC_UNUSED,
+                                    int height G_GNUC_UNUSED) {}

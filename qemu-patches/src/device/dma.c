@@ -6,15 +6,12 @@
 
 #include "device/dma.h"
 #include "device/observe.h"
-#include "exec/address-spaces.h"
-#include "exec/memory.h"
-#include "hw/boards.h"
+#include "ringside/compat.h"
 #include "runtime/runtime.h"
 
-DECLARE_REAL(address_space_rw);
-DECLARE_REAL(address_space_map);
-DECLARE_REAL(address_space_cache_init);
-DECLARE_REAL(cpu_physical_memory_rw);
+DECLARE_HOOK(address_space_rw);
+DECLARE_HOOK(address_space_map);
+DECLARE_HOOK(address_space_cache_init);
 
 /* Copying takes about as long as an edge for each cache line. */
 enum { BYTES_AN_EDGE = 64 };
@@ -29,15 +26,16 @@ void rs_watch_dma(LibqemuDma* callback, void* context) {
   listener_context = context;
 }
 
-static void notice(AddressSpace* space, hwaddr address, hwaddr size,
+static void notice(const AddressSpace* space, hwaddr address, hwaddr size,
                    bool only_writes) {
   if (!listener || size == 0) {
     return;
   }
   RCU_READ_LOCK_GUARD();
   hwaddr offset;
-  MemoryRegion* region = address_space_translate(
-      space, address, &offset, &size, only_writes, MEMTXATTRS_UNSPECIFIED);
+  MemoryRegion* region =
+      address_space_translate((AddressSpace*)space, address, &offset, &size,
+                              only_writes, MEMTXATTRS_UNSPECIFIED);
   if (region == current_machine->ram) {
     rs_charge((int64_t)(size / BYTES_AN_EDGE));
     listener(listener_context, offset,
@@ -46,7 +44,7 @@ static void notice(AddressSpace* space, hwaddr address, hwaddr size,
   }
 }
 
-MemTxResult WRAP(address_space_rw)(AddressSpace* space, hwaddr address,
+MemTxResult WRAP(address_space_rw)(RsSpaceToCopy* space, hwaddr address,
                                    MemTxAttrs attributes, void* data,
                                    hwaddr size, bool writes) {
   static hwaddr last_end;
@@ -59,16 +57,16 @@ MemTxResult WRAP(address_space_rw)(AddressSpace* space, hwaddr address,
   return REAL(address_space_rw)(space, address, attributes, data, size, writes);
 }
 
-void WRAP(cpu_physical_memory_rw)(hwaddr address, void* data, hwaddr size,
-                                  bool writes) {
+static void notice_physical(hwaddr address, hwaddr size, bool writes) {
   rs_see_dma(address, size, writes);
   notice(&address_space_memory, address, size, writes);
-  REAL(cpu_physical_memory_rw)(address, data, size, writes);
 }
+
+RS_WRAP_PHYSICAL_DMA(notice_physical)
 
 /* Devices also read what they map for writing, as AHCI does its commands. */
 
-void* WRAP(address_space_map)(AddressSpace* space, hwaddr address, hwaddr* size,
+void* WRAP(address_space_map)(RsSpaceToMap* space, hwaddr address, hwaddr* size,
                               bool writes, MemTxAttrs attributes) {
   rs_see_dma(address, *size, writes);
   notice(space, address, *size, false);
@@ -76,7 +74,7 @@ void* WRAP(address_space_map)(AddressSpace* space, hwaddr address, hwaddr* size,
 }
 
 int64_t WRAP(address_space_cache_init)(MemoryRegionCache* cache,
-                                       AddressSpace* space, hwaddr address,
+                                       RsSpaceToCache* space, hwaddr address,
                                        hwaddr size, bool writes) {
   rs_meter->long_tables += size > LONGEST_RING;
   notice(space, address, size, false);

@@ -2,13 +2,12 @@
 #include "qemu/osdep.h"
 
 #include "device/observe.h"
-#include "exec/memory.h"
-#include "hw/boards.h"
 #include "hw/pci/pci_device.h"
 #include "libqemu_observer.h"
+#include "ringside/compat.h"
 #include "runtime/runtime.h"
 
-DECLARE_REAL(pci_set_irq);
+DECLARE_HOOK(pci_set_irq);
 
 static RS_KEPT LibqemuObserver* observer;
 static RS_KEPT void* observer_context;

@@ -1,19 +1,16 @@
 /* qtest's operations, called directly. */
 #include "qemu/osdep.h"
 
-#include "block/aio.h"
 #include "device/compare.h"
 #include "device/coverage.h"
 #include "device/dma.h"
 #include "device/queues.h"
 #include "device/ram_window.h"
-#include "exec/ioport.h"
-#include "exec/memory.h"
 #include "hw/core/cpu.h"
-#include "hw/irq.h"
 #include "hw/virtio/virtio.h"
 #include "qemu/main-loop.h"
 #include "qemu/timer.h"
+#include "ringside/compat.h"
 #include "runtime/runtime.h"
 
 static GPtrArray* virtio_devices;

@@ -3,9 +3,8 @@
 
 #include "device/ram_window.h"
 
-#include "exec/memory.h"
-#include "hw/boards.h"
 #include "hw/core/cpu.h"
+#include "ringside/compat.h"
 
 /* From the lowest address asked for, to the end of its stretch of RAM. */
 static struct {

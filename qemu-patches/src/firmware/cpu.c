@@ -1,12 +1,16 @@
 /* Starts the CPU on the caller's thread, and holds the table of its door. */
 #include "qemu/osdep.h"
 
+#include "accel/tcg/tcg-accel-ops-rr.h"
 #include "cpu.h"
 #include "exec/translation-block.h"
 #include "firmware/firmware.h"
 #include "internals.h"
 #include "system/cpus.h"
 #include "tcg/insn-start-words.h"
+
+DECLARE_HOOK(rr_start_vcpu_thread);
+DECLARE_HOOK(rr_kick_vcpu_thread);
 
 void WRAP(rr_start_vcpu_thread)(CPUState* cpu) {
   qemu_thread_get_self(cpu->thread);

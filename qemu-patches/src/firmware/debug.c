@@ -17,7 +17,7 @@
 #include "tcg/insn-start-words.h"
 #include "tcg/tcg-op.h"
 
-DECLARE_REAL(translator_loop);
+DECLARE_HOOK(translator_loop);
 
 typedef struct Site {
   uintptr_t host;

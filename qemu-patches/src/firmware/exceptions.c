@@ -8,7 +8,8 @@
 #include "internals.h"
 #include "ringside/hooks.h"
 
-DECLARE_REAL(arm_v7m_cpu_do_interrupt);
+DECLARE_HOOK(arm_v7m_cpu_do_interrupt);
+DECLARE_HOOK(cpu_abort);
 
 bool rs_in_exception;
 uint64_t rs_pended[RS_VECTORS / 64] = {0xffff};

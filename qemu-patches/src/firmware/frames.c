@@ -10,9 +10,9 @@
 #include "firmware/firmware.h"
 #include "internals.h"
 
-DECLARE_REAL(get_phys_addr);
-DECLARE_REAL(address_space_ldl);
-DECLARE_REAL(address_space_stl_le);
+DECLARE_HOOK(get_phys_addr);
+DECLARE_HOOK(address_space_ldl);
+DECLARE_HOOK(address_space_stl_le);
 
 /* Of the generic machine, whose memory map never changes. */
 typedef struct Page {

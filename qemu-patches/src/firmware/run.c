@@ -7,10 +7,15 @@
 #include "firmware/firmware.h"
 #include "qemu/main-loop.h"
 #include "qemu/timer.h"
+#include "system/cpu-timers.h"
 #include "system/runstate.h"
 
-DECLARE_REAL(memory_region_dispatch_read);
-DECLARE_REAL(memory_region_dispatch_write);
+DECLARE_HOOK(memory_region_dispatch_read);
+DECLARE_HOOK(memory_region_dispatch_write);
+DECLARE_HOOK(cpus_get_virtual_clock);
+DECLARE_HOOK(qemu_timer_notify_cb);
+DECLARE_HOOK(qemu_system_reset_request);
+DECLARE_HOOK(qemu_system_shutdown_request);
 
 /*
  * Now and then a probe watches a few blocks for a repeat of the registers. The

@@ -15,12 +15,12 @@
 #include "tcg/helper-info.h"
 #include "tcg/tcg-op.h"
 
-DECLARE_REAL(tcg_gen_qemu_ld_i32_chk);
-DECLARE_REAL(tcg_gen_qemu_st_i32_chk);
-DECLARE_REAL(tcg_gen_qemu_ld_i64_chk);
-DECLARE_REAL(tcg_gen_qemu_st_i64_chk);
-DECLARE_REAL(tcg_gen_atomic_cmpxchg_i32_chk);
-DECLARE_REAL(tcg_gen_setcond_i32);
+DECLARE_HOOK(tcg_gen_qemu_ld_i32_chk);
+DECLARE_HOOK(tcg_gen_qemu_st_i32_chk);
+DECLARE_HOOK(tcg_gen_qemu_ld_i64_chk);
+DECLARE_HOOK(tcg_gen_qemu_st_i64_chk);
+DECLARE_HOOK(tcg_gen_atomic_cmpxchg_i32_chk);
+DECLARE_HOOK(tcg_gen_setcond_i32);
 
 /* The carry flag, in QEMU's translator. */
 extern TCGv_i32 cpu_CF;

@@ -16,12 +16,12 @@
 #include "firmware/firmware.h"
 #include "tcg/startup.h"
 
-DECLARE_REAL(tb_gen_code);
-DECLARE_REAL(cpu_loop_exit);
-DECLARE_REAL(tb_htable_init);
-DECLARE_REAL(tcg_init);
-DECLARE_REAL(tcg_prologue_init);
-DECLARE_REAL(tcg_flush_jmp_cache);
+DECLARE_HOOK(tb_gen_code);
+DECLARE_HOOK(cpu_loop_exit);
+DECLARE_HOOK(tb_htable_init);
+DECLARE_HOOK(tcg_init);
+DECLARE_HOOK(tcg_prologue_init);
+DECLARE_HOOK(tcg_flush_jmp_cache);
 
 /* A page of the guest's with translated code, and the bytes that it came from.
  */

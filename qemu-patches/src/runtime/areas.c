@@ -7,6 +7,7 @@
 #include <link.h>
 
 #include "qemu/cutils.h"
+#include "qemu/madvise.h"
 #include "qemu/units.h"
 #include "runtime/runtime.h"
 #include "runtime/shadow.h"
@@ -31,6 +32,11 @@ QEMU_BUILD_BUG_ON(ARENA_SIZE > LIBQEMU_RESERVED_MIB * MiB);
 extern char rs_statics_start[], rs_statics_end[];
 
 DECLARE_REAL(madvise);
+DECLARE_HOOK(qemu_anon_ram_alloc);
+DECLARE_HOOK(qemu_anon_ram_free);
+DECLARE_HOOK(qemu_madvise);
+DECLARE_HOOK(qemu_alloc_stack);
+DECLARE_HOOK(qemu_free_stack);
 
 static size_t pages_used;
 static unsigned stacks_used;

@@ -8,13 +8,16 @@
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
 
-#include "block/aio.h"
 #include "qemu/timer.h"
+#include "ringside/compat.h"
 #include "runtime/runtime.h"
+#include "util/aio-posix.h"
 
 DECLARE_REAL(read);
 DECLARE_REAL(write);
 DECLARE_REAL(close);
+DECLARE_HOOK(qemu_signalfd);
+DECLARE_HOOK(fdmon_epoll_setup);
 
 /* Above the numbers that the kernel gives out. */
 enum { FIRST_EVENT = 1 << 30, EVENT_COUNT = 2048 };

@@ -2,8 +2,8 @@
  * The runtime stands between QEMU (with its static GLib) and the C library, so
  * that no state of the machine lives in libc or in the kernel.
  *
- * The build passes --wrap=NAME to the linker for each WRAP(NAME) that it finds
- * in our sources, which sends QEMU's references to NAME here.
+ * The build passes --wrap=NAME to the linker for each WRAP(NAME) that our
+ * sources define, which sends QEMU's references to NAME here.
  */
 #ifndef RINGSIDE_RUNTIME_H
 #define RINGSIDE_RUNTIME_H
@@ -13,6 +13,8 @@
 #define WRAP(name) __wrap_##name
 #define REAL(name) __real_##name
 #define DECLARE_REAL(name) extern __typeof__(name) REAL(name)
+/* For a function of QEMU's, listed in hooks.txt. Its type may change. */
+#define DECLARE_HOOK(name) extern __typeof__(name) WRAP(name), REAL(name)
 
 /* For a variable that no restore takes back. */
 #define RS_KEPT __attribute__((section(".ringside.kept")))

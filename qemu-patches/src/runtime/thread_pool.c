@@ -4,23 +4,26 @@
  */
 #include "qemu/osdep.h"
 
-#include "block/aio.h"
 #include "block/thread-pool.h"
 #include "qemu/coroutine.h"
 #include "qemu/main-loop.h"
+#include "ringside/compat.h"
 #include "runtime/runtime.h"
 
-typedef struct Job {
+DECLARE_HOOK(thread_pool_submit_aio);
+DECLARE_HOOK(thread_pool_submit_co);
+
+typedef struct PoolJob {
   BlockAIOCB common;
   ThreadPoolFunc* work;
   void* argument;
   int result;
-} Job;
+} PoolJob;
 
-static const AIOCBInfo job_info = {.aiocb_size = sizeof(Job)};
+static const AIOCBInfo job_info = {.aiocb_size = sizeof(PoolJob)};
 
 static void finish(void* opaque) {
-  Job* job = opaque;
+  PoolJob* job = opaque;
   if (job->common.cb) {
     job->common.cb(job->common.opaque, job->result);
   }
@@ -28,7 +31,7 @@ static void finish(void* opaque) {
 }
 
 static void start(void* opaque) {
-  Job* job = opaque;
+  PoolJob* job = opaque;
   job->result = job->work(job->argument);
   aio_bh_schedule_oneshot(qemu_get_aio_context(), finish, job);
 }
@@ -36,7 +39,7 @@ static void start(void* opaque) {
 BlockAIOCB* WRAP(thread_pool_submit_aio)(ThreadPoolFunc* work, void* argument,
                                          BlockCompletionFunc* done,
                                          void* opaque) {
-  Job* job = qemu_aio_get(&job_info, NULL, done, opaque);
+  PoolJob* job = qemu_aio_get(&job_info, NULL, done, opaque);
   job->work = work;
   job->argument = argument;
   aio_bh_schedule_oneshot(qemu_get_aio_context(), start, job);

@@ -7,10 +7,15 @@
 #include "hw/core/cpu.h"
 #include "qemu/rcu.h"
 #include "qemu/thread.h"
+#include "ringside/compat.h"
 #include "runtime/runtime.h"
 #include "system/cpus.h"
 
 DECLARE_REAL(syscall);
+DECLARE_HOOK(qemu_thread_create);
+DECLARE_HOOK(dummy_start_vcpu_thread);
+DECLARE_HOOK(call_rcu1);
+DECLARE_HOOK(drain_call_rcu);
 
 void WRAP(qemu_thread_create)(QemuThread* thread G_GNUC_UNUSED,
                               const char* name,

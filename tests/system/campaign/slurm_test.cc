@@ -109,6 +109,19 @@ class Slurm : public CampaignTest {
   std::list<support::Child> daemons_;
 };
 
+TEST_F(Slurm, TheUsersOptionsOverrideOurs) {
+  const Json submitted =
+      succeed({"fuzz", "virtio-blk", "--json", "-o", path("a \"b\" #c"),
+               "--slurm", "2", "--sbatch=--array=0-4%1 --no-requeue --hold"})
+          .json();
+  const std::string job = submitted["slurm_job"];
+  EXPECT_THAT(
+      execute({"scontrol", "show", "job", job}).out,
+      testing::AllOf(HasSubstr("ArrayTaskId=0-4%1"), HasSubstr("Requeue=0"),
+                     HasSubstr("a \"b\" #c/slurm/task")));
+  slurm({"scancel", job});
+}
+
 TEST_F(Slurm, TasksThatAreCancelledAndRequeuedMakeOneCampaign) {
   const Path folder = path("it's 100%j out");
   const Words command =

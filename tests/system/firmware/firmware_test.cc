@@ -14,9 +14,6 @@ using testing::IsEmpty;
 using testing::Not;
 using testing::StartsWith;
 
-const Path kMicroPython =
-    "/usr/share/firmware-microbit-micropython/firmware.hex";
-
 /// afl-fuzz schedules by time, so a search goes on in rounds until it succeeds.
 constexpr unsigned kMostRounds = 12;
 
@@ -358,12 +355,13 @@ const Path kAltos = kBuild / "images/altos/usr/share/altos";
 
 INSTANTIATE_TEST_SUITE_P(
     , DebianImage,
-    testing::Values(Packaged{"micropython", kMicroPython.parent_path(),
-                             "firmware.hex"},
-                    Packaged{"tomu", "/usr/lib/firmware-tomu", "toboot.elf"},
-                    Packaged{"telemega", kAltos, "telemega-v4.0-"},
-                    Packaged{"telegps", kAltos, "telegps-v1.0-"},
-                    Packaged{"telemetrum", kAltos, "telemetrum-v4.0-"}),
+    testing::Values(
+        Packaged{"micropython", kMicroPython.parent_path(), "firmware.hex"},
+        Packaged{"tomu", kBuild / "images/firmware-tomu/usr/lib/firmware-tomu",
+                 "toboot.elf"},
+        Packaged{"telemega", kAltos, "telemega-v4.0-"},
+        Packaged{"telegps", kAltos, "telegps-v1.0-"},
+        Packaged{"telemetrum", kAltos, "telemetrum-v4.0-"}),
     [](const auto& test) { return test.param.name; });
 
 }  // namespace

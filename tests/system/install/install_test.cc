@@ -109,7 +109,7 @@ TEST_F(Installed, ThePackageNamesWhatItNeeds) {
   const std::string depends =
       output_of(execute({"dpkg-deb", "--field", package().file, "Depends"}));
   for (const char* name :
-       {"afl++", "llvm-16", "seabios", "libpixman-1-0", "libyaml-cpp"}) {
+       {"afl++", "llvm-", "seabios", "libpixman-1-0", "libyaml-cpp"}) {
     EXPECT_THAT(depends, HasSubstr(name));
   }
   EXPECT_THAT(read(prefix_ / "share/doc/ringside/copyright"), HasSubstr("GPL"));

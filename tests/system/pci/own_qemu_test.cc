@@ -38,7 +38,8 @@ class OwnQemu : public SystemTest {
 
   Result build(const Words& more = {}) {
     return execute(Words{"/usr/bin/python3", "-B", "-m", "qemu_build", "--into",
-                         build_ / "qemu", "--qemu-src", tree_, "x86_64"} +
+                         build_ / "qemu", "--remember", build_ / "qemu-src",
+                         "--qemu-src", tree_, "x86_64"} +
                        more,
                    {{"PYTHONPATH", kSource / "scripts"}});
   }
@@ -94,6 +95,16 @@ TEST_F(OwnQemu, ADeviceThatIsLeftOutIsAddedAndAnEditedHeaderCounts) {
   EXPECT_EQ(own({"run", "pci", input}, "igb").code, 0);
   EXPECT_THAT(own({"run", "pci", input}, "piix3-usb-uhci").err,
               HasSubstr("edited"));
+}
+
+TEST_F(OwnQemu, AHookThatNoLongerTakesEffectFailsTheBuildByName) {
+  replace("util/main-loop.c", "qemu_signalfd(&set)", "eventfd(0, 0)");
+  replace("util/main-loop.c", "#include \"qapi/error.h\"",
+          "#include <sys/eventfd.h>\n#include \"qapi/error.h\"");
+  const Result result = build();
+  EXPECT_EQ(result.code, 3);
+  EXPECT_THAT(result.err, HasSubstr("qemu_signalfd: no file of util/* calls"));
+  EXPECT_FALSE(exists(build_ / "qemu/x86_64.so"));
 }
 
 TEST_F(OwnQemu, AChangeToWhatIsGeneratedIsNotLaidOverTheBase) {

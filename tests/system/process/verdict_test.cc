@@ -54,7 +54,7 @@ class EachBuild : public VerdictTest,
 INSTANTIATE_TEST_SUITE_P(Identity, EachBuild,
                          testing::Values("gcc -g", "gcc -O2", "gcc -s -no-pie",
                                          "gcc -O1 -static", "gcc -static -s",
-                                         "clang-16 -O2 -g"));
+                                         kClang + " -O2 -g"));
 
 TEST_P(EachBuild, EachBugHasOneTitleWhateverItsValueAndAfterARebuild) {
   const auto inputs = [](const std::string& rest) {
@@ -102,8 +102,8 @@ TEST_F(VerdictTest, AnUncaughtExceptionIsKnownByWhereItIsThrown) {
 class EachSanitizer : public EachBuild {};
 
 INSTANTIATE_TEST_SUITE_P(Identity, EachSanitizer,
-                         testing::Values("gcc -g", "clang-16 -g", "gcc -s",
-                                         "clang-16 -s"));
+                         testing::Values("gcc -g", kClang + " -g", "gcc -s",
+                                         kClang + " -s"));
 
 TEST_P(EachSanitizer, ReportsAreToldApartWhateverItsOptions) {
   const std::string program =

@@ -22,7 +22,7 @@ class VhostCampaign : public RoutedTest {
   int replay(const Words& input, const Words& switches) {
     succeed(Words{"export"} + input +
             Words{"--format", "c", "-o", path("replay.c")});
-    const Result built = execute({"clang-16", "-Wall", "-Wextra", "-Werror",
+    const Result built = execute({kClang, "-Wall", "-Wextra", "-Werror",
                                   path("replay.c"), "-o", path("replay")});
     EXPECT_EQ(built.code, 0) << built.err;
     start_by_hand(switches);

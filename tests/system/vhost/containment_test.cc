@@ -413,8 +413,8 @@ size_t fwrite(const void* data, size_t size, size_t count, void* file) {
   return count;
 })");
   const Path library = path("greedy.so");
-  ASSERT_EQ(execute({"clang-16", "-w", "-fno-builtin", "-shared", "-fPIC",
-                     source, "-o", library})
+  ASSERT_EQ(execute({kClang, "-w", "-fno-builtin", "-shared", "-fPIC", source,
+                     "-o", library})
                 .code,
             0);
   const Words target = spawn(fmt::format(

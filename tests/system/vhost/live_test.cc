@@ -46,7 +46,7 @@ class TerseBackend : public RoutedTest {
   int replay(const std::string& manner, const std::string& steps) {
     succeed(Words{"export"} + terse(manner) +
             Words{script(steps), "--format", "c", "-o", path("replay.c")});
-    const Result built = execute({"clang-16", "-Wall", "-Wextra", "-Werror",
+    const Result built = execute({kClang, "-Wall", "-Wextra", "-Werror",
                                   path("replay.c"), "-o", path("replay")});
     EXPECT_EQ(built.code, 0) << built.err;
     start_terse(manner);
