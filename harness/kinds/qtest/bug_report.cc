@@ -26,12 +26,7 @@ std::string operating_system() {
 /// A file of QEMU's by its place in the tree, and any other by its name alone.
 std::string without_folders(const std::string& path) {
   const std::string in_tree = qemu::path_in_source(path);
-  const std::string name = path.substr(path.rfind('/') + 1);
-  const std::size_t traits = name.find("-x86_64+");
-  return !in_tree.empty() ? in_tree
-         : traits != name.npos && name.find("+stock") != name.npos
-             ? "qemu-system-x86_64" + name.substr(name.find("+stock") + 6)
-             : name;
+  return !in_tree.empty() ? in_tree : path.substr(path.rfind('/') + 1);
 }
 
 std::string without_paths(std::string_view text) {
@@ -68,12 +63,11 @@ std::string section(std::string_view heading, std::string_view text) {
 }
 
 std::string how_it_was_checked(const BugReport& report) {
-  return !report.on_plain_qemu
-             ? "The script has not been run on an unmodified QEMU."
+  return !report.on_plain_qemu ? "The script has not been run on a plain QEMU."
          : is_finding(report.on_plain_qemu->verdict)
-             ? "The script has been run on an unmodified build of that "
+             ? "The script has been run on a plain build of that "
                "version, and fails there."
-             : "The script does not fail on an unmodified build of that "
+             : "The script does not fail on a plain build of that "
                "version.";
 }
 
@@ -110,7 +104,7 @@ std::string to_markdown(const BugReport& report) {
       section("Under the fuzzer:",
               fmt::format("{}\n{}", fmt::join(failure.details, "\n"),
                           failure.output)),
-      section("The output of an unmodified QEMU:",
+      section("The output of a plain QEMU:",
               report.on_plain_qemu ? report.on_plain_qemu->output : ""));
 }
 

@@ -79,6 +79,10 @@ Reproducer make_reproducer(const target::Blueprint& blueprint,
   worker::Worker worker(blueprint);
   Reproducer reproducer{worker.explain(input), worker.identity().qemu_version,
                         machine.arguments};
+  if (const target::Build& build = blueprint.options().build;
+      build.known_bugs || build.planted_bugs) {
+    reproducer.qemu_version += ", with bugs put in for testing";
+  }
   if (reproducer.fails()) {
     input =
         findings::minimize(worker, input, reproducer.original, kMinimizeLimit);

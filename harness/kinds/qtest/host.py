@@ -1,5 +1,6 @@
 """Starts QEMU, sends it the steps on fd 3, and plays its backends."""
 
+import atexit
 import json
 import os
 import re
@@ -87,6 +88,8 @@ def ask(channel: socket.socket, line: str, answer: bytes) -> None:
             heard += more
     except ConnectionError:
         status = qemu.wait()
+        if not started:
+            end(126, "did not start")
         end(128 - status if status < 0 else status, f"ended with {status}")
 
 
@@ -113,9 +116,12 @@ qemu = subprocess.Popen(
      "-chardev", f"socket,id=qmp,fd={monitor_end.fileno()}"],
     stdin=qtests_end.fileno(), stdout=qtests_end.fileno(),
     pass_fds=[monitor_end.fileno(), *(b.theirs.fileno() for b in backends)])
+atexit.register(qemu.kill)
 qtests_end.close()
 monitor_end.close()
+started = False
 qmp('{"execute": "qmp_capabilities"}')
+started = True
 for step in os.fdopen(3).read().splitlines():
     words = step.split()
     if words[0] == "qmp":

@@ -31,7 +31,8 @@ std::string to_hosted_script(const HostSide& host,
       "#!/bin/sh\n# {}\n#\n"
       "# This needs more than qtest commands, so a program plays the host's "
       "part.\n"
-      "python3 - {} \\\n  3<<'STEPS' <<'PROGRAM'\n{}STEPS\n{}PROGRAM\n",
+      "# It puts a socket's number in place of each word between @ signs.\n"
+      "python3 -I - {} \\\n  3<<'STEPS' <<'PROGRAM'\n{}STEPS\n{}PROGRAM\n",
       proxy::qtest::comment_text(title),
       proxy::qtest::to_command_line(host.arguments), steps, kPrograms[0].text);
 }

@@ -120,11 +120,15 @@ PlainRun run_on_plain_qemu(const std::string& flavour,
   const support::TemporaryFolder folder;
   const support::Path qemu = canonical(support::flavour_library(flavour));
   const support::Path wrapper = folder.path() / "qemu-system-x86_64";
+  // QEMU starts its messages with the name that it is run by.
+  const support::Path link = folder.path() / "real" / wrapper.filename();
+  create_directory(link.parent_path());
+  create_symlink(qemu, link);
   support::write_file(folder.path() / "script", script);
   support::write_file(
       wrapper,
       fmt::format("#!/bin/sh\nexec setpriv --pdeathsig KILL {} \"$@\"\n",
-                  support::quoted_for_shell(qemu)));
+                  support::quoted_for_shell(link)));
   permissions(wrapper, std::filesystem::perms::owner_all);
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) {

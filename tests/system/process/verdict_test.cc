@@ -49,7 +49,7 @@ std::size_t count_distinct(const Words& words) {
 }
 
 class EachBuild : public VerdictTest,
-                  public testing::WithParamInterface<const char*> {};
+                  public testing::WithParamInterface<std::string> {};
 
 INSTANTIATE_TEST_SUITE_P(Identity, EachBuild,
                          testing::Values("gcc -g", "gcc -O2", "gcc -s -no-pie",
