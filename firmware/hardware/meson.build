@@ -6,6 +6,7 @@ foreach name : [
   'gives_up',
   'idle_source',
   'no_dma',
+  'offset',
   'recursion',
   'remaining',
   'setting',

@@ -58,7 +58,7 @@ TEST_F(Jobs, TheyHaveTheirOwnSchedulesAndLearnFromEachOther) {
   EXPECT_THAT(read(out() / "afl/job2/fuzzer_setup"),
               HasSubstr("'-p' 'explore'"));
   EXPECT_THAT(read(out() / "afl/default/fuzzer_setup"),
-              testing::Not(HasSubstr("'-p'")));
+              HasSubstr("'-p' 'fast'"));
 
   // One job starts from what both found.
   const std::size_t both = names_in(out() / "corpus").size();

@@ -106,6 +106,16 @@ TEST_F(Hardware, AFailureThatNeedsOnlyAnEventIsDoubtedButAFloodIsNot) {
             "");
 }
 
+TEST_F(Hardware, AWildAddressFromARegisterThatHoldsZeroIsDoubted) {
+  const Json found = search(program("offset"));
+  ASSERT_FALSE(found.empty());
+  for (const Json& finding : found) {
+    const std::string title = finding.at("title");
+    EXPECT_EQ(finding.at("doubt") == "", title.find("goal") != title.npos)
+        << finding;
+  }
+}
+
 TEST_F(Hardware, ARecursionThroughTheGlobalsIsAStackOverflow) {
   const Path target = write(
       "target.yml", "ringside: 1\nkind: firmware\nstack_limit: none\nimage: " +

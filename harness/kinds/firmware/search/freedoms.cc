@@ -74,7 +74,9 @@ Freedoms::Freedoms(Player& player, const firmware_config::Firmware& firmware,
            player.engine.counts().blocks()},
       missing_(missing_memory(player.core, ending)),
       cause_(root_cause(player.core, player.engine, ending)),
-      exception_(player.core.registers().xpsr & kExceptionNumber) {
+      exception_(player.core.registers().xpsr & kExceptionNumber),
+      is_wild_access_(ending == Ending::kFault &&
+                      (player.core.registers().cfsr & kBusError) != 0) {
   input_.stop_after = 0;
 }
 
@@ -131,6 +133,37 @@ std::string Freedoms::needed_of_registers(Streams input,
                    "it needs DMA that the firmware did not start, as through "
                    "the register {}",
                    name_of(dma->address));
+}
+
+/// A register that is only ever given 0 is taken for flags that are being
+/// cleared, but may as well hold an offset.
+std::string Freedoms::needed_of_offsets(const Registers& registers) {
+  if (!is_wild_access_ || cause_ || !survives(input_, registers)) {
+    return "";
+  }
+  const Written written = player_.core.peripherals().state.recent;
+  const std::uint32_t wild = bad_address(player_.core.registers());
+  for (std::size_t i = 0; i < input_.streams.size(); ++i) {
+    const Stream& stream = input_.streams[i];
+    const AccessModel* access = registers.find(stream.address, stream.site);
+    if (access == nullptr || access->reads_bytes() || stream.bytes.empty() ||
+        written.at(stream.address) != 0U || written.is_varied(stream.address)) {
+      continue;
+    }
+    Streams other = input_;
+    proxy::Bytes& bytes = other.streams[i].bytes;
+    for (std::size_t at = 0; at < bytes.size(); at += sizeof(std::uint32_t)) {
+      bytes[at] ^= 0x10;
+    }
+    if (survives(other, registers) &&
+        bad_address(player_.core.registers()) != wild) {
+      return fmt::format(
+          "it takes a wild address from the register {}, which has to read as "
+          "other than the 0 that the firmware wrote",
+          name_of(stream.address));
+    }
+  }
+  return "";
 }
 
 std::string Freedoms::needed_of_interrupts(const Registers& registers) {
@@ -285,7 +318,10 @@ std::string Freedoms::needed_of_start_up(const Registers& registers) {
           name_of(stream.address));
     }
   }
-  return "";
+  return input_.from_reset && is_hang(ending_)
+             ? "it needs no received data, only start-up to find its hardware "
+               "in another state"
+             : "";
 }
 
 Freedoms::Doubt Freedoms::needed(Registers registers) {
@@ -315,6 +351,9 @@ Freedoms::Doubt Freedoms::needed(Registers registers) {
   }
   if (std::string doubt = needed_of_interrupts(registers);
       !doubt.empty() || !input_.faithful) {
+    return {doubt};
+  }
+  if (std::string doubt = needed_of_offsets(registers); !doubt.empty()) {
     return {doubt};
   }
   // One input that needs no data shows that of the faulting instruction. Many

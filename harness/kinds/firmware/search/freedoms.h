@@ -40,6 +40,7 @@ class Freedoms {
   [[nodiscard]] std::string name_of(std::uint32_t address) const;
   std::string needed_of_registers(proxy::firmware::Streams input,
                                   const Registers& registers);
+  std::string needed_of_offsets(const Registers& registers);
   std::string needed_of_interrupts(const Registers& registers);
   std::string needed_of_events(const Registers& registers);
   std::string needed_of_start_up(const Registers& registers);
@@ -56,6 +57,7 @@ class Freedoms {
   std::optional<Violation> cause_;
   /// The handler that it ended in, or 0.
   std::uint32_t exception_;
+  bool is_wild_access_;
 };
 
 }  // namespace ringside::firmware
