@@ -68,6 +68,10 @@ def check(hooks: Iterable[Hook], wraps: set[str],
     problems += [f"{name}: {LIST.name} does not list it"
                  for name in sorted(wraps - known)
                  if any(name in symbols.defined for symbols in qemu.values())]
+    used = set().union(*(symbols.used for symbols in qemu.values()))
+    problems += [f"{name}: calls go to the C library's __{name}_chk instead"
+                 for name in sorted(wraps)
+                 if f"__{name}_chk" in used - wraps]
     if problems:
         raise BuildError(
             "these hooks do not intercept what they should in this QEMU, so"

@@ -37,8 +37,12 @@ rule compile
 OUR_FLAGS = ("-Werror", "-Wno-missing-prototypes")
 # By architecture, a file of QEMU's that is compiled for that target alone.
 FLAGS_LIKE = {"x86_64": "target/i386/cpu.c", "arm": "system/physmem.c"}
-# GLib's state must be restored too, so each library has its own copy.
-STATIC_GLIB = ("-l:libglib-2.0.a", "-lpcre2-8")
+
+
+def _static_glib() -> list[str]:
+    """GLib's state must be restored too, so each library has its own copy."""
+    needs = run(["pkg-config", "--static", "--libs-only-l", "glib-2.0"]).split()
+    return ["-l:libglib-2.0.a", *(name for name in needs if "glib" not in name)]
 
 
 def _matches(source: str, globs: Iterable[str]) -> bool:
@@ -296,7 +300,7 @@ class Overlay:
         else:
             ours, options = self._library_arguments()
             libraries = [name for name in libraries if "glib" not in name]
-            libraries += STATIC_GLIB
+            libraries += _static_glib()
         arguments = [*options, *sources, *ours, "-Wl,--start-lib", *lazy,
                      "-Wl,--end-lib", *libraries]
         key = digest([*arguments, hooks.LIST])

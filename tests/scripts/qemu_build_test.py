@@ -74,7 +74,7 @@ class Hooks(unittest.TestCase):
     def check(self, wraps, caller="hw/disk.c"):
         hooks.check(self.HOOKS, wraps, {
             "util/copy.c": hooks.Symbols(defined={"copy", "move"}),
-            caller: hooks.Symbols(used={"copy", "malloc"})})
+            caller: hooks.Symbols(used={"copy", "malloc", "__read_chk"})})
 
     def test_each_way_to_lose_one_is_named(self):
         self.check({"copy", "malloc"})
@@ -82,6 +82,7 @@ class Hooks(unittest.TestCase):
             (({"malloc"},), "old_copy: none of our sources wraps it"),
             (({"old_copy"},), "old_copy: no file of hw/"),
             (({"copy"}, "net/tap.c"), "copy: no file of hw/"),
+            (({"copy", "read"},), "read: calls go to .* __read_chk"),
             (({"copy", "move"},), "move: hooks.txt does not list it"),
         ):
             with self.assertRaisesRegex(support.BuildError, cause):

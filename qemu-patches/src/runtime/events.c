@@ -66,6 +66,12 @@ ssize_t WRAP(read)(int fd, void* data, size_t size) {
   return sizeof event->count;
 }
 
+/* What _FORTIFY_SOURCE makes of it, with some compilers. */
+ssize_t WRAP(__read_chk)(int fd, void* data, size_t size, size_t room) {
+  assert(size <= room);
+  return WRAP(read)(fd, data, size);
+}
+
 ssize_t WRAP(write)(int fd, const void* data, size_t size) {
   Event* event = event_for(fd);
   if (event) {

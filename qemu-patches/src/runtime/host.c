@@ -44,6 +44,21 @@ int WRAP(printf)(const char* format, ...) {
   return size;
 }
 
+/* What _FORTIFY_SOURCE makes of those two, with some compilers. */
+
+int WRAP(__vprintf_chk)(int flag G_GNUC_UNUSED, const char* format,
+                        va_list arguments) {
+  return vfprintf(WRAP(stdout), format, arguments);
+}
+
+int WRAP(__printf_chk)(int flag G_GNUC_UNUSED, const char* format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  int size = vfprintf(WRAP(stdout), format, arguments);
+  va_end(arguments);
+  return size;
+}
+
 int WRAP(puts)(const char* text) { return fprintf(WRAP(stdout), "%s\n", text); }
 
 int WRAP(putchar)(int character) { return fputc(character, WRAP(stdout)); }
