@@ -77,11 +77,10 @@ def _build_flavour(flavour: flavours.Flavour, tree: source.Source,
         raise
 
 
-def _build(origin: Path, names: list[str], new_devices: list[str],
+def _build(tree: source.Source, names: list[str], new_devices: list[str],
            into: Path) -> None:
     programs = (peer.NAME, storage_daemon.NAME)
     wanted = [flavours.parse(name) for name in names if name not in programs]
-    tree = source.prepare(origin)
     qemu, _ = _choose_base(tree)
     # Ringside reads this too, to know which devices the user vouches for.
     record = into / "added-devices"
@@ -112,20 +111,21 @@ def _device_name(word: str) -> str:
     return word
 
 
-def _origin(arguments: argparse.Namespace) -> Path:
+def _source(arguments: argparse.Namespace) -> source.Source:
     """It is remembered only once it has been seen to be a QEMU."""
     record: Path = arguments.remember
     origin: Path | None = (debian.newest_tarball() if arguments.newest
                            else arguments.qemu_src)
     if origin:
-        source.prepare(origin)
+        tree = source.prepare(origin)
         write_if_changed(record, f"{origin}\n")
-    elif record.exists():
+        return tree
+    if record.exists():
         origin = Path(record.read_text().removesuffix("\n"))
         if not origin.exists():
             raise BuildError(f"{origin}: no such file or folder; {record}"
                              " names it as QEMU's source")
-    return origin or debian.default_tarball()
+    return source.prepare(origin or debian.default_tarball())
 
 
 def main() -> int:
@@ -147,7 +147,7 @@ def main() -> int:
             except BlockingIOError:
                 say("Waiting for another build of QEMU")
                 fcntl.flock(lock, fcntl.LOCK_EX)
-            _build(_origin(arguments), arguments.flavour, arguments.device,
+            _build(_source(arguments), arguments.flavour, arguments.device,
                    arguments.into)
     except (BuildError, OSError) as error:
         print(f"build: {error}", file=sys.stderr)
