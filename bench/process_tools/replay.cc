@@ -136,7 +136,7 @@ class Spawner {
     const rlimit memory{1 << 30, 1 << 30};
     setrlimit(RLIMIT_AS, &memory);
     sandbox::enter({{"."}, 0, std::vector<support::Path>{"/etc"}});
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_handler = [](int) {};
     sigaction(SIGALRM, &action, nullptr);
     for (std::string& word : words_) {

@@ -46,8 +46,8 @@ OPAQUE size_t strlen(const char* text) {
 OPAQUE void use(const volatile void* pointer) { (void)pointer; }
 
 __attribute__((naked)) void call_on_stack(__attribute__((unused)) void* top,
-                                          __attribute__((unused))
-                                          Handler function) {
+                                          __attribute__((unused)) Handler
+                                              function) {
   __asm__(
       "push {r4, lr}\n msr psp, r0\n movs r0, #2\n msr control, r0\n isb\n"
       "blx r1\n movs r0, #0\n msr control, r0\n isb\n pop {r4, pc}");

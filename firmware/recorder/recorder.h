@@ -50,10 +50,8 @@ typedef struct {
 } RecorderRegion;
 
 /// For a table at file scope.
-#define RECORDER_REGION(variable)                                    \
-  {                                                                  \
-    &(variable), sizeof(variable), (uint8_t[sizeof(variable)]) { 0 } \
-  }
+#define RECORDER_REGION(variable) \
+  {&(variable), sizeof(variable), (uint8_t[sizeof(variable)]){0}}
 
 /// Comes before any other call, and before recorded interrupts are enabled.
 void recorder_start(const RecorderSetup* setup);

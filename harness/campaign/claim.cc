@@ -200,7 +200,7 @@ void check_room(const Path& path) {
   constexpr std::uint64_t kLeastBytes = 1 << 20;
   constexpr std::uint64_t kLeastFiles = 64;
   Path place = absolute(path);
-  struct statvfs disk {};
+  struct statvfs disk{};
   while (statvfs(place.c_str(), &disk) != 0 && place.has_relative_path()) {
     place = place.parent_path();
   }

@@ -33,7 +33,7 @@ constexpr auto kStep = 20ms;
 Fd open_own_folder(const Path& path) {
   Fd folder(
       open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-  struct stat status {};
+  struct stat status{};
   return fstat(folder.get(), &status) == 0 && status.st_uid == geteuid()
              ? std::move(folder)
              : Fd();
@@ -47,7 +47,7 @@ Path note_of(const Path& scratch, pid_t afl) {
 /// starting: its number may be another's by now.
 void free_segments(const Path& note, pid_t afl) {
   constexpr std::time_t kLongestStart = 600;
-  struct stat noted {};
+  struct stat noted{};
   if (stat(note.c_str(), &noted) != 0) {
     return;
   }
@@ -126,7 +126,7 @@ void sweep_after_last_run(const Path& scratch) {
 Scratch::Scratch(const Path& campaign, const std::string& runner) {
   // A folder keeps these when it is moved. The name is short, since sockets
   // are made below it.
-  struct stat folder {};
+  struct stat folder{};
   stat(campaign.c_str(), &folder);
   const std::string identity = fmt::format(
       "{} {} {} {}", geteuid(), folder.st_dev, folder.st_ino, runner);

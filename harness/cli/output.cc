@@ -11,7 +11,7 @@ namespace ringside::cli {
 using support::Path;
 
 void check_output(const Path& file) {
-  struct stat status {};
+  struct stat status{};
   if (stat(file.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) {
     return;
   }

@@ -10,7 +10,7 @@ volatile std::sig_atomic_t pressed = 0;
 }  // namespace
 
 void catch_ctrl_c() {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = [](int /*signal*/) { pressed = 1; };
   action.sa_flags = SA_ONSTACK;
   sigaction(SIGINT, &action, nullptr);

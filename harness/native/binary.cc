@@ -230,9 +230,7 @@ std::vector<Range> Binary::code_named(const std::string& name) {
         [&](const std::string& found) {
           return found.starts_with(last) && plain_name(found) == last;
         },
-        [&](Address start, Address end) {
-          ranges.push_back({start, end});
-        });
+        [&](Address start, Address end) { ranges.push_back({start, end}); });
   }
   return ranges;
 }

@@ -78,7 +78,7 @@ std::vector<Range> Tripwires::find_function(Binary& file) const {
 
 /// On every instruction, since a function may be under way already.
 void Tripwires::lay(Binary& file, Address bias,
-                    const std::vector<Range>& ranges, bool Wire::*owner) {
+                    const std::vector<Range>& ranges, bool Wire::* owner) {
   for (const Range& range : ranges) {
     const proxy::ByteView bytes = file.bytes_in(range);
     for (const Instruction& one : decode(bytes, range.start, {})) {

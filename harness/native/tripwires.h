@@ -35,7 +35,7 @@ class Tripwires {
   void find_names(const std::vector<Binary*>& files);
   std::vector<Range> find_function(Binary& file) const;
   void lay(Binary& file, Address bias, const std::vector<Range>& ranges,
-           bool Wire::*owner);
+           bool Wire::* owner);
 
   Unwinder& unwinder_;
   Place place_;

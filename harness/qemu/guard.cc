@@ -84,7 +84,7 @@ Guard::Guard(const std::int64_t& progress)
   const stack_t alternate{signal_stack_.bytes().data(), 0, kSignalStackSize};
   sigaltstack(&alternate, nullptr);
   // No signal is blocked in a handler, so a jump out of it has no mask to undo.
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
   action.sa_sigaction = on_crash;
   for (const int signal : kCrashSignals) {

@@ -39,7 +39,7 @@ Tripwire::Tripwire(std::span<const std::uintptr_t> instructions) {
     }
   }
   instance = this;
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
   action.sa_sigaction = on_trap;
   sigaction(SIGTRAP, &action, &previous_);

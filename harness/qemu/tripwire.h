@@ -26,7 +26,7 @@ class Tripwire {
 
   /// The bytes that the breakpoints replace.
   std::map<std::uintptr_t, std::uint8_t> originals_;
-  struct sigaction previous_ {};
+  struct sigaction previous_{};
   volatile bool tripped_ = false;
 };
 

@@ -42,7 +42,7 @@ constexpr char kDocument[] = R"(<!DOCTYPE html>
 
 template <typename Number>
 Html chart_of(std::string_view title, const std::vector<Sample>& history,
-              Number Sample::*field) {
+              Number Sample::* field) {
   std::vector<Point> points;
   points.reserve(history.size());
   for (const Sample& sample : history) {

@@ -52,7 +52,7 @@ std::uint64_t size_of_copy(const Path& file) {
 void copy_sparsely(const Path& from, const Path& to) {
   const Fd source(open(from.c_str(), O_RDONLY | O_CLOEXEC));
   const Fd copy(open(to.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
-  struct stat status {};
+  struct stat status{};
   bool well = source && copy && fstat(source.get(), &status) == 0 &&
               fchmod(copy.get(), (status.st_mode & S_IRWXU) | 0600) == 0 &&
               ftruncate(copy.get(), status.st_size) == 0;
@@ -67,7 +67,7 @@ void copy_sparsely(const Path& from, const Path& to) {
 }
 
 void copy_contents(const Path& from, const Path& to, std::uint64_t& room) {
-  struct stat top {};
+  struct stat top{};
   if (stat(from.c_str(), &top) != 0) {
     throw HarnessError::from_errno("copying " + from.string());
   }
@@ -76,7 +76,7 @@ void copy_contents(const Path& from, const Path& to, std::uint64_t& room) {
     for (const Path& name : names_in(from / folders.front())) {
       const Path entry = folders.front() / name;
       const Path source = from / entry;
-      struct stat status {};
+      struct stat status{};
       if (++entries > kMostEntries) {
         return;
       }

@@ -65,7 +65,7 @@ RulesetAttributes attributes_for(int abi, bool read_anything) {
 }
 
 void grant(const Fd& ruleset, const Fd& path, std::uint64_t rights) {
-  struct stat status {};
+  struct stat status{};
   if (fstat(path.get(), &status) != 0) {
     throw HarnessError::from_errno("examining a granted path");
   }

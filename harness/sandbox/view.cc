@@ -206,7 +206,7 @@ bool is_in_nested_view() {
   std::uint64_t outside = 0;
   std::uint64_t count = 0;
   std::ifstream("/proc/self/uid_map") >> inside >> outside >> count;
-  struct statvfs proc {};
+  struct statvfs proc{};
   return inside == 0 && count == 1 && statvfs("/proc", &proc) == 0 &&
          (proc.f_flag & ST_RDONLY) != 0;
 }

@@ -42,7 +42,7 @@ MprotectTracker::MprotectTracker(std::vector<Area> areas)
     protect({area.start, area.size}, PROT_READ);
   }
   instance = this;
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_sigaction = on_fault;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
   // A handler that jumped out of this one would lose a page that is open.

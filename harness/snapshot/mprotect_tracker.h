@@ -27,7 +27,7 @@ class MprotectTracker final : public Tracker {
   bool open_page(std::uint8_t* address);
 
   std::vector<Area> areas_;
-  struct sigaction previous_ {};
+  struct sigaction previous_{};
   /// Room for a run a page, since the handler cannot allocate.
   support::Mapping log_;
   std::atomic<std::size_t> logged_ = 0;

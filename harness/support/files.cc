@@ -104,7 +104,7 @@ void count_as_read(const Path& path) {
 }
 
 bool has_read(const Path& path) {
-  struct stat file {};
+  struct stat file{};
   const std::lock_guard lock(read_files_mutex);
   return stat(path.c_str(), &file) == 0 &&
          read_files.contains({file.st_dev, file.st_ino});

@@ -24,7 +24,7 @@ void on_signal(int signal) {
 }  // namespace
 
 void catch_interrupts() {
-  struct sigaction action {};
+  struct sigaction action{};
   sigaction(SIGHUP, nullptr, &action);
   const bool under_nohup = action.sa_handler == SIG_IGN;
   action = {};
@@ -52,7 +52,7 @@ int interrupting_signal() { return pending; }
 void Deadline::move_to(Clock::time_point time) { deadline = time; }
 
 Suspension::Suspension() {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = [](int /*signal*/) { suspension_wanted = true; };
   action.sa_flags = SA_RESTART;
   sigaction(SIGTSTP, &action, &before_);
@@ -65,7 +65,7 @@ bool Suspension::is_wanted() const {
 }
 
 void Suspension::suspend() const {
-  struct sigaction ours {};
+  struct sigaction ours{};
   sigaction(SIGTSTP, &before_, &ours);
   raise(SIGTSTP);
   suspension_wanted = false;

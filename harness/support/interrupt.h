@@ -45,7 +45,7 @@ class Suspension {
   void suspend() const;
 
  private:
-  struct sigaction before_ {};
+  struct sigaction before_{};
 };
 
 /// Unwinds work that an interrupt has cut short.

@@ -13,7 +13,7 @@ namespace ringside::support {
 
 Replacement::Replacement(Path path) : path_(std::move(path)) {
   constexpr mode_t kPrivate = 0600;
-  struct stat old {};
+  struct stat old{};
   const bool exists = lstat(path_.c_str(), &old) == 0;
   replaces_ = exists && S_ISREG(old.st_mode);
   if (exists && !replaces_) {

@@ -21,7 +21,7 @@ void* create_area(const char* name, std::size_t size) {
 void* inherit_area(const char* name, std::size_t size) {
   const char* number = std::getenv(name);
   const int fd = number != nullptr ? std::atoi(number) : -1;
-  struct stat status {};
+  struct stat status{};
   if (fstat(fd, &status) != 0 || status.st_size != static_cast<off_t>(size)) {
     return nullptr;
   }

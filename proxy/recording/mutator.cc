@@ -25,7 +25,7 @@ class Mutator {
       return step.as<Interrupt>() && step.as<Interrupt>()->place.pc != 0 &&
              !random_.one_in(4);
     });
-    constexpr void (Mutator::*kWays[])() = {
+    constexpr void (Mutator::* kWays[])() = {
         &Mutator::change_value,  &Mutator::change_value,
         &Mutator::shape_values,  &Mutator::shape_values,
         &Mutator::add_interrupt, &Mutator::add_interrupt,

@@ -20,7 +20,7 @@ struct stat first_log;
 Type look_at(int fd) {
   constexpr dev_t kRandom = 0x108;
   constexpr dev_t kUrandom = 0x109;
-  struct stat file {};
+  struct stat file{};
   if (sys(SYS_fstat, fd, &file) != 0) {
     return Type::kClosed;
   }

@@ -121,7 +121,7 @@ Result open_file(const Call& call) {
   const Word flags =
       call.number == SYS_openat ? call[2] : at<open_how>(call[2])->flags;
   const char* const path = at<char>(call[1]);
-  struct stat old {};
+  struct stat old{};
   const bool is_new = (flags & (O_CREAT | O_TRUNC)) != 0 &&
                       sys(SYS_newfstatat, call[0], path, &old, 0) != 0;
   if ((flags & O_TRUNC) != 0 && S_ISREG(old.st_mode)) {
@@ -161,8 +161,8 @@ Result remove_name(const Call& call, unsigned folder, bool removes) {
 }
 
 Result rename_file(const Call& call) {
-  struct stat from {};
-  struct stat to {};
+  struct stat from{};
+  struct stat to{};
   sys(SYS_newfstatat, call[0], call[1], &from, AT_SYMLINK_NOFOLLOW);
   sys(SYS_newfstatat, call[2], call[3], &to, AT_SYMLINK_NOFOLLOW);
   if (from.st_ino == to.st_ino) {

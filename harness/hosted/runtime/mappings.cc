@@ -136,8 +136,8 @@ Result protect(Address start, Address end, Word protection) {
 
 /// Whether what is written through a shared mapping of it gets undone.
 bool may_share(int fd) {
-  struct stat file {};
-  struct stat ram {};
+  struct stat file{};
+  struct stat ram{};
   sys(SYS_fstat, fd, &file);
   sys(SYS_fstat, kRamFd, &ram);
   return (file.st_ino == ram.st_ino && file.st_dev == ram.st_dev) ||

@@ -75,7 +75,7 @@ bool read_regions() {
     size += more;
   }
   sys(SYS_close, file);
-  struct stat ram {};
+  struct stat ram{};
   sys(SYS_fstat, kRamFd, &ram);
   for (std::size_t i = 0; i < size; ++i) {
     if (i == 0 || text[i - 1] == '\n') {

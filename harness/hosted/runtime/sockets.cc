@@ -23,7 +23,7 @@ Word name_of(const char* path) {
   // syslog tries its socket twice for each line. No input can make that one.
   static Word missing = 0;
   const Word hash = hash_of(path, length_of(path));
-  struct stat node {};
+  struct stat node{};
   if ((tracking && hash == missing) || sys(SYS_stat, path, &node) != 0) {
     missing = tracking ? hash : 0;
     return 0;

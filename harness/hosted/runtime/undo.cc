@@ -85,7 +85,7 @@ int open_until_restore(Result fd) {
 }
 
 bool make_again(const Note& note) {
-  struct stat old {};
+  struct stat old{};
   sys(SYS_fstat, note.other_fd, &old);
   if (S_ISDIR(old.st_mode)) {
     return sys(SYS_mkdirat, note.fd, note.bytes, old.st_mode) == 0;
@@ -200,7 +200,7 @@ void note_offset(int fd) {
 
 void note_contents(int fd, Word offset, Word size) {
   const int spare = spare_of(fd);
-  struct stat file {};
+  struct stat file{};
   if (sys(SYS_fstat, spare, &file) != 0) {
     channel->spoiled |= (sys(SYS_fcntl, fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
     return;

@@ -86,8 +86,7 @@ void PciTarget::survey_registers() {
         value, support::hash(proxy::ByteView(survey_map_).subspan(1)),
         machine_.fault().has_value()};
   };
-  survey(
-      layout_, try_register, [this] { reset(); }, *feedback_);
+  survey(layout_, try_register, [this] { reset(); }, *feedback_);
 }
 
 void PciTarget::on_dma(std::uint64_t address, std::span<std::uint8_t> ram,

@@ -20,8 +20,8 @@ bool fill(const support::Fd& file, proxy::ByteView contents) {
 }
 
 bool is_same_file(const support::Fd& file, const support::Path& path) {
-  struct stat ours {};
-  struct stat named {};
+  struct stat ours{};
+  struct stat named{};
   return fstat(file.get(), &ours) == 0 && lstat(path.c_str(), &named) == 0 &&
          ours.st_ino == named.st_ino;
 }

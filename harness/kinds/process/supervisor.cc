@@ -79,7 +79,7 @@ Supervisor::Supervisor(World& world, std::uint64_t memory_limit,
       memory_limit_(memory_limit),
       unwind_(std::move(unwind)),
       caught_(unwind_) {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = count_tick;
   sigaction(SIGALRM, &action, nullptr);
   prctl(PR_SET_CHILD_SUBREAPER, 1);

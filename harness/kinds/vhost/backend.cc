@@ -319,7 +319,7 @@ std::uint64_t Backend::start_hosted(hosted::Host& host, int ram) {
   if (!settings_.setup.empty()) {
     run_setup(serve);
   }
-  struct stat socket {};
+  struct stat socket{};
   const Clock::time_point deadline = Clock::now() + kLoadLimit;
   do {
     if (Clock::now() > deadline) {

@@ -91,7 +91,7 @@ bool is_broad(const Path& folder, const Path& current) {
 }
 
 std::uint64_t space_taken(const Path& file) {
-  struct stat status {};
+  struct stat status{};
   stat(file.c_str(), &status);
   return static_cast<std::uint64_t>(status.st_blocks) * S_BLKSIZE;
 }

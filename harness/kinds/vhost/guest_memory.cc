@@ -227,7 +227,7 @@ void GuestMemory::set_rings(const std::vector<virtio::Ring>& rings) {
 void GuestMemory::find_new_pages() {
   const auto all_known = [&] {
     constexpr std::uint64_t kBlock = 512;
-    struct stat status {};
+    struct stat status{};
     return fstat(fd(), &status) == 0 &&
            status.st_blocks * kBlock == pages_.size() * kPage;
   };

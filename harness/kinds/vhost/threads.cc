@@ -53,7 +53,7 @@ void Threads::refresh() {
 
 bool Threads::asleep() {
   // The folder has a link for each thread, besides its own two.
-  struct stat status {};
+  struct stat status{};
   if (fstat(folder_.get(), &status) != 0) {
     return false;
   }

@@ -42,11 +42,11 @@ uint32_t rs_main_sp(void);
 /* trace.c. QEMU has no use here for these flags of a translation. */
 #define RS_CF_WATCHED CF_MEMI_ONLY
 #define RS_CF_TRACED (1U << 31)
-#define RS_HELPER(function, call_flags, first, second)            \
-  {                                                               \
-    .func = (function), .name = #function, .flags = (call_flags), \
-    .typemask = dh_typemask(first, 1) | dh_typemask(second, 2)    \
-  }
+#define RS_HELPER(function, call_flags, first, second) \
+  {.func = (function),                                 \
+   .name = #function,                                  \
+   .flags = (call_flags),                              \
+   .typemask = dh_typemask(first, 1) | dh_typemask(second, 2)}
 struct TCGHelperInfo;
 struct TCGTemp;
 extern const LibqemuWatcher* rs_watcher;

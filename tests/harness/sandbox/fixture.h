@@ -147,7 +147,7 @@ struct World {
   [[nodiscard]] std::string fingerprint() const {
     std::string text;
     for (const auto& path : {root, canary}) {
-      struct stat status {};
+      struct stat status{};
       stat(path.c_str(), &status);
       for (const long field : {status.st_size, long{status.st_mode},
                                status.st_ctim.tv_sec, status.st_ctim.tv_nsec}) {

@@ -131,8 +131,7 @@ TEST_P(Nested, NoOtherProcessLeadsOutEvenWithoutLandlock) {
               const Path way = "/proc/" + std::to_string(getpid()) + "/root" +
                                world_.canary.string();
               require(try_open(way, O_RDONLY) == 0, "reading outside");
-              return inside(
-                  {}, [&] { return try_open(way, O_RDONLY); }, old);
+              return inside({}, [&] { return try_open(way, O_RDONLY); }, old);
             }),
             EACCES);
 }

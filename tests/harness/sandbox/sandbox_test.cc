@@ -49,10 +49,7 @@ struct Attempt {
   int (*run)(const World& world);
 };
 
-#define ATTEMPT(name, result)                   \
-  {                                             \
-    name, [](const World& w) { return result; } \
-  }
+#define ATTEMPT(name, result) {name, [](const World& w) { return result; }}
 #define SYSTEM_CALL(name, call) ATTEMPT(name, error_of(call))
 
 constexpr Attempt kFileAttempts[] = {

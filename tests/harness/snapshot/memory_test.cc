@@ -212,7 +212,9 @@ TEST_P(Snapshots, MissNothingBesideAnAreaThatAskedForHugePages) {
 }
 
 TEST_P(Snapshots, LeaveMemoryWritableWhenTheyAreGone) {
-  { const Memory memory(areas_, GetParam()); }
+  {
+    const Memory memory(areas_, GetParam());
+  }
   EXPECT_EQ(getentropy(&page(3), 16), 0);
 }
 

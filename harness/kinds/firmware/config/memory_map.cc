@@ -179,11 +179,11 @@ class Mapper {
   }
 
   [[nodiscard]] bool image_overlaps(const Range& range) const {
-    return std::any_of(
-        image_.segments.begin(), image_.segments.end(),
-        [&](const image::Segment& segment) {
-          return overlap(range, {segment.address, segment.bytes.size()});
-        });
+    return std::any_of(image_.segments.begin(), image_.segments.end(),
+                       [&](const image::Segment& segment) {
+                         return overlap(
+                             range, {segment.address, segment.bytes.size()});
+                       });
   }
 
   /// All but its RAM. What holds the image comes after the image's own flash.

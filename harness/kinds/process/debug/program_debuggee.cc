@@ -25,7 +25,7 @@ using proxy::UserError;
 
 struct NamedRegister {
   const char* name;
-  unsigned long long Registers::*field;
+  unsigned long long Registers::* field;
 };
 
 constexpr NamedRegister kRegisters[] = {

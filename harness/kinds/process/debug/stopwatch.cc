@@ -26,7 +26,7 @@ void tick_every(std::chrono::microseconds period) {
 }  // namespace
 
 Stopwatch::Stopwatch() {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = [](int /*signal*/) { ticked = 1; };
   sigaction(SIGALRM, &action, nullptr);
   ticked = 0;

@@ -176,7 +176,7 @@ int main(int /*argc*/, char** argv) {
   const auto is = [&](const char* how) { return strcmp(argv[1], how) == 0; };
   guard = static_cast<char*>(
       mmap(nullptr, kPage, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_sigaction = on_fault;
   action.sa_flags = SA_SIGINFO;
   sigaction(SIGSEGV, &action, nullptr);

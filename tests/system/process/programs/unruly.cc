@@ -210,9 +210,9 @@ void obey(const char* letters, bool harmless) {
       misbehave(*letters);
     }
   }
-  struct stat file {};
+  struct stat file{};
   stat("/tmp/unruly", &file);
-  struct sigaction action {};
+  struct sigaction action{};
   sigaction(SIGUSR1, nullptr, &action);
   const int next_fd = dup(1);
   close(next_fd);

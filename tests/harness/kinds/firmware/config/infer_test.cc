@@ -182,9 +182,7 @@ TEST_F(Inference, LimitsTheStackOnlyWhereItWouldDoHarm) {
 }
 
 TEST_F(Inference, ExplainsAnImageWithNoVectorTable) {
-  EXPECT_THAT(error_of([&] {
-                load_file(as_hex({{0, Bytes(256, 0x94)}}));
-              }),
+  EXPECT_THAT(error_of([&] { load_file(as_hex({{0, Bytes(256, 0x94)}})); }),
               HasSubstr("given: address 0x00000000: no Cortex-M vector table"));
 }
 

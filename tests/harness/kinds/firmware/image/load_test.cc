@@ -313,9 +313,7 @@ TEST_F(SeveralImages, MayOverlapOnlyWhereTheyAgree) {
   const Bytes first = as_hex({{11, {2, 3}}});
   EXPECT_TRUE(merge(first, as_hex({{10, {1, 2, 3, 4}}})).segments ==
               (Segments{{10, {1, 2, 3, 4}}}));
-  EXPECT_THAT(error_of([&] {
-                merge(first, as_hex({{10, {1, 2, 9}}}));
-              }),
+  EXPECT_THAT(error_of([&] { merge(first, as_hex({{10, {1, 2, 9}}})); }),
               HasSubstr("app: overlaps earlier data with different bytes: "
                         "0x0000000c was 0x03"));
 }
