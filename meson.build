@@ -33,6 +33,11 @@ xxhash = dependency('libxxhash')
 yaml = dependency('yaml-cpp')
 embed_files = find_program('scripts/embed-files')
 
+# Neighbouring sources are compiled as one file, which instantiates and optimises
+# the templates that they share only once. So two sources in one namespace cannot
+# each have a private thing of the same name.
+joined = ['unity=on', 'unity_size=16']
+
 subdir('proxy')
 subdir('harness')
 subdir('firmware')

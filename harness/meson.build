@@ -48,6 +48,7 @@ hot = static_library(
   hot_sources,
   cpp_pch: 'precompiled/libraries.h',
   dependencies: [proxy, harness_libraries],
+  override_options: joined,
 )
 cold = static_library(
   'cold',
@@ -55,7 +56,7 @@ cold = static_library(
   cpp_pch: 'precompiled/libraries.h',
   link_with: hot,
   dependencies: [proxy, harness_libraries],
-  override_options: ['optimization=0'],
+  override_options: joined + ['optimization=0'],
 )
 harness = declare_dependency(
   link_with: [cold, hot],

@@ -37,5 +37,6 @@ proxy_code = static_library(
   proxy_sources,
   cpp_pch: 'precompiled/libraries.h',
   dependencies: proxy_libraries,
+  override_options: joined,
 )
 proxy = declare_dependency(link_with: proxy_code, dependencies: proxy_libraries)

@@ -23,17 +23,25 @@ subdir('proxy')
 subdir('harness')
 
 instrumented = sanitizer_runtime + ['-fno-sanitize-recover=all']
-unit_tests = executable(
-  'unit_tests',
-  unit_sources,
+instrumented_product = static_library(
+  'instrumented',
   proxy_sources,
   hot_sources,
   cold_sources,
+  cpp_args: instrumented,
+  cpp_pch: '../harness/precompiled/libraries.h',
+  dependencies: harness_libraries,
+  override_options: joined + test_options,
+)
+unit_tests = executable(
+  'unit_tests',
+  unit_sources,
   cpp_args: test_paths + instrumented,
   cpp_pch: 'precompiled/libraries.h',
+  link_whole: instrumented_product,
   link_args: link_sanitized,
   dependencies: [gtest, harness_libraries],
-  override_options: test_options,
+  override_options: joined + test_options,
 )
 test('unit', unit_tests, suite: 'unit', protocol: 'gtest', timeout: 900)
 

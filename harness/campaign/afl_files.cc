@@ -33,7 +33,7 @@ std::vector<std::string_view> cells_of(std::string_view row) {
   return cells;
 }
 
-std::string contents_of(const support::Path& file) {
+std::string text_of(const support::Path& file) {
   std::ostringstream text;
   text << std::ifstream(file).rdbuf();
   return text.str();
@@ -86,7 +86,7 @@ std::vector<AflSample> parse_history(std::string_view text) {
 }
 
 AflStats read_stats(const support::Path& job) {
-  return parse_stats(contents_of(job / "fuzzer_stats"));
+  return parse_stats(text_of(job / "fuzzer_stats"));
 }
 
 }  // namespace ringside::campaign

@@ -5,7 +5,7 @@
 namespace ringside::campaign {
 namespace {
 
-constexpr int kFormat = 1;
+constexpr int kBaselineFormat = 1;
 
 support::Path file_of(const Folder& folder) {
   return folder.path() / "ci.json";
@@ -17,7 +17,7 @@ std::optional<Baseline> Baseline::read(const Folder& folder) {
   if (!exists(file_of(folder))) {
     return std::nullopt;
   }
-  return support::read_unless_damaged(file_of(folder), {1, kFormat},
+  return support::read_unless_damaged(file_of(folder), {1, kBaselineFormat},
                                       [](const nlohmann::json& json) {
                                         return Baseline{json.at("known"),
                                                         json.at("fixed"),
@@ -28,7 +28,7 @@ std::optional<Baseline> Baseline::read(const Folder& folder) {
 
 void Baseline::save(const Folder& folder) const {
   support::write_file(file_of(folder),
-                      support::json_text({{"format", kFormat},
+                      support::json_text({{"format", kBaselineFormat},
                                           {"known", known},
                                           {"fixed", fixed},
                                           {"returned", returned}},

@@ -21,10 +21,10 @@ using support::FileLock;
 using support::Path;
 
 constexpr const char* kLock = "campaign.lock";
-constexpr std::size_t kLargestFile = std::size_t{256} << 20;
+constexpr std::size_t kLargestStored = std::size_t{256} << 20;
 
 /// A killed holder's children have its locks for a moment longer.
-constexpr auto kPatience = 500ms;
+constexpr auto kLockPatience = 500ms;
 /// A task can start before its submitter, or its own last attempt, has ended.
 constexpr auto kPatienceOfATask = 120s;
 
@@ -40,8 +40,8 @@ void insist(const Path& path, std::chrono::milliseconds patience,
   }
 }
 
-std::string contents_of(const Path& file) {
-  return std::string(proxy::as_text(support::read_file(file, kLargestFile)));
+std::string stored_text(const Path& file) {
+  return std::string(proxy::as_text(support::read_file(file, kLargestStored)));
 }
 
 /// The files that a blueprint saves, by name.
@@ -50,7 +50,7 @@ std::map<Path, std::string> saved_form(const target::Blueprint& blueprint) {
   blueprint.save(folder.path());
   std::map<Path, std::string> files;
   for (const Path& file : support::files_in(folder.path())) {
-    files[file.filename()] = contents_of(file);
+    files[file.filename()] = stored_text(file);
   }
   // Firmware's comments say what was inferred, and a copy infers nothing.
   if (!blueprint.flavour().empty()) {
@@ -122,7 +122,7 @@ void Claim::lock_alone() {
     throw UserError(path_, "",
                     "the folder is not empty, and holds no campaign");
   }
-  insist(path_, kPatience, [&] {
+  insist(path_, kLockPatience, [&] {
     lock_ = FileLock::if_free(path_ / kLock, FileLock::kExclusive);
     return lock_.has_value();
   });
@@ -157,7 +157,7 @@ Folder Claim::establish(const target::Blueprint& blueprint) {
        {folder.seeds(), folder.findings(), folder.failures(), own}) {
     create_directories(part);
   }
-  insist(path_, is_task_ ? kPatienceOfATask : kPatience, [&] {
+  insist(path_, is_task_ ? kPatienceOfATask : kLockPatience, [&] {
     runner_lock_ = FileLock::if_free(own / "lock", FileLock::kExclusive);
     return runner_lock_.has_value();
   });

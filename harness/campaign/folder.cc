@@ -10,7 +10,7 @@ namespace {
 using support::Path;
 
 constexpr const char* kRecord = "campaign.json";
-constexpr std::size_t kLargestFile = std::size_t{256} << 20;
+constexpr std::size_t kLargestModel = std::size_t{256} << 20;
 
 }  // namespace
 
@@ -49,7 +49,7 @@ std::string Folder::model() const {
   }
   // Without it, the target makes its model anew.
   std::string text(
-      proxy::as_text(support::read_file(model_file(), kLargestFile)));
+      proxy::as_text(support::read_file(model_file(), kLargestModel)));
   if (!nlohmann::json::accept(text)) {
     support::note_damage(proxy::UserError(model_file(), "", "it is not JSON"));
     text.clear();

@@ -23,7 +23,7 @@ using support::Path;
 /// make it count as new.
 constexpr const char* kCursor = "collected";
 
-std::optional<std::uint64_t> number_in(std::string_view name) {
+std::optional<std::uint64_t> id_in(std::string_view name) {
   std::uint64_t number = 0;
   return name.starts_with("id:") &&
                  std::from_chars(name.data() + 3, name.data() + name.size(),
@@ -100,7 +100,7 @@ void Harvest::collect(Part& part, bool running) {
   const bool is_queue = &part == &parts_.front();
   std::multimap<std::uint64_t, std::string> files;
   for (std::string& name : part.watch.list()) {
-    if (const auto number = number_in(name); number && *number >= part.next) {
+    if (const auto number = id_in(name); number && *number >= part.next) {
       files.emplace(*number, std::move(name));
     }
   }

@@ -9,6 +9,8 @@
 namespace ringside::campaign {
 namespace {
 
+using Fate = findings::Triage::Fate;
+
 /// XML has no way to write control characters, U+FFFE or U+FFFF.
 std::string legal(std::string_view raw) {
   std::string text = proxy::printable(raw);
@@ -73,7 +75,6 @@ std::string to_junit(const CiRun& ci) {
       document.append_child("testsuites").append_child("testsuite");
   set(suite, "name", "ringside " + ci.target);
 
-  using Fate = findings::Triage::Fate;
   for (const auto& [title, state] : ci.known) {
     pugi::xml_node test = add_case(suite, "known", title);
     if (state == Fate::kStillFails) {

@@ -54,8 +54,8 @@ void check_source(const Blueprint& blueprint, const Path& source) {
 }
 
 /// With `model`, every input is made to name it.
-Groups read(const Blueprint& blueprint, const std::vector<Path>& sources,
-            const std::optional<std::string>& model, Merged& merged) {
+Groups read_groups(const Blueprint& blueprint, const std::vector<Path>& sources,
+                   const std::optional<std::string>& model, Merged& merged) {
   Groups groups;
   std::set<std::string> seen;
   for (const Path& source : sources) {
@@ -131,7 +131,7 @@ void measure(AflClient& client, std::vector<Entry>& entries, bool minimize,
 Groups select(const Blueprint& blueprint, const std::vector<Path>& sources,
               const std::optional<std::string>& model, bool minimize,
               Merged& merged) {
-  Groups groups = read(blueprint, sources, model, merged);
+  Groups groups = read_groups(blueprint, sources, model, merged);
   for (auto& [group_model, entries] : groups) {
     AflClient client(blueprint, group_model);
     measure(client, entries, minimize, merged);

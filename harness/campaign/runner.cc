@@ -8,8 +8,8 @@
 namespace ringside::campaign {
 namespace {
 
-constexpr int kFormat = 1;
-constexpr const char* kRecord = "status.json";
+constexpr int kStatusFormat = 1;
+constexpr const char* kStatusFile = "status.json";
 
 /// Calls `visit` with the key and the value of each stored field but one.
 template <typename R, typename Visit>
@@ -31,12 +31,12 @@ void for_each_field(R& runner, const Visit& visit) {
 
 Runner read_runner(const Folder& folder, const std::string& name) {
   Runner runner{name, folder.is_running(name)};
-  const support::Path record = folder.runners() / name / kRecord;
+  const support::Path record = folder.runners() / name / kStatusFile;
   if (!exists(record)) {
     return runner;
   }
   return support::read_unless_damaged(
-             record, {1, kFormat},
+             record, {1, kStatusFormat},
              [&](const nlohmann::json& json) {
                Runner stored = runner;
                for_each_field(stored, [&](const char* key, auto& value) {
@@ -65,13 +65,13 @@ std::vector<Runner> read_runners(const Folder& folder) {
 }
 
 void save(const Folder& folder, const Runner& runner) {
-  nlohmann::json json = {{"format", kFormat}};
+  nlohmann::json json = {{"format", kStatusFormat}};
   for_each_field(
       runner, [&](const char* key, const auto& value) { json[key] = value; });
   if (runner.stability) {
     json["stability"] = *runner.stability;
   }
-  support::write_file(folder.runners() / runner.name / kRecord,
+  support::write_file(folder.runners() / runner.name / kStatusFile,
                       support::json_text(json));
 }
 

@@ -53,7 +53,7 @@ Summary run_plan(Plan plan) {
       count(status.findings, with_doubted) > earlier_findings ||
       (status.has_failures(with_doubted) &&
        support::interrupting_signal() != 0);
-  return {to_json(status, folder), to_text(status, folder),
+  return {cli::to_json(status, folder), cli::to_text(status, folder),
           status.has_failures(with_doubted), has_news ? "" : status.shortfall};
 }
 

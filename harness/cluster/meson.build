@@ -1,1 +1,1 @@
-hot_sources += files('slurm.cc')
+cold_sources += files('slurm.cc')

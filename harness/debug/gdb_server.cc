@@ -20,7 +20,7 @@ namespace {
 using proxy::UserError;
 
 /// In gdb's order. From msp on they are a second feature.
-constexpr std::string_view kRegisters[] = {
+constexpr std::string_view kGdbRegisters[] = {
     "r0",   "r1",  "r2",  "r3",      "r4",      "r5",     "r6", "r7",
     "r8",   "r9",  "r10", "r11",     "r12",     "sp",     "lr", "pc",
     "xpsr", "msp", "psp", "primask", "basepri", "control"};
@@ -42,7 +42,7 @@ std::string target_description() {
   std::string text =
       "<target><architecture>arm</architecture>"
       R"(<feature name="org.gnu.gdb.arm.m-profile">)";
-  for (const std::string_view name : kRegisters) {
+  for (const std::string_view name : kGdbRegisters) {
     text += fmt::format(R"({}<reg name="{}" bitsize="32" type="{}"/>)",
                         name == "msp" ? kSystemFeature : "", name,
                         name == "pc"           ? "code_ptr"
@@ -124,7 +124,7 @@ class Connection {
   std::string read_registers() {
     const Answer answer = client_.ask("regs");
     std::string text;
-    for (const std::string_view name : kRegisters) {
+    for (const std::string_view name : kGdbRegisters) {
       const auto value = static_cast<std::uint32_t>(
           address_in(answer.data.at("registers").at(std::string(name))));
       text += proxy::to_hex(proxy::bytes_of(value));
@@ -135,10 +135,10 @@ class Connection {
   std::string write_register(std::string_view rest) {
     const std::uint64_t number = take_number(rest);
     const auto bytes = proxy::parse_hex_bytes(rest);
-    if (number >= std::size(kRegisters) || !bytes) {
+    if (number >= std::size(kGdbRegisters) || !bytes) {
       return "E01";
     }
-    client_.ask(fmt::format("set ${} = {:#x}", kRegisters[number],
+    client_.ask(fmt::format("set ${} = {:#x}", kGdbRegisters[number],
                             proxy::load_le(*bytes)));
     return "OK";
   }

@@ -1,8 +1,3 @@
-hot_sources += files(
-  'finding.cc',
-  'ledger.cc',
-  'minimize.cc',
-  'observed_failure.cc',
-  'other_builds.cc',
-  'triage.cc',
-)
+hot_sources += files('finding.cc', 'ledger.cc', 'minimize.cc', 'triage.cc')
+
+cold_sources += files('observed_failure.cc', 'other_builds.cc')

@@ -7,7 +7,7 @@
 namespace ringside::findings {
 namespace {
 
-constexpr int kFormat = 1;
+constexpr int kSightingFormat = 1;
 constexpr const char* kFolder = "sightings";
 
 support::Path file_for(const support::Path& campaign, proxy::ByteView input,
@@ -24,7 +24,7 @@ void leave_observed(const support::Path& campaign, proxy::ByteView input,
   support::write_file(file_for(campaign, input, ".input"),
                       observed.history.bytes);
   support::write_file(file_for(campaign, input, ".json"),
-                      support::json_text({{"format", kFormat},
+                      support::json_text({{"format", kSightingFormat},
                                           {"execution", observed.execution}}));
 }
 
@@ -35,7 +35,7 @@ std::optional<ObservedFailure> find_observed(const support::Path& campaign,
     return std::nullopt;
   }
   return support::read_unless_damaged(
-      record, {1, kFormat}, [&](const nlohmann::json& json) {
+      record, {1, kSightingFormat}, [&](const nlohmann::json& json) {
         return ObservedFailure{
             {support::read_file(file_for(campaign, input, ".input"),
                                 proxy::kMaxInputFileSize)},

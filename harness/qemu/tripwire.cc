@@ -13,7 +13,7 @@ namespace {
 constexpr std::uint8_t kBreakpoint = 0xcc;  // INT3
 constexpr std::uintptr_t kPageSize = 4096;
 
-Tripwire* instance = nullptr;
+Tripwire* armed = nullptr;
 
 std::uint8_t* byte_at(std::uintptr_t address) {
   return reinterpret_cast<std::uint8_t*>(address);
@@ -31,14 +31,14 @@ bool patch(std::uintptr_t address, std::uint8_t byte) {
 }  // namespace
 
 Tripwire::Tripwire(std::span<const std::uintptr_t> instructions) {
-  assert(instance == nullptr);
+  assert(armed == nullptr);
   for (const std::uintptr_t address : instructions) {
     if (originals_.try_emplace(address, *byte_at(address)).second &&
         !patch(address, kBreakpoint)) {
       throw proxy::HarnessError::from_errno("setting a breakpoint in QEMU");
     }
   }
-  instance = this;
+  armed = this;
   struct sigaction action{};
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
   action.sa_sigaction = on_trap;
@@ -50,17 +50,17 @@ Tripwire::~Tripwire() {
     patch(address, byte);
   }
   sigaction(SIGTRAP, &previous_, nullptr);
-  instance = nullptr;
+  armed = nullptr;
 }
 
 void Tripwire::on_trap(int signal, siginfo_t* info, void* context) {
   greg_t& next = static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP];
-  const auto found = instance->originals_.find(next - 1);
-  if (found == instance->originals_.end() || found->second == kBreakpoint) {
-    instance->previous_.sa_sigaction(signal, info, context);
+  const auto found = armed->originals_.find(next - 1);
+  if (found == armed->originals_.end() || found->second == kBreakpoint) {
+    armed->previous_.sa_sigaction(signal, info, context);
     return;
   }
-  instance->tripped_ = true;
+  armed->tripped_ = true;
   patch(found->first, found->second);
   --next;
 }

@@ -23,12 +23,12 @@ constexpr int kBoxRight = kBoxLeft + kBoxWidth;
 constexpr int kCentre = kBoxLeft + kBoxWidth / 2;
 constexpr int kPadding = 8;
 constexpr int kLoopReach = 24;
-constexpr int kWidth = kBoxRight + kLoopReach + 3;
+constexpr int kPictureWidth = kBoxRight + kLoopReach + 3;
 constexpr int kBoxHeight = 40;
 constexpr int kRemarkHeight = 24;
 constexpr int kArrowLength = 20;
 constexpr int kTableHeading = 20;
-constexpr int kMargin = 2;
+constexpr int kEdge = 2;
 
 struct Look {
   const char* css_class;
@@ -97,7 +97,7 @@ class Canvas {
     }
     return Html(
         "<svg role='img' aria-label='{}' viewBox='0 0 {} {}'>\n{}{}</svg>",
-        label, kWidth, bottom + kMargin, frame, shapes_);
+        label, kPictureWidth, bottom + kEdge, frame, shapes_);
   }
 
  private:
@@ -127,7 +127,7 @@ class Canvas {
 
   Html shapes_;
   std::vector<int> rows_;  ///< The top of each.
-  int bottom_ = kMargin;
+  int bottom_ = kEdge;
   int extra_gap_ = 0;
   std::optional<int> table_top_;
 };

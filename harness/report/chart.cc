@@ -10,13 +10,13 @@ namespace ringside::report {
 namespace {
 
 // In SVG units, which are about a pixel on a phone and on a full window alike.
-constexpr int kWidth = 340;
+constexpr int kChartWidth = 340;
 constexpr int kHeight = 190;
-constexpr int kLeft = 40;
-constexpr int kRight = kWidth - 22;
+constexpr int kPlotLeft = 40;
+constexpr int kPlotRight = kChartWidth - 22;
 constexpr int kTop = 10;
 constexpr int kBottom = kHeight - 24;
-constexpr std::size_t kSlices = (kRight - kLeft) / 2;
+constexpr std::size_t kChartSlices = (kPlotRight - kPlotLeft) / 2;
 
 bool is_drawable(double number) { return number >= 0 && number < 0x1p64; }
 
@@ -24,7 +24,7 @@ bool is_lower(const Point& a, const Point& b) { return a.value < b.value; }
 
 struct Plot {
   [[nodiscard]] double x(double seconds) const {
-    return kLeft + seconds / time.end * (kRight - kLeft);
+    return kPlotLeft + seconds / time.end * (kPlotRight - kPlotLeft);
   }
   [[nodiscard]] double y(double value) const {
     return kBottom - value / values.end * (kBottom - kTop);
@@ -40,7 +40,7 @@ Html draw_axes(const Plot& plot) {
     svg += Html(
         "<path class='grid' d='M{0} {2:.1f}H{1}'/>"
         "<text class='end' x='{0}' y='{2:.1f}' dx='-6' dy='4'>{3}</text>\n",
-        kLeft, kRight, plot.y(value), label);
+        kPlotLeft, kPlotRight, plot.y(value), label);
   }
   for (const auto& [seconds, label] : plot.time.ticks) {
     svg += Html(
@@ -114,7 +114,7 @@ Html chart(std::string_view title, std::vector<Point> points) {
   std::stable_sort(
       points.begin(), points.end(),
       [](const Point& a, const Point& b) { return a.seconds < b.seconds; });
-  points = downsample(points, kSlices);
+  points = downsample(points, kChartSlices);
   const Plot plot{
       time_axis(points.back().seconds),
       value_axis(
@@ -124,8 +124,8 @@ Html chart(std::string_view title, std::vector<Point> points) {
       "<b>{1}</b></span></figcaption>\n"
       "<svg role='img' aria-label='{0} over time' viewBox='0 0 {2} {3}'>\n"
       "{4}{5}</svg></figure>\n",
-      title, exactly(points.back().value), kWidth, kHeight, draw_axes(plot),
-      draw_series(plot, points));
+      title, exactly(points.back().value), kChartWidth, kHeight,
+      draw_axes(plot), draw_series(plot, points));
 }
 
 }  // namespace ringside::report

@@ -17,7 +17,6 @@ namespace ringside::target {
 namespace {
 
 using proxy::excerpt;
-using Type = YamlNode::Type;
 
 constexpr std::size_t kDeepest = 32;
 
@@ -55,19 +54,19 @@ class TreeBuilder : public YAML::EventHandler {
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    open(Type::kNull, mark, anchor);
+    open(YamlNode::Type::kNull, mark, anchor);
     close();
   }
 
   void OnScalar(const YAML::Mark& mark, const std::string& /*tag*/,
                 YAML::anchor_t anchor, const std::string& value) override {
-    open(Type::kScalar, mark, anchor).scalar = value;
+    open(YamlNode::Type::kScalar, mark, anchor).scalar = value;
     weight_ += value.size();
     close();
   }
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    YamlNode& node = open(Type::kNull, mark, YAML::NullAnchor);
+    YamlNode& node = open(YamlNode::Type::kNull, mark, YAML::NullAnchor);
     const auto found = anchors_.find(anchor);
     if (found == anchors_.end()) {
       node.fail("this alias is inside what it names");
@@ -80,14 +79,14 @@ class TreeBuilder : public YAML::EventHandler {
   void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/,
                        YAML::anchor_t anchor,
                        YAML::EmitterStyle::value /*style*/) override {
-    open(Type::kList, mark, anchor);
+    open(YamlNode::Type::kList, mark, anchor);
   }
   void OnSequenceEnd() override { close(); }
 
   void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/,
                   YAML::anchor_t anchor,
                   YAML::EmitterStyle::value /*style*/) override {
-    open(Type::kMap, mark, anchor);
+    open(YamlNode::Type::kMap, mark, anchor);
   }
   void OnMapEnd() override { close(); }
 
@@ -102,7 +101,8 @@ class TreeBuilder : public YAML::EventHandler {
     bool has_key = false;
   };
 
-  YamlNode& open(Type type, const YAML::Mark& mark, YAML::anchor_t anchor) {
+  YamlNode& open(YamlNode::Type type, const YAML::Mark& mark,
+                 YAML::anchor_t anchor) {
     const std::size_t line = mark.line + 1;
     open_.push_back({{type, file_, line}, anchor, weight_});
     weight_ += sizeof(YamlNode);
@@ -123,14 +123,14 @@ class TreeBuilder : public YAML::EventHandler {
       return;
     }
     Open& parent = open_.back();
-    if (parent.node.type == Type::kList) {
+    if (parent.node.type == YamlNode::Type::kList) {
       parent.node.list.push_back(std::move(done.node));
     } else if (!std::exchange(parent.has_key, !parent.has_key)) {
       parent.node.map.push_back({std::move(done.node), {}});
     } else {
       YamlNode::Entry& entry = parent.node.map.back();
       // The parser places a missing value at whatever comes next.
-      if (done.node.type == Type::kNull) {
+      if (done.node.type == YamlNode::Type::kNull) {
         done.node.line = entry.key.line;
       }
       entry.value = std::move(done.node);
@@ -138,10 +138,10 @@ class TreeBuilder : public YAML::EventHandler {
   }
 
   void finish_document(YamlNode node) {
-    if (node.type == Type::kNull) {
+    if (node.type == YamlNode::Type::kNull) {
       return;
     }
-    if (root_.type != Type::kNull) {
+    if (root_.type != YamlNode::Type::kNull) {
       node.fail("a second YAML document starts here");
     }
     root_ = std::move(node);
@@ -158,7 +158,7 @@ class TreeBuilder : public YAML::EventHandler {
   constexpr std::string_view kFound[] = {"nothing", "", "a list", "a map"};
   node.fail(fmt::format(
       "expected {}, but found {}", what,
-      node.type == Type::kScalar
+      node.type == YamlNode::Type::kScalar
           ? excerpt(node.scalar)
           : std::string(kFound[static_cast<std::size_t>(node.type)])));
 }
@@ -219,7 +219,7 @@ std::string YamlNode::remark(const std::string& text) const {
 }
 
 const std::string& YamlNode::text() const {
-  if (type != Type::kScalar || scalar.empty()) {
+  if (type != YamlNode::Type::kScalar || scalar.empty()) {
     expected(*this, "a single value");
   }
   return scalar;
@@ -273,14 +273,14 @@ std::size_t YamlNode::one_of(std::span<const std::string_view> words) const {
 }
 
 std::span<const YamlNode> YamlNode::items() const {
-  if (type == Type::kNull || type == Type::kList) {
+  if (type == YamlNode::Type::kNull || type == YamlNode::Type::kList) {
     return list;
   }
   return {this, 1};
 }
 
 std::span<const YamlNode::Entry> YamlNode::entries() const {
-  if (type != Type::kMap && type != Type::kNull) {
+  if (type != YamlNode::Type::kMap && type != YamlNode::Type::kNull) {
     expected(*this, "'key: value' pairs");
   }
   std::map<std::string_view, std::size_t> lines;
@@ -305,7 +305,7 @@ void YamlNode::allow_keys(const std::vector<std::string_view>& known) const {
 
 const YamlNode* YamlNode::find(std::string_view key) const {
   for (const Entry& entry : map) {
-    if (entry.key.scalar == key && entry.value.type != Type::kNull) {
+    if (entry.key.scalar == key && entry.value.type != YamlNode::Type::kNull) {
       return &entry.value;
     }
   }

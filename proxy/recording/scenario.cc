@@ -29,7 +29,7 @@ enum Field {
 constexpr const char* kHeadings[] = {"time",    "event",    "name",   "value",
                                      "address", "progress", "blocks", "check",
                                      "least",   "most"};
-constexpr int kVersion = 1;
+constexpr int kScenarioVersion = 1;
 constexpr Role kRoles[] = {Role::kSensor, Role::kResult, Role::kInterrupt};
 constexpr const char* kGapNames[] = {"buffer full", "lost", "joined late"};
 constexpr std::string_view kDumped = "dumped";
@@ -49,7 +49,7 @@ struct Speller {
             std::move(value)};
   }
   Cells operator()(const Start& /*start*/) const {
-    return {"", "start", "format", std::to_string(kVersion)};
+    return {"", "start", "format", std::to_string(kScenarioVersion)};
   }
   Cells operator()(const Build& build) const {
     Cells cells{"", "build", "", std::to_string(build.size),
@@ -243,7 +243,8 @@ class Parser {
       return Cycle{cycle_, to_lower(cell(kName)) == kDumped};
     }
     if (event == "start") {
-      if (const int version = integer<int>(kValue); version > kVersion) {
+      if (const int version = integer<int>(kValue);
+          version > kScenarioVersion) {
         parsing_line(row_->line,
                      [&] { Versions().check(std::to_string(version)); });
       }

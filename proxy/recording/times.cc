@@ -12,7 +12,7 @@
 namespace ringside::proxy::recording {
 namespace {
 
-constexpr auto kNowhere = std::string_view::npos;
+constexpr auto kNotFound = std::string_view::npos;
 constexpr std::string_view kDigits = "0123456789";
 constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyz";
 constexpr std::string_view kMonths[] = {"jan", "feb", "mar", "apr",
@@ -76,7 +76,7 @@ std::optional<std::int64_t> parse_clock(std::string_view text) {
 
 /// In microseconds since 1970. `order` counts only for "1/2/2024".
 std::optional<std::int64_t> parse_date(std::string_view text, DateOrder order) {
-  const bool dotted = text.find('.') != kNowhere;
+  const bool dotted = text.find('.') != kNotFound;
   std::vector<std::string_view> numbers;
   int month = 0;
   while (take(text, " ,./-"), !text.empty()) {
@@ -142,11 +142,12 @@ std::optional<Instant> parse_instant(const TimeCell& cell,
                : std::nullopt;
   }
   const std::size_t colon = text.find(':');
-  const std::size_t split = colon == kNowhere || colon == 0
+  const std::size_t split = colon == kNotFound || colon == 0
                                 ? text.size()
                                 : text.find_last_not_of(kDigits, colon - 1) + 1;
-  const auto clock =
-      colon == kNowhere ? 0 : parse_clock(std::string_view(text).substr(split));
+  const auto clock = colon == kNotFound
+                         ? 0
+                         : parse_clock(std::string_view(text).substr(split));
   const auto date =
       split == 0 ? 0 : parse_date(text.substr(0, split), style.order);
   return clock && date ? std::optional(Instant{*clock + *date, split != 0})
@@ -167,7 +168,7 @@ Column parse_column(const std::vector<TimeCell>& cells, const Numbers& numbers,
       }
       origin = origin.value_or(instant->absolute ? instant->microseconds : 0);
       // A time of day starts again at midnight.
-      if (!instant->absolute && cell.text.find(':') != kNowhere &&
+      if (!instant->absolute && cell.text.find(':') != kNotFound &&
           time - (instant->microseconds - *origin) > kDay / 2) {
         *origin -= kDay;
       }

@@ -48,7 +48,7 @@ struct PackedEntry {
   std::uint64_t address;
 };
 
-void append(Bytes& bytes, const auto& value) {
+void append_value(Bytes& bytes, const auto& value) {
   const ByteView more = bytes_of(value);
   bytes.insert(bytes.end(), more.begin(), more.end());
 }
@@ -67,17 +67,17 @@ Bytes inflight_region(bool packed, std::uint16_t queue_size,
                       std::span<const virtio::Descriptor> chain) {
   Bytes bytes;
   if (!packed) {
-    append(bytes,
-           SplitRegion{.version = kRegionVersion, .entries = queue_size});
-    append(bytes, SplitEntry{.in_flight = !chain.empty()});
+    append_value(bytes,
+                 SplitRegion{.version = kRegionVersion, .entries = queue_size});
+    append_value(bytes, SplitEntry{.in_flight = !chain.empty()});
     return bytes;
   }
   const auto count = static_cast<std::uint16_t>(chain.size());
   const std::uint16_t last = count - 1;
-  append(bytes, PackedRegion{.version = kRegionVersion,
-                             .entries = queue_size,
-                             .first_free = {count, count},
-                             .wrap_counter = {1, 1}});
+  append_value(bytes, PackedRegion{.version = kRegionVersion,
+                                   .entries = queue_size,
+                                   .first_free = {count, count},
+                                   .wrap_counter = {1, 1}});
   // Some free entries follow the chain's, so that further requests find room.
   constexpr std::uint16_t kFreeEntries = 16;
   for (std::uint16_t i = 0; i < count + kFreeEntries; ++i) {
@@ -92,7 +92,7 @@ Bytes inflight_region(bool packed, std::uint16_t queue_size,
       entry.length = chain[i].length;
       entry.address = value_of(chain[i].address);
     }
-    append(bytes, entry);
+    append_value(bytes, entry);
   }
   return bytes;
 }

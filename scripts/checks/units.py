@@ -71,6 +71,13 @@ def _flags(command: list[str], source: str) -> Iterator[str]:
             yield word
 
 
+def _sources_in(file: Path) -> list[Path]:
+    """Meson joins several sources in a file that only includes them."""
+    if not re.search(r"-unity\d+\.cpp$", file.name):
+        return [file]
+    return [Path(name).resolve() for name in _included_names(file)]
+
+
 def known_units() -> Iterator[Unit]:
     for database in DATABASES:
         entries = json.loads((PROJECT / database).read_text())
@@ -78,11 +85,9 @@ def known_units() -> Iterator[Unit]:
         for entry in reversed(entries):
             directory = Path(entry["directory"])
             command = entry.get("arguments") or shlex.split(entry["command"])
-            yield Unit(
-                (directory / entry["file"]).resolve(),
-                directory,
-                tuple(_flags(command, entry["file"])),
-            )
+            flags = tuple(_flags(command, entry["file"]))
+            for source in _sources_in((directory / entry["file"]).resolve()):
+                yield Unit(source, directory, flags)
     flags = tuple((FIRMWARE / "compile_flags.txt").read_text().splitlines())
     for source in FIRMWARE.rglob("*.c"):
         yield Unit(source, FIRMWARE, flags, header_filter=".*")

@@ -1,9 +1,9 @@
-hot_sources += files(
+hot_sources += files('domain.cc', 'element.cc')
+
+cold_sources += files(
+  'commands.cc',
   'connection.cc',
-  'domain.cc',
-  'element.cc',
+  'kind.cc',
   'pci_devices.cc',
   'virtio_devices.cc',
 )
-
-cold_sources += files('commands.cc', 'kind.cc')

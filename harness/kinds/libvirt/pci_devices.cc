@@ -10,7 +10,7 @@ namespace {
 
 using proxy::qtest::listed;
 
-struct Model {
+struct PciModel {
   /// An element's tag, or a controller's type.
   std::string_view sort;
   /// libvirt's names. A model that is not given counts as "unset".
@@ -27,7 +27,7 @@ constexpr std::string_view kCodec =
     " -audiodev none,id=sound -device hda-duplex,audiodev=sound";
 constexpr std::string_view kSound = ",audiodev=sound -audiodev none,id=sound";
 
-constexpr Model kModels[] = {
+constexpr PciModel kPciModels[] = {
     {"interface", "e1000 e1000e igb rtl8139 vmxnet3 pcnet ne2k_pci", "",
      kNetwork},
     {"interface", "unset", "rtl8139", kNetwork},
@@ -117,9 +117,10 @@ std::optional<Device> as_pci(const Element& element, const Machine& machine) {
                                              ? "piix3-uhci"
                                              : "unset"));
   const auto* model = std::find_if(
-      std::begin(kModels), std::end(kModels),
-      [&](const Model& m) { return m.sort == sort && listed(name, m.names); });
-  if (model == std::end(kModels)) {
+      std::begin(kPciModels), std::end(kPciModels), [&](const PciModel& m) {
+        return m.sort == sort && listed(name, m.names);
+      });
+  if (model == std::end(kPciModels)) {
     return std::nullopt;
   }
   const std::string driver(model->driver.empty() ? name : model->driver);

@@ -128,7 +128,7 @@ constexpr Caveat kCaveats[] = {
      "a keyboard stands in, which shares its code"},
 };
 
-const Model* model_of(const Element& element) {
+const Model* virtio_model_of(const Element& element) {
   const auto* found =
       std::find_if(std::begin(kModels), std::end(kModels), [&](const Model& m) {
         return element.tag() == m.tag &&
@@ -174,7 +174,7 @@ bool is_transitional(const Element& element, const Machine& machine) {
 }  // namespace
 
 std::vector<Device> as_virtio(const Element& element, const Machine& machine) {
-  const Model* model = model_of(element);
+  const Model* model = virtio_model_of(element);
   if (model == nullptr) {
     return {};
   }

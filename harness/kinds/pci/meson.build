@@ -1,5 +1,5 @@
-hot_sources += files('pci_blueprint.cc', 'pci_target.cc', 'survey.cc')
+hot_sources += files('pci_target.cc', 'survey.cc')
 
-cold_sources += files('kind.cc', 'pci_debuggee.cc')
+cold_sources += files('kind.cc', 'pci_blueprint.cc', 'pci_debuggee.cc')
 
 subdir('devices')

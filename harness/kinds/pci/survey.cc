@@ -6,7 +6,6 @@ namespace ringside::pci {
 namespace {
 
 using proxy::pci::Feedback;
-using proxy::pci::Register;
 
 /// Of each BAR. A word takes about 2 us.
 constexpr std::uint64_t kMostBytes = std::uint64_t{256} * 1024;
@@ -19,12 +18,13 @@ struct Kind {
 
 }  // namespace
 
-void survey(const proxy::pci::Layout& layout,
-            const std::function<RegisterResponse(Register)>& try_register,
-            const std::function<void()>& reset, Feedback& feedback) {
+void survey(
+    const proxy::pci::Layout& layout,
+    const std::function<RegisterResponse(proxy::pci::Register)>& try_register,
+    const std::function<void()>& reset, Feedback& feedback) {
   std::map<std::uint64_t, Kind> kinds;
   feedback.run_count = 0;
-  const auto survey_bar = [&](Register at) {
+  const auto survey_bar = [&](proxy::pci::Register at) {
     const std::uint64_t end = std::min(layout.size_of(at), kMostBytes);
     Feedback::Run ignored{};
     Feedback::Run* run = nullptr;

@@ -11,7 +11,6 @@ namespace ringside::process {
 namespace {
 
 using namespace std::chrono_literals;
-using Kind = Ending::Kind;
 
 constexpr std::size_t kLinesOfOutput = 5;
 /// A call that returns within this time is not what keeps a program busy. It is
@@ -25,11 +24,11 @@ class SupervisedRunner final : public native::Runner {
 
   Pause run(std::chrono::nanoseconds work) override {
     supervisor_.restart_clock();
-    Ending next{Kind::kStep};
-    while (next.kind == Kind::kStep) {
+    Ending next{Ending::Kind::kStep};
+    while (next.kind == Ending::Kind::kStep) {
       next = supervisor_.run(work);
     }
-    if (next.kind == Kind::kWatch) {
+    if (next.kind == Ending::Kind::kWatch) {
       return Pause::kWatch;
     }
     if (!next.is_hang()) {
@@ -65,20 +64,20 @@ target::Execution explain_ending(Evidence& evidence, const Program& program) {
     return target::Execution{target::Verdict::kCrash, std::move(title)};
   };
   switch (evidence.ending.kind) {
-    case Kind::kServed:
+    case Ending::Kind::kServed:
       return {.details = {"it waits for another client"}};
-    case Kind::kSignal:
-    case Kind::kCaught:
+    case Ending::Kind::kSignal:
+    case Ending::Kind::kCaught:
       return explain_signal(evidence);
-    case Kind::kOutOfMemory:
+    case Ending::Kind::kOutOfMemory:
       return over_limit(fmt::format("used more than {} MiB of memory",
                                     program.memory_limit >> 20));
-    case Kind::kTooManyTasks:
+    case Ending::Kind::kTooManyTasks:
       return over_limit(fmt::format("had more than {} threads and processes",
                                     Supervisor::kMostTasks));
-    case Kind::kOutOfTime:
+    case Ending::Kind::kOutOfTime:
       return native::explain_spin(evidence.spin.value_or(native::Spin()));
-    case Kind::kBlocked:
+    case Ending::Kind::kBlocked:
       return native::explain_block(evidence.stack);
     default:
       return {
@@ -117,18 +116,21 @@ std::optional<native::Spin> find_spin(Supervisor& supervisor, Ending& ending,
 
 std::string explain_failed_start(const Ending& ending, const Program& program,
                                  const target::Execution& execution) {
-  std::string text = fmt::format(
-      "never used its input: {}{}",
-      ending.kind == Kind::kSignal || ending.kind == Kind::kCaught
-          ? "it crashed with "
-      : ending.is_normal() ? ""
-      : ending.is_hang()   ? "it is "
-                           : "it ",
-      ending.kind == Kind::kServed ? "it waits on a socket that is not fed"
-      : ending.is_normal()         ? execution.details.front()
-                                   : execution.title);
-  text += ending.kind == Kind::kOutOfMemory ? "; --memory-limit allows more"
-          : ending.kind == Kind::kOutOfTime
+  std::string text =
+      fmt::format("never used its input: {}{}",
+                  ending.kind == Ending::Kind::kSignal ||
+                          ending.kind == Ending::Kind::kCaught
+                      ? "it crashed with "
+                  : ending.is_normal() ? ""
+                  : ending.is_hang()   ? "it is "
+                                       : "it ",
+                  ending.kind == Ending::Kind::kServed
+                      ? "it waits on a socket that is not fed"
+                  : ending.is_normal() ? execution.details.front()
+                                       : execution.title);
+  text += ending.kind == Ending::Kind::kOutOfMemory
+              ? "; --memory-limit allows more"
+          : ending.kind == Ending::Kind::kOutOfTime
               ? "; start-up may take five times --timeout"
           : program.channel == Channel::kFile
               ? "; it is to read the file that stands for @@"

@@ -15,10 +15,9 @@ namespace {
 using namespace std::chrono_literals;
 using target::Execution;
 using target::Patience;
-using Kind = hosted::Stop::Kind;
 
 /// How long a call may take and still be part of a loop, as when it is traced.
-constexpr auto kSpinPatience = 50ms;
+constexpr auto kHostedSpinPatience = 50ms;
 
 /// Why hosting cannot tell how the last input ends, if it cannot.
 std::optional<std::string> obstacle_in(HostedServer& server) {
@@ -26,7 +25,7 @@ std::optional<std::string> obstacle_in(HostedServer& server) {
   if (host.is_gone()) {
     return "it is killed";
   }
-  if (host.stop().kind == Kind::kUnsupported) {
+  if (host.stop().kind == hosted::Stop::Kind::kUnsupported) {
     return host.stop().text;
   }
   if (server.is_stuck()) {
@@ -128,7 +127,7 @@ std::optional<std::string> HostedTarget::play(proxy::ByteView input,
   }
   const hosted::Stop& stop = server_->host().stop();
   std::optional<std::string> obstacle =
-      !server_->host().is_gone() && stop.kind != Kind::kDone &&
+      !server_->host().is_gone() && stop.kind != hosted::Stop::Kind::kDone &&
               stop.has_handler && handler_matters(input, patience)
           ? "its signal handler changes the outcome"
           : obstacle_in(*server_);
@@ -150,8 +149,9 @@ bool HostedTarget::time_again(proxy::ByteView input) {
 }
 
 bool HostedTarget::ended_normally() {
-  const Kind kind = server_->host().stop().kind;
-  return kind == Kind::kDone || kind == Kind::kExited;
+  const hosted::Stop::Kind kind = server_->host().stop().kind;
+  return kind == hosted::Stop::Kind::kDone ||
+         kind == hosted::Stop::Kind::kExited;
 }
 
 void HostedTarget::report_coverage(proxy::ByteView input, bool only_news) {
@@ -169,16 +169,17 @@ Execution HostedTarget::diagnose(Patience patience) {
   const Program& program = traced_.launcher().program();
   const hosted::Stop stop = host.stop();
   std::string output = server_->output();
-  const Ending ending{stop.kind == Kind::kDone     ? Ending::Kind::kServed
-                      : stop.kind == Kind::kExited ? Ending::Kind::kExited
-                                                   : Ending::Kind::kOutOfMemory,
-                      WEXITSTATUS(stop.value)};
+  const Ending ending{
+      stop.kind == hosted::Stop::Kind::kDone     ? Ending::Kind::kServed
+      : stop.kind == hosted::Stop::Kind::kExited ? Ending::Kind::kExited
+                                                 : Ending::Kind::kOutOfMemory,
+      WEXITSTATUS(stop.value)};
   Execution execution =
-      ended_normally() || stop.kind == Kind::kOutOfMemory
+      ended_normally() || stop.kind == hosted::Stop::Kind::kOutOfMemory
           ? process::diagnose({ending}, program)
-          : hosted::explain_failure(host, unwinder_, kSpinPatience);
+          : hosted::explain_failure(host, unwinder_, kHostedSpinPatience);
   execution.output = std::move(output);
-  if (stop.kind == Kind::kBusy) {
+  if (stop.kind == hosted::Stop::Kind::kBusy) {
     execution.details.push_back(
         describe_timeout(traced_.limit_for(patience), program));
   }
@@ -193,8 +194,8 @@ target::Outcome HostedTarget::run(proxy::ByteView input, Patience patience) {
     report_coverage(input, only_news_ && is_brief);
     return target::Finished{};
   }
-  if (is_brief &&
-      (needs_tracing || server_->host().stop().kind == Kind::kBusy)) {
+  if (is_brief && (needs_tracing ||
+                   server_->host().stop().kind == hosted::Stop::Kind::kBusy)) {
     report_coverage(input, false);
     return target::Abandoned{};
   }

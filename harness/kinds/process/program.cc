@@ -17,7 +17,7 @@ using native::ElfFile;
 using support::Path;
 
 /// Public files that the C library and common ones consult.
-constexpr const char* kSettings[] = {
+constexpr const char* kPublicFiles[] = {
     "/etc/passwd", "/etc/group",           "/etc/nsswitch.conf", "/etc/hosts",
     "/etc/xml",    "/etc/ssl/openssl.cnf", "/etc/services",      "/etc/fonts",
     "/etc/magic",  "/etc/locale.alias",    "/etc/mime.types"};
@@ -98,7 +98,7 @@ std::vector<Path> files_of(const Program& program) {
   std::error_code ignored;
   const Path real = weakly_canonical(program.path, ignored);
   std::vector<Path> paths = program.readable;
-  paths.insert(paths.end(), std::begin(kSettings), std::end(kSettings));
+  paths.insert(paths.end(), std::begin(kPublicFiles), std::end(kPublicFiles));
   paths.insert(paths.end(), {program.path, "/etc" / program.path.filename(),
                              "/etc" / real.filename()});
   if (const Path folder = real.parent_path(); folder.filename() == "bin") {

@@ -21,7 +21,6 @@ namespace ringside::process {
 namespace {
 
 using namespace std::chrono_literals;
-using Kind = Ending::Kind;
 
 constexpr auto kTick = 10ms;
 /// Then the timer stops, since nothing is running.
@@ -194,14 +193,14 @@ std::optional<Ending> Supervisor::on_tick(Duration limit) {
   idle_ticks_ = idle ? idle_ticks_ + 1 : 0;
   spent_ += idle ? kTick : 0ms;
   if (memory > memory_limit_) {
-    return Ending{Kind::kOutOfMemory};
+    return Ending{Ending::Kind::kOutOfMemory};
   }
   const bool waits_for_client =
       std::any_of(tasks_.begin(), tasks_.end(),
                   [](const auto& entry) { return entry.second.parked; });
   if (idle_ticks_ > 1 && world_.state.serving &&
       (waits_for_client || world_.hung_up())) {
-    return Ending{Kind::kServed};
+    return Ending{Ending::Kind::kServed};
   }
   const std::size_t traps =
       breakpoints != nullptr ? breakpoints->traps() - traps_before_ : 0;
@@ -210,8 +209,9 @@ std::optional<Ending> Supervisor::on_tick(Duration limit) {
   }
   const bool blocked = idle_ticks_ * kTick > limit / 2;
   return check_caught(caught_.recurs())
-      .value_or(Ending{blocked ? Kind::kBlocked : Kind::kOutOfTime, 0,
-                       stuck_task(blocked)});
+      .value_or(
+          Ending{blocked ? Ending::Kind::kBlocked : Ending::Kind::kOutOfTime, 0,
+                 stuck_task(blocked)});
 }
 
 /// Those that sleep mostly wait for the ones that they started.
@@ -235,7 +235,8 @@ std::optional<Ending> Supervisor::check_caught(bool anyhow) {
   const bool stopped =
       tasks_.contains(fault->thread) && Tracee(fault->thread).interrupt();
   if (anyhow || (stopped && caught_.is_in_handler(unwind_(fault->thread)))) {
-    return Ending{Kind::kCaught, fault->signal, stopped ? fault->thread : 0};
+    return Ending{Ending::Kind::kCaught, fault->signal,
+                  stopped ? fault->thread : 0};
   }
   return std::nullopt;
 }
@@ -287,7 +288,7 @@ std::optional<Ending> Supervisor::on_stop(const Stop& stop) {
     return on_gone(stop);
   }
   if (stop.peak_bytes > memory_limit_) {
-    return Ending{Kind::kOutOfMemory};
+    return Ending{Ending::Kind::kOutOfMemory};
   }
   Task& state = known->second;
   switch (stop.kind) {
@@ -346,13 +347,15 @@ std::optional<Ending> Supervisor::on_gone(const Stop& stop) {
       replica_->disown();
     }
     if (from_outside) {
-      return Ending{Kind::kKilled};
+      return Ending{Ending::Kind::kKilled};
     }
     if (killed) {
-      return check_caught(true).value_or(Ending{Kind::kSignal, stop.value});
+      return check_caught(true).value_or(
+          Ending{Ending::Kind::kSignal, stop.value});
     }
   }
-  return tasks_.empty() ? Ending{Kind::kExited, exit_code_} : check_served();
+  return tasks_.empty() ? Ending{Ending::Kind::kExited, exit_code_}
+                        : check_served();
 }
 
 std::optional<Ending> Supervisor::on_new_task(const Stop& stop) {
@@ -368,7 +371,7 @@ std::optional<Ending> Supervisor::on_new_task(const Stop& stop) {
       world_.on_fork(parent, child.id());
     }
     if (tasks_.size() > kMostTasks) {
-      return Ending{Kind::kTooManyTasks};
+      return Ending{Ending::Kind::kTooManyTasks};
     }
     child.resume();
   }
@@ -392,7 +395,7 @@ std::optional<Ending> Supervisor::on_signal(const Stop& stop) {
   }
   if (native::is_watch(signal)) {
     next_ = task;
-    return Ending{Kind::kWatch, 0, stop.task};
+    return Ending{Ending::Kind::kWatch, 0, stop.task};
   }
   if (native::is_fault_signal(stop.value)) {
     if (native::has_handler(stop.task, stop.value)) {
@@ -401,10 +404,10 @@ std::optional<Ending> Supervisor::on_signal(const Stop& stop) {
     } else if (const auto& fault = caught_.last();
                fault && sender && fault->instruction == task.registers().rip) {
       // Its handler has raised it again, and returned.
-      return Ending{Kind::kCaught, fault->signal, stop.task};
+      return Ending{Ending::Kind::kCaught, fault->signal, stop.task};
     } else {
       return check_caught(false).value_or(
-          Ending{Kind::kSignal, stop.value, stop.task});
+          Ending{Ending::Kind::kSignal, stop.value, stop.task});
     }
   }
   if (replica_ != nullptr) {
@@ -419,7 +422,7 @@ std::optional<Ending> Supervisor::check_served() const {
       std::count_if(tasks_.begin(), tasks_.end(),
                     [](const auto& entry) { return entry.second.parked; });
   if (parked == tasks_.size() || (parked != 0 && world_.hung_up())) {
-    return Ending{Kind::kServed};
+    return Ending{Ending::Kind::kServed};
   }
   return std::nullopt;
 }
@@ -437,7 +440,7 @@ std::optional<Ending> Supervisor::on_call(Tracee task, Registers registers) {
   }
   if (alone_ && (request.call.number == SYS_exit_group ||
                  request.call.number == SYS_exit)) {
-    return Ending{Kind::kExited, static_cast<std::uint8_t>(request[0])};
+    return Ending{Ending::Kind::kExited, static_cast<std::uint8_t>(request[0])};
   }
   const std::optional<Answer> for_pid = answer_for_pid(
       request, first_.id(), [this](pid_t id) { return tasks_.contains(id); });
@@ -446,7 +449,7 @@ std::optional<Ending> Supervisor::on_call(Tracee task, Registers registers) {
     next_ = task;
     in_call_ = registers;
     caught_.clear();
-    return Ending{Kind::kStep, 0, task.id()};
+    return Ending{Ending::Kind::kStep, 0, task.id()};
   }
   if (std::holds_alternative<Park>(answer)) {
     state.parked = true;

@@ -28,7 +28,6 @@ namespace ringside::process {
 namespace {
 
 using proxy::HarnessError;
-using Kind = Stop::Kind;
 
 constexpr Address kCalls = kStub + kPageSize;
 constexpr std::size_t kCallsAtOnce = 64;
@@ -91,10 +90,11 @@ struct Failure {
 }
 
 void run_to_trap(const Tracee& tracee) {
-  for (Stop stop; stop.kind != Kind::kSignal || stop.value != SIGTRAP;) {
+  for (Stop stop; stop.kind != Stop::Kind::kSignal || stop.value != SIGTRAP;) {
     tracee.resume();
     stop = tracee.wait();
-    if (stop.gone() || (stop.kind == Kind::kSignal && stop.value == SIGSEGV)) {
+    if (stop.gone() ||
+        (stop.kind == Stop::Kind::kSignal && stop.value == SIGSEGV)) {
       throw HarnessError("the program died in a system call of ours");
     }
   }
@@ -134,25 +134,27 @@ std::optional<Stop> wait_for_stop(pid_t task) {
   stop.faults = usage.ru_minflt + usage.ru_majflt;
   stop.peak_bytes = usage.ru_maxrss * 1024;
   if (!WIFSTOPPED(status)) {
-    stop.kind = WIFEXITED(status) ? Kind::kExited : Kind::kKilled;
+    stop.kind = WIFEXITED(status) ? Stop::Kind::kExited : Stop::Kind::kKilled;
     stop.value = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
     return stop;
   }
   switch (const int event = status >> 16) {
     case 0:
       stop.value = WSTOPSIG(status);
-      stop.kind = (stop.value & 0x80) != 0 ? Kind::kSyscall : Kind::kSignal;
+      stop.kind =
+          (stop.value & 0x80) != 0 ? Stop::Kind::kSyscall : Stop::Kind::kSignal;
       break;
     case PTRACE_EVENT_SECCOMP:
-      stop.kind = Kind::kFiltered;
+      stop.kind = Stop::Kind::kFiltered;
       break;
     case PTRACE_EVENT_STOP:
-      stop.kind = Kind::kInterrupted;
+      stop.kind = Stop::Kind::kInterrupted;
       break;
     default:
       unsigned long other = 0;
       ptrace(PTRACE_GETEVENTMSG, stop.task, 0, &other);
-      stop.kind = event == PTRACE_EVENT_EXEC ? Kind::kExec : Kind::kNewTask;
+      stop.kind =
+          event == PTRACE_EVENT_EXEC ? Stop::Kind::kExec : Stop::Kind::kNewTask;
       stop.value = static_cast<int>(other);
   }
   return stop;
@@ -184,7 +186,8 @@ Tracee Tracee::launch(const Launch& launch) {
     throw HarnessError(error);
   }
   support::write_all(opener.get(), proxy::as_bytes("1"));
-  for (Stop stop; (stop = child.wait()).kind != Kind::kExec; child.resume()) {
+  for (Stop stop; (stop = child.wait()).kind != Stop::Kind::kExec;
+       child.resume()) {
     if (stop.gone() && failure.exec_error != 0) {
       throw proxy::UserError(launch.program, "",
                              fmt::format("cannot be executed: {}",

@@ -7,7 +7,6 @@ hot_sources += files(
   'link.cc',
   'playback.cc',
   'plot.cc',
-  'recorded_blueprint.cc',
   'recorded_target.cc',
   'recorder_symbols.cc',
   'recorder_tables.cc',
@@ -16,6 +15,10 @@ hot_sources += files(
   'store.cc',
 )
 
-cold_sources += files('kind.cc', 'recorded_debuggee.cc')
+cold_sources += files(
+  'kind.cc',
+  'recorded_blueprint.cc',
+  'recorded_debuggee.cc',
+)
 
 subdir('commands')

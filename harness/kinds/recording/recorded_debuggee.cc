@@ -38,7 +38,7 @@ class RecordedDebuggee final : public debug::FirmwareDebuggee {
   target::Input input() override { return input_; }
 
   std::vector<std::string> pending_input() override {
-    constexpr std::size_t kMostRows = 16;
+    constexpr std::size_t kMostListed = 16;
     Inputs inputs = replay_->state().inputs;
     ScenarioWriter writer;
 
@@ -48,7 +48,7 @@ class RecordedDebuggee final : public debug::FirmwareDebuggee {
       }
     }
     std::vector<std::string> rows;
-    for (; replay_->state().started && rows.size() < kMostRows &&
+    for (; replay_->state().started && rows.size() < kMostListed &&
            inputs.front() != nullptr;
          inputs.pop()) {
       const std::string row = writer.row(inputs.front()->event);

@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 
 constexpr auto kPause = 100us;
 /// Of pauses. A thread that waits for a disk, or in vfork, does not stop.
-constexpr int kLongestWait = 30'000;
+constexpr int kMostPauses = 30'000;
 
 }  // namespace
 
@@ -63,7 +63,7 @@ void Halt::stop() {
   if (ptrace(PTRACE_INTERRUPT, thread_, 0, 0) != 0) {
     return;
   }
-  for (int pauses = 0; pauses < kLongestWait && !poll(); ++pauses) {
+  for (int pauses = 0; pauses < kMostPauses && !poll(); ++pauses) {
     std::this_thread::sleep_for(kPause);
   }
 }
@@ -87,7 +87,7 @@ Halt::Pause Halt::run(std::chrono::nanoseconds work) {
   Threads& threads = backend_.threads();
   const auto before = threads.work();
   resume();
-  for (int pauses = 0; pauses < kLongestWait && threads.work() - before < work;
+  for (int pauses = 0; pauses < kMostPauses && threads.work() - before < work;
        ++pauses) {
     std::this_thread::sleep_for(kPause);
     if (poll() && (!status_ || at_watch())) {

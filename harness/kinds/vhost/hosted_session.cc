@@ -20,7 +20,6 @@ using Op = hosted::Host::Op;
 constexpr std::uint64_t kChainPatience = 5'400'000;
 constexpr std::uint64_t kLongPatience = 1'000'000'000;
 constexpr std::uint64_t kSettling = 20'000'000;
-constexpr auto kLongestTurn = std::chrono::seconds(100);
 
 /// The queue that a step kicks, if it does.
 std::optional<unsigned> kicked_by(const virtio::Step& step) {

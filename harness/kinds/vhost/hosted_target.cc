@@ -27,9 +27,7 @@ using StopKind = hosted::Stop::Kind;
 /// A checkpoint costs about as much as negotiating a few times, and memory.
 constexpr unsigned kUsesForACheckpoint = 4;
 constexpr std::size_t kMostNegotiationsCounted = 4096;
-constexpr int kTriesAfterAKill = 4;
-/// afl-fuzz would take a much longer wait for a hang.
-constexpr auto kTurnPatience = 25s;
+constexpr int kHostedTriesAfterAKill = 4;
 
 Execution explain_gone(Backend& backend) {
   const auto excess = backend.program()->excess();
@@ -273,7 +271,7 @@ target::Outcome HostedTarget::run(proxy::ByteView input, Patience patience) {
     return outcome_of(explain(input, Patience::kHasty).verdict);
   }
   target::Outcome outcome = run_once(episodes, input, patience);
-  for (int tries = 1; tries < kTriesAfterAKill && was_killed(session_);
+  for (int tries = 1; tries < kHostedTriesAfterAKill && was_killed(session_);
        ++tries) {
     std::ranges::fill(map_, 0);
     outcome = run_once(episodes, input, patience);
@@ -366,7 +364,7 @@ Execution HostedTarget::explain_once(const wire::Episodes& episodes,
 Execution HostedTarget::explain(proxy::ByteView input, Patience patience) {
   const wire::Episodes episodes = wire::decode(input);
   Execution execution = explain_once(episodes, patience);
-  for (int tries = 1; tries < kTriesAfterAKill && was_killed(session_);
+  for (int tries = 1; tries < kHostedTriesAfterAKill && was_killed(session_);
        ++tries) {
     std::ranges::fill(map_, 0);
     execution = explain_once(episodes, patience);

@@ -23,7 +23,7 @@ namespace layout = proxy::virtio::layout;
 constexpr int kSocketFd = 3;
 constexpr int kMemoryFd = 4;
 constexpr const char* kRelaySocket = "relay";
-constexpr auto kStartLimit = 30s;
+constexpr auto kQemuStartLimit = 30s;
 
 std::vector<std::string> qemu_arguments(const proxy::vhost::DeviceType& type,
                                         unsigned queues,
@@ -97,7 +97,7 @@ QemuRoute::~QemuRoute() { watchdog_.set_go_between(nullptr, nullptr); }
 void QemuRoute::await_start() {
   command("endianness");
   qtest_->flush();
-  const auto deadline = std::chrono::steady_clock::now() + kStartLimit;
+  const auto deadline = std::chrono::steady_clock::now() + kQemuStartLimit;
   pollfd answered{qtest_->fd(), POLLIN, 0};
   while (poll(&answered, 1, 1) != 1 && !qemu_->attend() &&
          watchdog_.check_alive() &&

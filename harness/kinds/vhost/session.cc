@@ -17,7 +17,6 @@ namespace {
 using namespace std::chrono_literals;
 namespace virtio = proxy::virtio;
 
-constexpr auto kLongestTurn = 100s;
 constexpr int kMostStarts = 4;
 /// The work that a polling backend gets to answer in. Nothing else tells that
 /// it has looked at a request and let it lie.

@@ -20,7 +20,7 @@ constexpr off_t kTurn = 0;
 constexpr off_t kNext = 1;
 
 bool set_lock(const support::Fd& file, off_t byte, short type) {
-  const flock lock{type, SEEK_SET, byte, 1};
+  const struct flock lock{type, SEEK_SET, byte, 1};
   return fcntl(file.get(), F_OFD_SETLK, &lock) == 0;
 }
 
@@ -73,7 +73,7 @@ bool Turn::is_over() {
     return false;
   }
   next_look_ = Clock::now() + 20ms;
-  flock lock{F_WRLCK, SEEK_SET, kNext, 1};
+  struct flock lock{F_WRLCK, SEEK_SET, kNext, 1};
   return fcntl(file_.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 

@@ -7,6 +7,11 @@
 
 namespace ringside::vhost {
 
+/// How long to wait for a turn: in triage, and in a fuzzer, where afl-fuzz
+/// would take a much longer wait for a hang.
+inline constexpr std::chrono::seconds kLongestTurn{100};
+inline constexpr std::chrono::seconds kTurnPatience{25};
+
 /// A socket, and the disk behind it, serve one backend and one front end. So a
 /// campaign's fuzzers and its triage take turns, by locks that end with their
 /// holder.

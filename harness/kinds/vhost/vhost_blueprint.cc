@@ -111,7 +111,7 @@ target::Export VhostBlueprint::export_input(const std::string& format,
     throw proxy::UserError(
         "a dump holds no control messages and no history; try --format c");
   }
-  return virtio::export_dump(*this, input);
+  return ringside::virtio::export_dump(*this, input);
 }
 
 coverage::Summary VhostBlueprint::read_coverage(

@@ -29,8 +29,6 @@ constexpr std::size_t kMostEpisodesExplained = 8;
 /// Of one fault, in case the first does not happen again.
 constexpr unsigned kMostObserved = 3;
 constexpr int kTriesAfterAKill = 8;
-/// afl-fuzz would take a much longer wait for a hang.
-constexpr auto kTurnPatience = 25s;
 
 }  // namespace
 

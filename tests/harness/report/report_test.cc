@@ -295,7 +295,7 @@ TEST(ReportPage, RunsAndLoadsNothing) {
 }
 
 TEST(ReportPage, AnEmptyCampaignSaysSo) {
-  EXPECT_THAT(render({}),
+  EXPECT_THAT(render(Page{}),
               AllOf(HasSubstr("No samples"), HasSubstr("No crash or hang"),
                     HasSubstr("No coverage"), Not(HasSubstr("<table"))));
 }

@@ -19,7 +19,7 @@ namespace {
 
 using support::Path;
 
-int try_open(const Path& path, int flags) {
+int open_error(const Path& path, int flags) {
   return error_of(open(path.c_str(), flags, 0600));
 }
 
@@ -69,7 +69,7 @@ TEST_P(Nested, ItCanMakeAnEmptyRootInNamespacesOfItsOwn) {
                              syscall(SYS_pivot_root, ".", ".") == 0 &&
                              umount2(".", MNT_DETACH) == 0,
                          "changing the root");
-                     return try_open("/usr", O_RDONLY);
+                     return open_error("/usr", O_RDONLY);
                    }),
             ENOENT);
 }
@@ -86,7 +86,7 @@ TEST_P(Nested, WhatIsReadOnlyStaysSo) {
                require(
                    umount2(canary, MNT_DETACH) != 0 && truncate(canary, 0) != 0,
                    "being refused");
-               return try_open(world_.canary, O_WRONLY);
+               return open_error(world_.canary, O_WRONLY);
              }),
       EROFS);
   EXPECT_EQ(world_.fingerprint(), before);
@@ -100,7 +100,7 @@ TEST_P(Nested, NoNewMountCanBeWritten) {
                      return in_child([] {
                        require(mount("", "/proc", "proc", 0, nullptr) == 0,
                                "mounting");
-                       return try_open("/proc/self/comm", O_WRONLY);
+                       return open_error("/proc/self/comm", O_WRONLY);
                      });
                    }),
             EROFS);
@@ -130,8 +130,8 @@ TEST_P(Nested, NoOtherProcessLeadsOutEvenWithoutLandlock) {
               switch_to(GetParam());
               const Path way = "/proc/" + std::to_string(getpid()) + "/root" +
                                world_.canary.string();
-              require(try_open(way, O_RDONLY) == 0, "reading outside");
-              return inside({}, [&] { return try_open(way, O_RDONLY); }, old);
+              require(open_error(way, O_RDONLY) == 0, "reading outside");
+              return inside({}, [&] { return open_error(way, O_RDONLY); }, old);
             }),
             EACCES);
 }
@@ -185,7 +185,7 @@ TEST_P(Nested, AFoldersCopyHasWhatFitsAndNothingThatItsLinksLeadTo) {
                                  is_symlink(share / "link") &&
                                  !exists(share / "a-large-file"),
                              "finding the copy");
-                     return try_open(share / "link", O_RDONLY);
+                     return open_error(share / "link", O_RDONLY);
                    }),
             ENOENT);
   EXPECT_EQ(support::read_text_file(share / "below/note", 9), "text");

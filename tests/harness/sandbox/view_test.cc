@@ -12,7 +12,7 @@ namespace {
 using support::Fd;
 using support::Path;
 
-int try_open(const Path& path, int flags) {
+int open_in_view(const Path& path, int flags) {
   return error_of(open(path.c_str(), flags, 0600));
 }
 
@@ -47,8 +47,9 @@ INSTANTIATE_TEST_SUITE_P(Sandbox, InView,
 
 TEST_P(InView, WhatIsNotGivenIsNotThere) {
   const Layout layout{.folders = {world_.root}};
-  EXPECT_EQ(inside(layout, [&] { return try_open(world_.canary, O_RDONLY); }),
-            ENOENT);
+  EXPECT_EQ(
+      inside(layout, [&] { return open_in_view(world_.canary, O_RDONLY); }),
+      ENOENT);
   EXPECT_EQ(inside(layout, [&] { return world_.unix_stream.contact(); }),
             ENOENT);
   EXPECT_EQ(inside(layout, [&] { return world_.abstract.contact(); }),
@@ -93,7 +94,7 @@ TEST_P(InView, AReadableFolderCanHoldAWritableOneAndNewFiles) {
                       .readable = {world_.root},
                       .folders = {world_.root}};
   const auto opening = [&](const Path& path, int flags) {
-    return inside(layout, [&] { return try_open(path, flags); });
+    return inside(layout, [&] { return open_in_view(path, flags); });
   };
   EXPECT_EQ(opening(world_.canary, O_RDONLY), 0);
   EXPECT_EQ(opening(world_.canary, O_WRONLY), EROFS);

@@ -14,7 +14,7 @@ namespace {
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-Bytes random_bytes(Random& random, std::size_t most) {
+Bytes random_stream(Random& random, std::size_t most) {
   Bytes bytes(1 + random.below(most));
   const bool text = random.one_in(2);
   for (std::uint8_t& byte : bytes) {
@@ -28,7 +28,7 @@ Streams random_streams(Random& random) {
   Streams streams{random.one_in(2) ? random.next() : 0};
   for (std::uint64_t n = random.below(5); n > 0; --n) {
     streams.at(random.one_in(4) ? Stream::kAny + random.below(2)
-                                : random.next()) = random_bytes(random, 100);
+                                : random.next()) = random_stream(random, 100);
   }
   if (random.one_in(2)) {
     streams.plain = false;
@@ -36,10 +36,10 @@ Streams random_streams(Random& random) {
     streams.faithful = random.one_in(2);
     streams.checks = static_cast<Checks>(random.below(4));
     streams.stop_after = random.below(3);
-    streams.at(Stream::kSchedule) = random_bytes(random, 20);
+    streams.at(Stream::kSchedule) = random_stream(random, 20);
     for (std::uint64_t n = random.below(4); n > 0; --n) {
       Stream& stream = streams.stream(random.next(), random.below(6));
-      stream.bytes = random.one_in(2) ? random_bytes(random, 40) : Bytes();
+      stream.bytes = random.one_in(2) ? random_stream(random, 40) : Bytes();
       stream.width = random.below(5);
       stream.then = static_cast<Stream::Then>(random.below(3));
       stream.value = stream.then != Stream::Then::kEnd ? random.next() : 0;

@@ -74,7 +74,7 @@ TEST(QtestCommand, ADamagedLineIsRefusedOrHasASpelling) {
     Command command;
     try {
       command =
-          parse_command(damaged(format_command(random.pick(commands)), random));
+          parse_command(mangled(format_command(random.pick(commands)), random));
     } catch (const UserError&) {
       continue;
     }
@@ -188,7 +188,7 @@ TEST(QtestFormat, AnyBytesDecodeWithinTheLimitsAndSurviveAsText) {
   Random random(2);
   const Format format;
   for (int round = 0; round < 200; ++round) {
-    const Bytes input = random_bytes(random, 300);
+    const Bytes input = bytes_up_to(random, 300);
     const Commands commands = decode(input);
     ASSERT_EQ(decode(encode(commands)), commands);
     ASSERT_EQ(decode(format.read(as_bytes(format.to_text(input)))), commands);

@@ -72,7 +72,7 @@ TEST(QtestOptions, DamagedOnesAreRefusedOrMadeInert) {
   const std::vector<Case> all = cases();
   int accepted = 0;
   for (int round = 0; round < 1000; ++round) {
-    const std::string options = damaged(random.pick(all).options, random);
+    const std::string options = mangled(random.pick(all).options, random);
     SCOPED_TRACE(options);
     InertOptions inert;
     try {

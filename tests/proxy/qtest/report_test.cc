@@ -93,7 +93,7 @@ TEST(QtestReport, ADamagedOneIsRefusedOrExportsAndReadsBack) {
   const std::vector<Paste> forms = pastes("forms.txt");
   int accepted = 0;
   for (int round = 0; round < 500; ++round) {
-    const std::string text = damaged(random.pick(forms).text, random);
+    const std::string text = mangled(random.pick(forms).text, random);
     SCOPED_TRACE(text);
     Report report;
     try {

@@ -47,7 +47,7 @@ inline Commands every_command() {
   return commands;
 }
 
-inline Bytes random_bytes(Random& random, std::size_t longest) {
+inline Bytes bytes_up_to(Random& random, std::size_t longest) {
   Bytes bytes(random.below(longest));
   for (std::uint8_t& byte : bytes) {
     byte = random.next();
@@ -57,7 +57,7 @@ inline Bytes random_bytes(Random& random, std::size_t longest) {
 
 /// `text` with a few characters lost, repeated from elsewhere, or replaced by
 /// ones that mean something to a parser.
-inline std::string damaged(std::string text, Random& random) {
+inline std::string mangled(std::string text, Random& random) {
   constexpr std::string_view kSpecial = "\n\\ \"'$`(){}[]<>|#=,.-0x\x1b\xe2";
   for (std::uint64_t left = 1 + random.below(3); left > 0; --left) {
     const std::string piece =

@@ -21,7 +21,7 @@ std::vector<Request> all_of(const Device& device) {
   return all;
 }
 
-std::string refusal(std::string_view name) {
+std::string refusal_of_device(std::string_view name) {
   return refusal_of([&] { find_device(name); });
 }
 
@@ -174,7 +174,8 @@ TEST(Variant, NamesTheCauseOfAMistake) {
       {"virtio-blk,transport=ccw", "expected one of pci, legacy, mmio"},
   };
   for (const auto& [name, cause] : mistakes) {
-    EXPECT_NE(refusal(name).find(cause), std::string::npos) << refusal(name);
+    EXPECT_NE(refusal_of_device(name).find(cause), std::string::npos)
+        << refusal_of_device(name);
   }
   expect_clean_refusals("virtio-net,queues=2,transport=mmio,rss=off",
                         find_device);

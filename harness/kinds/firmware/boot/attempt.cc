@@ -76,7 +76,7 @@ void Attempt::compare_with(const Attempt& other, Site site) {
   changed_ = site;
 }
 
-void Attempt::run(Engine& engine, const Origin& origin,
+void Attempt::run(Engine& engine, const Outset& origin,
                   std::optional<std::uint64_t> patience) {
   engine.restore(origin.engine);
   map_ = origin.map;

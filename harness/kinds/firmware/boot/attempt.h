@@ -32,7 +32,7 @@ enum class Settled {
 };
 
 /// The state that attempts go on from, and the coverage up to there.
-struct Origin {
+struct Outset {
   Engine::Saved engine;
   proxy::Bytes map;
 };
@@ -72,7 +72,7 @@ class Attempt {
   void compare_with(const Attempt& other, Site site);
   /// With `patience`, it stops after that much effort with no new code. It
   /// leaves the core where it stopped.
-  void run(Engine& engine, const Origin& origin,
+  void run(Engine& engine, const Outset& origin,
            std::optional<std::uint64_t> patience);
 
   [[nodiscard]] unsigned number() const { return number_; }

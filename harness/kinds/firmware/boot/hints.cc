@@ -7,7 +7,7 @@
 namespace ringside::firmware {
 namespace {
 
-constexpr std::size_t kMostAnswers = 32;
+constexpr std::size_t kLongestHint = 32;
 constexpr std::size_t kMostHints = 10;
 /// So soon after a read, a comparison is likely to be about it. Later ones must
 /// have enough of its bits to rule out chance.
@@ -20,7 +20,7 @@ constexpr int kTellingBits = 3;
 void Hints::compared(std::uint32_t a, std::uint32_t b) {
   for (; reads_seen_ < attempt_.reads().size(); ++reads_seen_) {
     const Attempt::Read& read = attempt_.reads()[reads_seen_];
-    if (read.site == site_ && answers_.size() < kMostAnswers) {
+    if (read.site == site_ && answers_.size() < kLongestHint) {
       answers_.push_back(read.value & ~0U >> (32 - 8 * read.size));
       since_ = 0;
     }

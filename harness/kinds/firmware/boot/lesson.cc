@@ -18,7 +18,6 @@ using firmware_config::kKiB;
 using firmware_config::kMiB;
 using firmware_config::Range;
 using firmware_config::Region;
-using Kind = Lesson::Kind;
 
 /// Where the architecture has memory and devices outside the chip.
 constexpr Range kExternal{0x60000000, 0x80000000};
@@ -31,12 +30,12 @@ Region region_for(const Lesson& lesson) {
     return rounded_out(Range{lesson.value, 1}, external ? outside : inside);
   };
   switch (lesson.kind) {
-    case Kind::kRam:
+    case Lesson::Kind::kRam:
       return {"added_ram", Region::Kind::kRam, around(128 * kKiB, 32 * kMiB)};
-    case Kind::kFlash:
+    case Lesson::Kind::kFlash:
       return {"added_flash", Region::Kind::kFlash, around(2 * kMiB, 16 * kMiB),
               false};
-    case Kind::kRom:
+    case Lesson::Kind::kRom:
       return {"added_rom", Region::Kind::kRom, around(16 * kKiB, 16 * kKiB),
               false};
     default:
@@ -49,9 +48,10 @@ void add_region(const Lesson& lesson, std::vector<Region>& regions) {
   // An alias of flash and a vendor's area were guesses, and give way.
   std::erase_if(regions, [&](const Region& region) {
     return region.range.contains(lesson.value) &&
-           (lesson.kind == Kind::kRam ? region.kind == Region::Kind::kAlias
-                                      : lesson.kind == Kind::kRom &&
-                                            region.name.starts_with("factory"));
+           (lesson.kind == Lesson::Kind::kRam
+                ? region.kind == Region::Kind::kAlias
+                : lesson.kind == Lesson::Kind::kRom &&
+                      region.name.starts_with("factory"));
   });
   if (region_at(regions, lesson.value) == nullptr) {
     add_where_free(regions, region_for(lesson));
@@ -65,8 +65,8 @@ void add_region(const Lesson& lesson, std::vector<Region>& regions) {
 void permit(const Lesson& lesson, std::vector<Region>& regions) {
   for (Region& region : regions) {
     if (region.range.contains(lesson.value)) {
-      (lesson.kind == Kind::kWritable ? region.writable : region.executable) =
-          true;
+      (lesson.kind == Lesson::Kind::kWritable ? region.writable
+                                              : region.executable) = true;
     }
   }
 }
@@ -74,22 +74,22 @@ void permit(const Lesson& lesson, std::vector<Region>& regions) {
 void change(const Lesson& lesson, Config& config) {
   using namespace firmware_config;
   switch (lesson.kind) {
-    case Kind::kExecutable:
-    case Kind::kWritable:
+    case Lesson::Kind::kExecutable:
+    case Lesson::Kind::kWritable:
       permit(lesson, config.regions);
       break;
-    case Kind::kCore:
+    case Lesson::Kind::kCore:
       config.core = static_cast<firmware_config::Core>(
           lesson.value % std::size(kNames<firmware_config::Core>));
       break;
-    case Kind::kPriorityBits:
+    case Lesson::Kind::kPriorityBits:
       config.priority_bits =
           std::clamp(lesson.value, kFewestPriorityBits, kMostPriorityBits);
       break;
-    case Kind::kMpuRegions:
+    case Lesson::Kind::kMpuRegions:
       config.mpu_regions = std::min(lesson.value, kMostMpuRegions);
       break;
-    case Kind::kAlarm:
+    case Lesson::Kind::kAlarm:
       if (auto& never = config.interrupts.never;
           lesson.value >= kFirstInterrupt &&
           lesson.value < LIBQEMU_MAX_EXCEPTIONS &&
@@ -97,18 +97,18 @@ void change(const Lesson& lesson, Config& config) {
         never.push_back(lesson.value);
       }
       break;
-    case Kind::kSemihosting:
+    case Lesson::Kind::kSemihosting:
       config.semihosting = true;
       break;
-    case Kind::kSameValueStores:
+    case Lesson::Kind::kSameValueStores:
       config.same_value_stores = true;
       break;
-    case Kind::kOptions:
+    case Lesson::Kind::kOptions:
       for (const auto& [address, word] : lesson.words) {
         config.chip.factory_words[address] = word;
       }
       break;
-    case Kind::kTakesNoInput:
+    case Lesson::Kind::kTakesNoInput:
       break;
     default:
       add_region(lesson, config.regions);
@@ -129,8 +129,10 @@ bool apply(const Lesson& lesson, Config& config) {
 }
 
 std::string_view key_of(const Lesson& lesson) {
-  return lesson.kind < Kind::kCore || lesson.kind == Kind::kOptions ? "regions"
-         : lesson.kind == Kind::kTakesNoInput
+  return lesson.kind < Lesson::Kind::kCore ||
+                 lesson.kind == Lesson::Kind::kOptions
+             ? "regions"
+         : lesson.kind == Lesson::Kind::kTakesNoInput
              ? ""
              : Lesson::kNames[static_cast<std::size_t>(lesson.kind)];
 }
@@ -141,47 +143,47 @@ std::string describe(const Lesson& lesson) {
                        lesson.value, what);
   };
   switch (lesson.kind) {
-    case Kind::kRam:
+    case Lesson::Kind::kRam:
       return added("RAM is");
-    case Kind::kFlash:
+    case Lesson::Kind::kFlash:
       return added("erased flash is");
-    case Kind::kRegisters:
+    case Lesson::Kind::kRegisters:
       return added("peripheral registers are");
-    case Kind::kRom:
+    case Lesson::Kind::kRom:
       return added("ROM whose calls return is");
-    case Kind::kExecutable:
+    case Lesson::Kind::kExecutable:
       return fmt::format(
           "start-up runs code at {:#010x}, so that region is made executable",
           lesson.value);
-    case Kind::kWritable:
+    case Lesson::Kind::kWritable:
       return fmt::format(
           "start-up stores to flash at {:#010x}, so that region is made "
           "writable",
           lesson.value);
-    case Kind::kCore:
+    case Lesson::Kind::kCore:
       return fmt::format(
           "start-up needs a {}",
           name_of(static_cast<firmware_config::Core>(lesson.value)));
-    case Kind::kPriorityBits:
+    case Lesson::Kind::kPriorityBits:
       return fmt::format("start-up expects {} bits in an interrupt's priority",
                          lesson.value);
-    case Kind::kMpuRegions:
+    case Lesson::Kind::kMpuRegions:
       return fmt::format("start-up expects an MPU with {} regions",
                          lesson.value);
-    case Kind::kAlarm:
+    case Lesson::Kind::kAlarm:
       return fmt::format(
           "start-up does not come back from the handler of IRQ {}, so it is "
           "not raised",
           lesson.value - kFirstInterrupt);
-    case Kind::kSemihosting:
+    case Lesson::Kind::kSemihosting:
       return "start-up makes semihosting calls, so they are answered";
-    case Kind::kSameValueStores:
+    case Lesson::Kind::kSameValueStores:
       return "start-up copies flash onto itself, so stores that change nothing "
              "are let through";
-    case Kind::kOptions:
+    case Lesson::Kind::kOptions:
       return "a first boot programs option bytes and resets, so they start out "
              "programmed";
-    case Kind::kTakesNoInput:
+    case Lesson::Kind::kTakesNoInput:
       break;
   }
   return "the firmware runs but reads no input, so there is little to fuzz";

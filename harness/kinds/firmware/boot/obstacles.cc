@@ -8,7 +8,6 @@ namespace ringside::firmware {
 namespace {
 
 using firmware_config::Region;
-using Kind = Lesson::Kind;
 using Lessons = std::vector<Lesson>;
 using CoreName = firmware_config::Core;
 
@@ -27,20 +26,21 @@ Lessons larger_cores(CoreName core) {
   for (const CoreName larger :
        {CoreName::kM4, CoreName::kM7, CoreName::kM33, CoreName::kM55}) {
     if (core == CoreName::kM23 ? larger >= CoreName::kM33 : larger > core) {
-      lessons.push_back({Kind::kCore, static_cast<std::uint32_t>(larger)});
+      lessons.push_back(
+          {Lesson::Kind::kCore, static_cast<std::uint32_t>(larger)});
     }
   }
   return lessons;
 }
 
 Lessons for_store_to_flash(const Core& core, std::uint32_t address) {
-  Lessons lessons = {{Kind::kSameValueStores}};
+  Lessons lessons = {{Lesson::Kind::kSameValueStores}};
   const Region* seen = region_at(core.config().regions, address);
   if (seen->kind == Region::Kind::kAlias) {
     // The chip has tightly coupled RAM there.
-    lessons.push_back({Kind::kRam, address});
+    lessons.push_back({Lesson::Kind::kRam, address});
   } else if (seen->kind == Region::Kind::kFlash) {
-    lessons.push_back({Kind::kWritable, address});
+    lessons.push_back({Lesson::Kind::kWritable, address});
   }
   return lessons;
 }
@@ -54,14 +54,15 @@ Lessons for_access(const Core& core, std::uint32_t address, bool is_load) {
   }
   const Region* below = core.region_at(address - kNear);
   if (is_load && below != nullptr && below->kind == Region::Kind::kFlash) {
-    return {{Kind::kFlash, address}};
+    return {{Lesson::Kind::kFlash, address}};
   }
   if (!is_load || core.is_ram(address - kNear)) {
-    return {{Kind::kRam, address}, {Kind::kRegisters, address}};
+    return {{Lesson::Kind::kRam, address}, {Lesson::Kind::kRegisters, address}};
   }
-  Lessons lessons = {{Kind::kRegisters, address}, {Kind::kRam, address}};
+  Lessons lessons = {{Lesson::Kind::kRegisters, address},
+                     {Lesson::Kind::kRam, address}};
   if (address < kPeripherals) {
-    lessons.push_back({Kind::kRom, address});
+    lessons.push_back({Lesson::Kind::kRom, address});
   }
   return lessons;
 }
@@ -71,11 +72,12 @@ Lessons for_jump(const Core& core, std::uint32_t address) {
   if (region != nullptr && region->kind != Region::Kind::kPeripheral) {
     // Neither erased flash nor untouched RAM holds code.
     const std::uint32_t code = core.word_at(address).value_or(0);
-    return code != 0 && code != ~0U ? Lessons{{Kind::kExecutable, address}}
-                                    : Lessons();
+    return code != 0 && code != ~0U
+               ? Lessons{{Lesson::Kind::kExecutable, address}}
+               : Lessons();
   }
   return address >= kNear && address < kPeripherals
-             ? Lessons{{Kind::kRom, address}}
+             ? Lessons{{Lesson::Kind::kRom, address}}
              : Lessons();
 }
 
@@ -94,7 +96,7 @@ Lessons for_fault(const Core& core) {
     return for_access(core, registers.r[13] - 4, false);
   }
   if (instruction == image::thumb::kSemihostingCall) {
-    return {{Kind::kSemihosting}};
+    return {{Lesson::Kind::kSemihosting}};
   }
   const bool meant_to_fault = instruction >> 8 == 0xde || instruction == 0xffff;
   return (registers.cfsr & kUnknownInstruction) != 0 && !meant_to_fault
@@ -103,7 +105,7 @@ Lessons for_fault(const Core& core) {
 }
 
 Lessons for_reset(const Core& core) {
-  Lesson lesson{Kind::kOptions};
+  Lesson lesson{Lesson::Kind::kOptions};
   for (const std::uint32_t address : core.expectations.option_words) {
     if (const auto word = core.word_at(address); word && word != ~0U) {
       lesson.words[address] = *word;
@@ -127,7 +129,7 @@ Lessons remedies_for(Core& core, Ending ending) {
   // An RTOS that has counted the bits asserts that they are the chip's.
   if (lessons.empty() && core.expectations.counts_priority_bits) {
     for (const std::uint32_t bits : {4, 3, 5, 2, 6, 7, 8}) {
-      lessons.push_back({Kind::kPriorityBits, bits});
+      lessons.push_back({Lesson::Kind::kPriorityBits, bits});
     }
   }
   return lessons;

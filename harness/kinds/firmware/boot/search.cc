@@ -40,7 +40,7 @@ std::size_t score(const Attempt& attempt) {
 
 class Search {
  public:
-  Search(Core& core, Engine& engine, const Origin& origin)
+  Search(Core& core, Engine& engine, const Outset& origin)
       : core_(core), engine_(engine), origin_(origin) {}
 
   void follow(const Script& script) {
@@ -324,7 +324,7 @@ class Search {
 
   Core& core_;
   Engine& engine_;
-  const Origin& origin_;
+  const Outset& origin_;
   std::optional<Attempt> best_;
   /// The best that neither crashed nor hung.
   std::optional<Attempt> sound_;
@@ -336,7 +336,7 @@ class Search {
 
 }  // namespace
 
-void search_boot_input(Core& core, Engine& engine, const Origin& origin,
+void search_boot_input(Core& core, Engine& engine, const Outset& origin,
                        Trial::Effort effort, const Script& script,
                        Trial& trial) {
   Search search(core, engine, origin);

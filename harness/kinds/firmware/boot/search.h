@@ -12,7 +12,7 @@ namespace ringside::firmware {
 /// best, and answers one of its reads after another differently: that mends a
 /// start-up that ended in an error, or that went on without a device whose
 /// probe failed.
-void search_boot_input(Core& core, Engine& engine, const Origin& origin,
+void search_boot_input(Core& core, Engine& engine, const Outset& origin,
                        Trial::Effort effort, const Script& script,
                        Trial& trial);
 

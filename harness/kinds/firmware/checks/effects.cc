@@ -12,7 +12,6 @@ namespace {
 
 namespace thumb = image::thumb;
 using thumb::field;
-using Kind = Effect::Kind;
 using Bits = std::uint32_t;
 
 /// The operations of the 32-bit data-processing instructions (A5.3.1).
@@ -63,7 +62,7 @@ class Decoder {
     return (op_ & mask) == bits;
   }
 
-  Effect& add(Kind kind, Bits target, Bits left = kNoRegister,
+  Effect& add(Effect::Kind kind, Bits target, Bits left = kNoRegister,
               Bits right = kNoRegister, Bits shift = 0) {
     const auto source = [](Bits number) {
       return static_cast<std::uint8_t>(number == kProgramCounter ? kNoRegister
@@ -82,19 +81,19 @@ class Decoder {
   /// In these encodings, the PC as a target means that there is none.
   void compute(Bits target, Bits left = kNoRegister, Bits right = kNoRegister) {
     if (target != kProgramCounter) {
-      add(Kind::kCompute, target, left, right);
+      add(Effect::Kind::kCompute, target, left, right);
     }
   }
   void set(Bits target, Bits value) {
-    add(Kind::kSet, target).constant = value;
+    add(Effect::Kind::kSet, target).constant = value;
   }
   void offset(Bits target, Bits left, Bits by) {
-    add(Kind::kOffset, target, left).constant = by;
+    add(Effect::Kind::kOffset, target, left).constant = by;
   }
   /// Some number less `source`. A loop that goes through two buffers with one
   /// counter starts from that.
   void negate(Bits target, Bits source) {
-    add(Kind::kSubtract, target, kNoRegister, source);
+    add(Effect::Kind::kSubtract, target, kNoRegister, source);
   }
   void call() {
     effects_.calls = true;
@@ -102,7 +101,8 @@ class Decoder {
   }
 
   Effect& access(Bits load, Bits size, Bits target, Bits base, Bits by) {
-    Effect& effect = add(load != 0 ? Kind::kLoad : Kind::kStore, target, base);
+    Effect& effect = add(load != 0 ? Effect::Kind::kLoad : Effect::Kind::kStore,
+                         target, base);
     effect.size = std::min<Bits>(size, 4);  // More is undefined.
     effect.constant = by + (base == kProgramCounter ? (address_ + 4) & ~3U : 0);
     accessed_ = true;
@@ -167,12 +167,12 @@ class Decoder {
     if (is(0xffc0, 0)) {
       offset(target, left, 0);
     } else if (is(0xf800, 0)) {
-      add(Kind::kShift, target, left, kNoRegister, first(6, 5));
+      add(Effect::Kind::kShift, target, left, kNoRegister, first(6, 5));
     } else if (op_ < 0x1800) {
       compute(target, left);
     } else if (is(0xfc00, 0x1800)) {
-      add(first(9) != 0 ? Kind::kSubtract : Kind::kAdd, target, left,
-          first(6, 3));
+      add(first(9) != 0 ? Effect::Kind::kSubtract : Effect::Kind::kAdd, target,
+          left, first(6, 3));
     } else if (is(0xfc00, 0x1c00)) {
       offset(target, left, first(9) != 0 ? -first(6, 3) : first(6, 3));
     } else if (is(0xf800, 0x2000)) {
@@ -186,7 +186,7 @@ class Decoder {
   void high_registers() {
     const Bits target = first(7) << 3 | first(0, 3);
     if (is(0xff00, 0x4400)) {
-      add(Kind::kAdd, target, target, first(3, 4));
+      add(Effect::Kind::kAdd, target, target, first(3, 4));
     } else if (is(0xff00, 0x4600)) {
       offset(target, first(3, 4), 0);
     } else if (is(0xff00, 0x4700)) {  // BX, BLX
@@ -297,11 +297,11 @@ class Decoder {
       return;
     }
     if (operation == kOrr && left == kProgramCounter && plain) {
-      add(shift == 0 ? Kind::kOffset : Kind::kShift, target, right, kNoRegister,
-          shift);
+      add(shift == 0 ? Effect::Kind::kOffset : Effect::Kind::kShift, target,
+          right, kNoRegister, shift);
     } else if (operation == kAdd || operation == kSub) {
-      add(operation == kAdd ? Kind::kAdd : Kind::kSubtract, target, left, right,
-          shift);
+      add(operation == kAdd ? Effect::Kind::kAdd : Effect::Kind::kSubtract,
+          target, left, right, shift);
     } else if (operation == kRsb) {
       negate(target, left);
     } else if (operation == kOrn && left == kProgramCounter && shift == 0) {
@@ -320,8 +320,9 @@ class Decoder {
       return;
     }
     if (is(0xfb70, 0xf240)) {  // MOVW, MOVT
-      add(first(7) != 0 ? Kind::kSetTop : Kind::kSet, target, target).constant =
-          left << 12 | twelve;
+      add(first(7) != 0 ? Effect::Kind::kSetTop : Effect::Kind::kSet, target,
+          target)
+          .constant = left << 12 | twelve;
     } else if (is(0xfbf0, 0xf200) || is(0xfbf0, 0xf2a0)) {  // ADDW, SUBW
       offset(target, left, first(7) != 0 ? -twelve : twelve);
     } else if ((operation == kOrr || operation == kOrn) &&
@@ -333,7 +334,7 @@ class Decoder {
     } else if (operation == kRsb) {
       negate(target, left);
     } else if (operation == kBic && twelve < kLargestAlignment) {
-      add(Kind::kAlign, target, left);
+      add(Effect::Kind::kAlign, target, left);
     } else {
       compute(target, left);
     }
@@ -408,9 +409,10 @@ class Decoder {
     const bool accumulates =
         is(0xfff0, 0xfb10) || (is(0xfff0, 0xfb00) && second(4, 4) == 0);
     if (extends_and_adds) {
-      add(Kind::kAdd, target, first(0, 4), second(0, 4), Effect::kScaled);
+      add(Effect::Kind::kAdd, target, first(0, 4), second(0, 4),
+          Effect::kScaled);
     } else if (accumulates && addend != kProgramCounter) {
-      add(Kind::kAdd, target, addend, second(0, 4), Effect::kScaled);
+      add(Effect::Kind::kAdd, target, addend, second(0, 4), Effect::kScaled);
     } else {
       compute(target, first(0, 4), second(0, 4));
       if (is(0xff80, 0xfb80)) {  // A result of 64 bits

@@ -8,7 +8,7 @@ namespace ringside::firmware {
 namespace {
 
 /// The C library's, newlib's reentrant ones, FreeRTOS's, Zephyr's and NuttX's.
-constexpr Heap::Entry kEntries[] = {
+constexpr Heap::Entry kAllocators[] = {
     {"malloc", 0, -1, -1},       {"calloc", 1, 0, -1},
     {"realloc", 1, -1, 0},       {"free", -1, -1, 0},
     {"memalign", 1, -1, -1},     {"_malloc_r", 1, -1, -1},
@@ -49,7 +49,7 @@ const std::pair<const std::uint32_t, Heap::Block>* Heap::State::block_at(
 }
 
 Heap::Heap(const image::SymbolTable& symbols) {
-  for (const Entry& entry : kEntries) {
+  for (const Entry& entry : kAllocators) {
     if (const auto address = symbols.address_of(entry.name)) {
       entries_[*address & ~1U] = &entry;
     }

@@ -5,7 +5,7 @@ namespace {
 
 constexpr unsigned kAllLanes = 0xf;
 /// Steps of a pointer that make a loop, as against the way to a field.
-constexpr unsigned kShortestSweep = 3;
+constexpr unsigned kShortestLoop = 3;
 /// A compiler also pushes the registers below this to make room for locals.
 constexpr std::uint8_t kFirstSavedRegister = 4;
 
@@ -20,7 +20,7 @@ void note_overwrite(const Core& core, const Program& program,
                     Shadow::Word& word) {
   const Origin& pointer = access.pointer;
   const bool whole = access.size == 4 && access.address % 4 == 0;
-  const bool moved = pointer.indexed || pointer.steps >= kShortestSweep;
+  const bool moved = pointer.indexed || pointer.steps >= kShortestLoop;
   word.ever_set = word.ever_set || access.value != 0;
   // A function may do as it likes with the fixed places of its own frame.
   if (access.effect.left == kStackPointer && !moved) {

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::uint32_t kLongestPush = 64;
 /// From an exception's return address to the top of its frame, with FPU state.
-constexpr std::uint32_t kLargestFrame = 88;
+constexpr std::uint32_t kLargestOwnFrame = 88;
 /// A copy or a fill, as against a few stores to one structure.
 constexpr std::uint32_t kShortestSweep = 3;
 /// How far from a pointer its fields lie, and how long it is kept in a
@@ -130,7 +130,7 @@ void PointerCheck::check_resumption(std::uint32_t block) {
   const std::uint32_t value = core_.word_at(state.resumption).value_or(0);
   Word word = state.words[state.resumption];
   if ((value & ~1U) == block && block != word.was && word.overwritten &&
-      core_.live_registers()[13] - state.resumption - 1 < kLargestFrame &&
+      core_.live_registers()[13] - state.resumption - 1 < kLargestOwnFrame &&
       !violation) {
     word.holds_return = true;
     word.pushed_by = 0;

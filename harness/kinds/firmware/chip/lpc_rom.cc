@@ -12,8 +12,8 @@ namespace ringside::firmware {
 namespace {
 
 /// The third is where an LPC43xx has a pointer to its entry.
-constexpr std::uint32_t kEntries[] = {0x1fff1ff0, 0x03000204, 0x10400100,
-                                      0x0f001ff0};
+constexpr std::uint32_t kIapEntries[] = {0x1fff1ff0, 0x03000204, 0x10400100,
+                                         0x0f001ff0};
 
 enum Command : std::uint8_t {
   kInitialise = 49,
@@ -25,7 +25,7 @@ enum Command : std::uint8_t {
   kLast = 73,
 };
 
-constexpr std::uint32_t kLongestCopy = 4096;
+constexpr std::uint32_t kLongestFlashWrite = 4096;
 /// Success, and what the commands that read an id then give.
 constexpr std::uint32_t kResults[] = {0, 0x52494e47, 0x53494445, 1, 2};
 
@@ -37,7 +37,8 @@ std::optional<Call> call_lpc_rom(Core& core, std::uint32_t address) {
     return core.word_at(r[0] + 4 * index).value_or(0);
   };
   const std::uint32_t command = parameter(0);
-  if (std::count(std::begin(kEntries), std::end(kEntries), address) == 0 ||
+  if (std::count(std::begin(kIapEntries), std::end(kIapEntries), address) ==
+          0 ||
       command < kInitialise || command > kLast) {
     return std::nullopt;
   }
@@ -47,7 +48,8 @@ std::optional<Call> call_lpc_rom(Core& core, std::uint32_t address) {
   if (command == kCopyToFlash) {
     core.program_flash(
         parameter(1),
-        core.bytes_at(parameter(2), std::min(parameter(3), kLongestCopy)));
+        core.bytes_at(parameter(2),
+                      std::min(parameter(3), kLongestFlashWrite)));
   }
   const std::uint32_t words =
       command == kReadUniqueId                            ? 5

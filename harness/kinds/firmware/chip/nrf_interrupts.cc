@@ -3,7 +3,7 @@
 namespace ringside::firmware {
 namespace {
 
-constexpr std::uint32_t kPeripheralSize = 0x1000;
+constexpr std::uint32_t kNrfBlockSize = 0x1000;
 constexpr std::uint32_t kFirstPeripheral = 0x4000'0000;
 /// An nRF53 or an nRF91 has each of them twice.
 constexpr std::uint32_t kSecure = 0x1000'0000;
@@ -20,8 +20,8 @@ constexpr std::uint32_t kCryptoCell = 42;
 std::optional<std::uint32_t> NrfInterrupts::peripheral_of(
     std::uint32_t address) {
   const std::uint32_t id =
-      ((address & ~kSecure) - kFirstPeripheral) / kPeripheralSize;
-  const std::uint32_t offset = address % kPeripheralSize;
+      ((address & ~kSecure) - kFirstPeripheral) / kNrfBlockSize;
+  const std::uint32_t offset = address % kNrfBlockSize;
   return id < kPeripherals && id != kCryptoCell && id != kCryptoCell + 1 &&
                  (offset == kEnable || offset == kSet || offset == kClear)
              ? std::optional(id)
@@ -36,7 +36,7 @@ std::optional<std::uint32_t> NrfInterrupts::read(std::uint32_t address) const {
 void NrfInterrupts::write(std::uint32_t address, std::uint32_t value) {
   if (const auto id = peripheral_of(address)) {
     std::uint32_t& enabled = enabled_[*id];
-    const std::uint32_t offset = address % kPeripheralSize;
+    const std::uint32_t offset = address % kNrfBlockSize;
     enabled = offset == kSet     ? enabled | value
               : offset == kClear ? enabled & ~value
                                  : value;

@@ -11,7 +11,7 @@ namespace {
 
 /// Arm's "Semihosting for AArch32 and AArch64". r0 has one of these, and r1
 /// usually points to its parameters.
-enum Operation : std::uint8_t {
+enum HostCall : std::uint8_t {
   kOpen = 0x01,
   kClose = 0x02,
   kWriteCharacter = 0x03,
@@ -33,13 +33,13 @@ enum Operation : std::uint8_t {
 constexpr std::uint32_t kFailed = ~0U;
 constexpr std::uint32_t kConsole = 1;
 constexpr std::uint32_t kNoSuchFile = 2;
-constexpr std::uint32_t kLongestText = 4096;
+constexpr std::uint32_t kLongestMessage = 4096;
 /// As at 72 MHz.
 constexpr std::uint64_t kBlocksAHundredth = 22'500;
 
 std::string string_at(const Core& core, std::uint32_t address) {
   std::string text;
-  for (char c = 0; text.size() < kLongestText &&
+  for (char c = 0; text.size() < kLongestMessage &&
                    core.qemu().peek(address++, &c, 1) && c != 0;) {
     text += c;
   }
@@ -65,7 +65,7 @@ Call serve_semihosting(Core& core) {
       break;
     case kWrite:
       core.print(
-          core.bytes_at(parameter(1), std::min(parameter(2), kLongestText)));
+          core.bytes_at(parameter(1), std::min(parameter(2), kLongestMessage)));
       r[0] = 0;
       break;
     case kRead:

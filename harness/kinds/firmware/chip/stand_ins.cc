@@ -20,7 +20,7 @@ using Maker = firmware_config::Chip::StandIns;
 
 constexpr std::size_t kMostRemarks = 16;
 /// A jump below this is through a null pointer, even where ROM is at 0.
-constexpr std::uint32_t kNullReach = 0x100;
+constexpr std::uint32_t kNullJumpReach = 0x100;
 
 /// Firmware finds most ROM functions through tables of pointers to tables. If
 /// each word holds its own address, any such chain ends in the ROM.
@@ -117,7 +117,7 @@ Call StandIns::replace_instruction(std::uint32_t address) {
 std::optional<Call> StandIns::call_rom(std::uint32_t address) {
   const Region* region = core_.region_at(address);
   const Maker maker = config_.chip.stand_ins;
-  if (region == nullptr || address < kNullReach) {
+  if (region == nullptr || address < kNullJumpReach) {
     return std::nullopt;
   }
   if (maker == Maker::kStm32 && region->kind == Region::Kind::kFlash) {

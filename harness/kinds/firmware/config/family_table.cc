@@ -23,7 +23,7 @@ constexpr Range sized(std::uint32_t start, std::uint32_t size) {
 }
 
 constexpr Range kAtZero = sized(0, 2 * kM);
-constexpr Range kSram = sized(0x20000000, kM);
+constexpr Range kUsualSram = sized(0x20000000, kM);
 
 Areas operator+(Areas areas, const Areas& more) {
   areas.insert(areas.end(), more.begin(), more.end());
@@ -109,7 +109,7 @@ void add_nordic(std::vector<Family>& all) {
   const Areas pages = {{"ficr", kFlash, sized(0x10000000, 4 * kK)}, {"uicr", kFlash, sized(0x10001000, 4 * kK)}};
   all.push_back({
       .name = "nrf51", .chips = "nRF51",
-      .flash = {kAtZero}, .stack = {kSram}, .code = kBaseline, .marks = marks,
+      .flash = {kAtZero}, .stack = {kUsualSram}, .code = kBaseline, .marks = marks,
       .areas = pages,
       .chip = {.stand_ins = StandIns::kNrf, .flash_keys = {0x4001e504}, .erase_register = 0x4001e508, .page_size = kK,
                .factory_words = {{0x10000010, kK}, {0x10000014, 256}, {0x10000034, 4}, {0x10000038, 8 * kK},
@@ -117,7 +117,7 @@ void add_nordic(std::vector<Family>& all) {
                                  {0x100000a4, 0x52494e47}, {0x100000a8, 0x53494445}}}});
   all.push_back({
       .name = "nrf52", .chips = "nRF52",
-      .flash = {kAtZero}, .stack = {kSram}, .code = kMainline, .marks = marks,
+      .flash = {kAtZero}, .stack = {kUsualSram}, .code = kMainline, .marks = marks,
       .priority_bits = 3,
       .areas = pages + Areas{{"external_flash", kFlash, sized(0x12000000, 8 * kM), 8 * kM}},
       .chip = {.stand_ins = StandIns::kNrf, .flash_keys = {0x4001e504}, .erase_register = 0x4001e508, .page_size = 4 * kK,
@@ -128,7 +128,7 @@ void add_nordic(std::vector<Family>& all) {
                                  {0x10000130, 8}, {0x10000134, 3}}}});
   all.push_back({
       .name = "nrf53", .chips = "nRF53 and nRF91",
-      .flash = {kAtZero}, .stack = {kSram}, .code = kMainline,
+      .flash = {kAtZero}, .stack = {kUsualSram}, .code = kMainline,
       .marks = {{0x00ff0000, 0x1000}, {0x00ff8000, 0x1000}, {0x50039000, 0x1000}, {0x50005000, 0x1000},
                 {0x50003000, 0x1000}, {0x50842500, 0x600}, {0x40842500, 0x600}, {0x40039000, 0x1000}},
       .core = Core::kM33, .priority_bits = 3,
@@ -143,7 +143,7 @@ void add_microchip(std::vector<Family>& all) {
   const Areas rows = {{"calibration", kFlash, sized(0x00800000, 64 * kK)}};
   all.push_back({
       .name = "samd21", .chips = "SAM D1x, D2x, C2x, L2x and R21",
-      .flash = {kAtZero}, .stack = {kSram}, .code = kBaseline,
+      .flash = {kAtZero}, .stack = {kUsualSram}, .code = kBaseline,
       .marks = {{0x40000400, 0x40}, {0x40000800, 0x60}, {0x40000c00, 16}, {0x41004000, 0x24},
                 {0x41004400, 0x100}, {0x42000400, 0x1c00}, {0x00804000, 0x7000}},
       .least_marks = 3,
@@ -151,7 +151,7 @@ void add_microchip(std::vector<Family>& all) {
       .chip = {.flash_keys = {0x41004000, 0x4100401c}}});
   all.push_back({
       .name = "samd51", .chips = "SAM D5x and E5x",
-      .flash = {kAtZero}, .stack = {kSram}, .code = kMainline,
+      .flash = {kAtZero}, .stack = {kUsualSram}, .code = kMainline,
       .marks = {{0x40000800, 0x24}, {0x40001000, 0x60}, {0x40001c00, 0x140}, {0x41004000, 0x30},
                 {0x41008000, 0x200}, {0x41006000, 0x40}, {0x00800080, 0x100}, {0x00804000, 0x2100}},
       .least_marks = 3, .priority_bits = 3,
@@ -266,7 +266,7 @@ void add_raspberry_pi(std::vector<Family>& all) {
                       {"xip", kRegisters, sized(0x14000000, 16 * kK)}, {"xip", kRegisters, sized(0x18000000, 16 * kK)}};
   all.push_back({
       .name = "rp2040", .chips = "RP2040",
-      .flash = {flash, kSram}, .stack = {sized(0x20000000, 264 * kK)},
+      .flash = {flash, kUsualSram}, .stack = {sized(0x20000000, 264 * kK)},
       .marks = {sio, {0x20042000, 1}, {0x4000c000, 0x4000}, {0x40024000, 0x4000}, {0x40008000, 0x4000},
                 {0x40014000, 0x4000}, {0x18000000, 0x100}},
       .needs_first_mark = true, .core = Core::kM0Plus,
@@ -274,7 +274,7 @@ void add_raspberry_pi(std::vector<Family>& all) {
       .chip = {.stand_ins = StandIns::kRp2040}});
   all.push_back({
       .name = "rp2350", .chips = "RP2350",
-      .flash = {flash, kSram}, .stack = {kSram}, .code = kMainline,
+      .flash = {flash, kUsualSram}, .stack = {kUsualSram}, .code = kMainline,
       .marks = {sio, {0x20082000, 1}, {0x40020000, 0x4000}, {0x40048000, 0x4000}, {0x40010000, 0x4000},
                 {0x40028000, 0x4000}, {0x400e0000, 0x1000}},
       .needs_first_mark = true, .core = Core::kM33, .priority_bits = 4, .mpu_regions = 8,

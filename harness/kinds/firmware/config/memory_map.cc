@@ -13,7 +13,7 @@ namespace {
 
 using Kind = Region::Kind;
 using Use = Family::Area::Use;
-using Addresses = std::set<std::uint32_t>;
+using AddressSet = std::set<std::uint32_t>;
 
 constexpr Range kPeripherals{0x40000000, 0x20000000};
 constexpr Range kPrivateBus{0xe0000000, kMiB};
@@ -98,7 +98,7 @@ constexpr Range kRomWindows[] = {
     {0x1fff0000, 32 * kKiB},   // LPC
 };
 
-std::vector<std::uint32_t> within(const Addresses& addresses,
+std::vector<std::uint32_t> within(const AddressSet& addresses,
                                   const Range& range) {
   std::vector<std::uint32_t> found;
   for (auto at = addresses.lower_bound(range.start);
@@ -418,8 +418,8 @@ class Mapper {
   Config& config_;
   const Evidence& evidence_;
   Range flash_;
-  Addresses accessed_;
-  Addresses mentioned_;  ///< Accessed, or held as a constant.
+  AddressSet accessed_;
+  AddressSet mentioned_;  ///< Accessed, or held as a constant.
 };
 
 }  // namespace

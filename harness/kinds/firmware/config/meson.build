@@ -10,7 +10,8 @@ hot_sources += files(
   'regions.cc',
   'svd.cc',
   'target_file.cc',
-  'target_text.cc',
 )
+
+cold_sources += files('target_text.cc')
 
 subdir('foreign')

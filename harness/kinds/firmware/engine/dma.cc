@@ -14,7 +14,7 @@ using proxy::firmware::Stream;
 constexpr std::int32_t kCountOffsets[] = {4, -8, -4};
 constexpr std::uint32_t kLongestTransfer = 2048;
 /// A buffer this near the top of the main stack may be gone by the next time.
-constexpr std::uint32_t kStackReach = 2048;
+constexpr std::uint32_t kTransientStack = 2048;
 
 /// Small numbers are written to registers all the time.
 constexpr std::uint32_t kLowestBuffer = 0x1000'0000;
@@ -114,7 +114,7 @@ void Dma::point(State& state, Channel& channel,
   channel.armed = channel.new_buffer = buffer != 0;
   channel.exception = write.exception;
   channel.is_local =
-      std::min(initial_sp_ - buffer, buffer - write.sp) <= kStackReach;
+      std::min(initial_sp_ - buffer, buffer - write.sp) <= kTransientStack;
   channel.is_invented =
       state.writes_to_go != 0 &&
       buffer - state.invented + kInventedReach < 2 * kInventedReach;
@@ -194,7 +194,7 @@ void Dma::transfer(State& state, const Written& written, Feed& feed,
             ? channel.started
             : Transfer{channel.buffer,
                        count_for(channel.address, written).units, channel.armed,
-                       initial_sp_ - channel.buffer > kStackReach};
+                       initial_sp_ - channel.buffer > kTransientStack};
     channel.armed = channel.started.due = false;
     if (!next.due && !(again && next.repeats)) {
       continue;

@@ -8,14 +8,14 @@ namespace {
 using proxy::firmware::Event;
 
 /// How far from a constant address a load can reach.
-constexpr std::uint32_t kFieldReach = 0x1000;
+constexpr std::uint32_t kLoadReach = 0x1000;
 
 bool holds_constant_near(const image::Image& image, std::uint32_t address) {
   for (const image::Segment& segment : image.segments) {
     const proxy::ByteView bytes = segment.bytes;
     for (std::size_t at = -segment.address % 4; at + 4 <= bytes.size();
          at += 4) {
-      if (address - proxy::load_le(bytes.subspan(at, 4)) < kFieldReach) {
+      if (address - proxy::load_le(bytes.subspan(at, 4)) < kLoadReach) {
         return true;
       }
     }
@@ -32,8 +32,8 @@ std::optional<std::uint32_t> missing_memory(Core& core, Ending ending) {
   if (ending != Ending::kFault || (registers.cfsr & kBusError) == 0 ||
       core.config().board || address + kNullReach < 0x1'0000 ||
       core.region_at(address) != nullptr ||
-      core.region_at(address - kFieldReach) != nullptr ||
-      core.is_ram(address + kFieldReach)) {
+      core.region_at(address - kLoadReach) != nullptr ||
+      core.is_ram(address + kLoadReach)) {
     return std::nullopt;
   }
   // A round address fits in an instruction, and so is no constant in the image.

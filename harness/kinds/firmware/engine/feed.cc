@@ -20,7 +20,7 @@ constexpr std::uint64_t kShapeStream = ~std::uint64_t{0};
 /// Another has a byte for each step before `stop_after`, so that inputs which
 /// stop at different times share what comes before.
 constexpr std::uint64_t kTimeStream = kShapeStream - 1;
-constexpr std::array<std::uint8_t, 4096> kTime{};
+constexpr std::array<std::uint8_t, 4096> kTimeBytes{};
 
 std::uint64_t mix(std::uint64_t key) { return key * 0x9e37'79b9'7f4a'7c15U; }
 
@@ -132,7 +132,8 @@ std::span<const target::Stream> Feed::prefix_streams(std::uint8_t kind) {
   };
   put(proxy::bytes_of(shape));
   prefix_streams_.push_back({kShapeStream, {prefix_bytes_.data(), end}});
-  prefix_streams_.push_back({kTimeStream, {kTime.data(), steps_allowed()}});
+  prefix_streams_.push_back(
+      {kTimeStream, {kTimeBytes.data(), steps_allowed()}});
   for (const Stream& stream : input_.streams) {
     const std::uint8_t* start = end;
     put(proxy::bytes_of(stream.width));
@@ -146,8 +147,8 @@ std::span<const target::Stream> Feed::prefix_streams(std::uint8_t kind) {
 
 std::size_t Feed::steps_allowed() const {
   return input_.stop_after == 0
-             ? kTime.size()
-             : std::min(kTime.size(), input_.stop_after / kBlocksAStep);
+             ? kTimeBytes.size()
+             : std::min(kTimeBytes.size(), input_.stop_after / kBlocksAStep);
 }
 
 bool Feed::has_position(std::uint64_t blocks) const {

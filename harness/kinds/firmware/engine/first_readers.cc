@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "harness/kinds/firmware/image/thumb.h"
+
 namespace ringside::firmware {
 namespace {
 
-constexpr std::size_t kSp = 13;
-constexpr std::size_t kPc = 15;
+using image::thumb::kPc;
+using image::thumb::kSp;
 /// A driver's function, the one that wants a byte, and what it wants it for.
 constexpr std::size_t kFunctionsNamed = 3;
 

@@ -12,7 +12,7 @@ using proxy::firmware::Event;
 using proxy::firmware::Stream;
 
 /// How often to look whether the firmware has enabled an interrupt.
-constexpr std::uint64_t kLongestSlice = 1000;
+constexpr std::uint64_t kBlocksBetweenLooks = 1000;
 /// A wait shortens an event's delay. Below this, it comes at once.
 constexpr std::uint64_t kShortDelay = 256;
 constexpr std::uint32_t kMostSingly = 128;
@@ -34,8 +34,8 @@ std::optional<std::uint64_t> Interrupts::slice() const {
   const LibqemuProgress now = core_.qemu().progress();
   if (state.scheduled) {
     return state.left != 0 && state.due > now.blocks
-               ? std::min(state.due - now.blocks, kLongestSlice)
-               : kLongestSlice;
+               ? std::min(state.due - now.blocks, kBlocksBetweenLooks)
+               : kBlocksBetweenLooks;
   }
   if (core_.config().interrupts.interval == 0) {
     return std::nullopt;

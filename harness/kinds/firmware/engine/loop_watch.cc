@@ -21,7 +21,7 @@ constexpr unsigned kIdleStages = 2;
 /// The values of all stages leave some of these bits clear.
 constexpr std::size_t kSeenBits = std::size_t{1} << 23;
 
-constexpr std::size_t kSp = 13;
+using image::thumb::kSp;
 constexpr std::size_t kLiveRegisters = 15;
 
 std::uint32_t distance_from_zero(std::uint32_t value) {

@@ -10,19 +10,21 @@
 
 #include "harness/support/fd.h"
 
+#include "harness/kinds/firmware/image/thumb.h"
+
 namespace ringside::firmware {
 namespace {
 
-using Registers = std::array<std::uint32_t, 16>;
+using CoreRegisters = std::array<std::uint32_t, 16>;
 
-constexpr std::size_t kSp = 13;
-constexpr std::size_t kLr = 14;
-constexpr std::size_t kPc = 15;
+using image::thumb::kLr;
+using image::thumb::kPc;
+using image::thumb::kSp;
 constexpr std::size_t kMostFrames = 32;
 
 /// Replaces the registers by the caller's, using the rules that compilers write
 /// for ARM: the frame at an offset from a register, and registers saved in it.
-bool step(Dwarf_CFI* table, std::uint32_t address, Registers& registers,
+bool step(Dwarf_CFI* table, std::uint32_t address, CoreRegisters& registers,
           const Unwinder::ReadWord& read) {
   Dwarf_Frame* found = nullptr;
   if (table == nullptr || dwarf_cfi_addrframe(table, address, &found) != 0) {
@@ -96,7 +98,7 @@ bool Unwinder::has_code_of(std::string_view function) const {
 
 target::Backtrace Unwinder::unwind(std::span<const std::uint32_t, 16> start,
                                    const ReadWord& read) const {
-  Registers registers;
+  CoreRegisters registers;
   std::copy(start.begin(), start.end(), registers.begin());
   target::Backtrace backtrace;
   std::uint32_t address = registers[kPc];

@@ -52,7 +52,7 @@ std::optional<BootHeader> imx_rt(ByteView bytes) {
 /// interface, and their CRC.
 std::optional<BootHeader> rp2040(ByteView bytes) {
   constexpr std::uint32_t kSize = 256;
-  constexpr std::uint32_t kPolynomial = 0x04c11db7;
+  constexpr std::uint32_t kMpeg2Polynomial = 0x04c11db7;
   if (bytes.size() <= kSize) {
     return std::nullopt;
   }
@@ -60,7 +60,7 @@ std::optional<BootHeader> rp2040(ByteView bytes) {
   for (const std::uint32_t byte : bytes.first(kSize - 4)) {
     crc ^= byte << 24;
     for (int bit = 0; bit < 8; ++bit) {
-      crc = crc << 1 ^ (kPolynomial & -(crc >> 31));
+      crc = crc << 1 ^ (kMpeg2Polynomial & -(crc >> 31));
     }
   }
   if (crc != word(bytes, kSize - 4)) {

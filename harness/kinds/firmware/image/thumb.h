@@ -9,6 +9,10 @@
 
 namespace ringside::image::thumb {
 
+inline constexpr std::uint32_t kSp = 13;
+inline constexpr std::uint32_t kLr = 14;
+inline constexpr std::uint32_t kPc = 15;
+
 inline constexpr std::uint32_t kBxLr = 0x4770;
 inline constexpr std::uint32_t kBranchToSelf = 0xe7fe;
 inline constexpr std::uint32_t kSemihostingCall = 0xbeab;  // BKPT 0xab

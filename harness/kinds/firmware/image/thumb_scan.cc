@@ -12,9 +12,8 @@ namespace ringside::image {
 namespace {
 
 using thumb::field;
+using thumb::kPc;
 using thumb::sign_extend;
-
-constexpr std::uint32_t kPc = 15;
 
 /// Matches a 32-bit instruction, with its first halfword on top.
 struct Pattern {

@@ -20,7 +20,7 @@ constexpr std::size_t kMostVectors = 512;
 /// lengths in the slots that some cores reserve.
 constexpr std::size_t kCommonVectors[] = {2, 3, 11, 14, 15};
 
-std::uint32_t word(ByteView table, std::size_t index) {
+std::uint32_t vector_at(ByteView table, std::size_t index) {
   return thumb::word(table, index * 4);
 }
 
@@ -41,8 +41,8 @@ enum class Proof {
 
 template <typename IsCode>
 bool is_vector_table(ByteView table, Proof proof, const IsCode& is_code) {
-  const std::uint32_t stack = word(table, 0);
-  const std::uint32_t reset = word(table, 1);
+  const std::uint32_t stack = vector_at(table, 0);
+  const std::uint32_t reset = vector_at(table, 1);
   if (stack == 0 || stack > 0xe0000000 || reset % 2 == 0 ||
       !is_code(reset - 1)) {
     return false;
@@ -54,14 +54,15 @@ bool is_vector_table(ByteView table, Proof proof, const IsCode& is_code) {
     return value % 2 == 1 && (is_code(value - 1) || in_sram(value));
   };
   const auto is_sound = [&](std::size_t index) {
-    const std::uint32_t value = word(table, index);
+    const std::uint32_t value = vector_at(table, index);
     // A PSoC 6 has its NMI handler in ROM.
     return value == 0 || is_handler(value) || (index == kNmi && value == 0xd);
   };
   return stack % 4 == 0 &&
          (proof == Proof::kHandlers ? stack >= kLowestStack
                                     : in_own_ram(stack)) &&
-         table.size() >= kSystemVectors * 4 && is_handler(word(table, 3)) &&
+         table.size() >= kSystemVectors * 4 &&
+         is_handler(vector_at(table, 3)) &&
          std::all_of(std::begin(kCommonVectors), std::end(kCommonVectors),
                      is_sound);
 }
@@ -75,12 +76,12 @@ void add_tables(const Image& image, const Segment& segment,
   const auto entry = header && header->entry ? header->entry : image.entry;
   const auto consider = [&](std::size_t at) {
     const ByteView table = ByteView(segment.bytes).subspan(at);
-    const std::uint32_t stack = word(table, 0);
+    const std::uint32_t stack = vector_at(table, 0);
     const bool first = at == 0 && tables.empty();
     const bool expected =
         first && !image.contains(stack - 1) && in_own_ram(stack);
     const bool leads_to_entry = tables.empty() && entry &&
-                                word(table, 1) == (*entry | 1) &&
+                                vector_at(table, 1) == (*entry | 1) &&
                                 (at == 0 || (in_sram(stack) && alignment > 4));
     const bool named = header && header->table_offset == at;
     // Code may be linked for the view of flash that the chip has at 0.
@@ -132,7 +133,7 @@ std::vector<std::uint32_t> handlers_in(const Image& image,
   std::vector<std::uint32_t> handlers;
   std::size_t end = std::min(table.size() / 4, kMostVectors);
   for (std::size_t i = 1; i < end; ++i) {
-    const std::uint32_t value = word(table, i);
+    const std::uint32_t value = vector_at(table, i);
     if (value % 2 == 1 && (image.contains(value) || in_sram(value))) {
       handlers.push_back(value - 1);
       if (value > address) {
@@ -150,7 +151,7 @@ std::optional<std::size_t> find_table_in_raw(ByteView bytes) {
     const ByteView table = bytes.subspan(at);
     return is_vector_table(table, proof, [&](std::uint32_t address) {
       return address < 0xa0000000 &&
-             thumb::distance(address, word(table, 1)) < bytes.size();
+             thumb::distance(address, vector_at(table, 1)) < bytes.size();
     });
   };
   if (const auto header = find_boot_header(bytes);
@@ -158,7 +159,7 @@ std::optional<std::size_t> find_table_in_raw(ByteView bytes) {
       is_table(*header->table_offset, Proof::kTwoWords)) {
     return header->table_offset;
   }
-  const std::uint32_t stack = word(bytes, 0);
+  const std::uint32_t stack = vector_at(bytes, 0);
   const bool usual_stack = (stack > 0x1ffe0000 && stack <= 0x20500000) ||
                            (stack > 0x10000000 && stack <= 0x10020000);
   if (is_table(0, usual_stack ? Proof::kTwoWords : Proof::kHandlers)) {

@@ -13,12 +13,12 @@ using proxy::firmware::Stream;
 /// How far a test runs, and how long a round of a polling loop may be.
 constexpr std::uint64_t kHorizon = 64;
 constexpr std::uint64_t kLongestPoll = 40;
-constexpr std::uint32_t kStackReach = 512;
+constexpr std::uint32_t kFrameReach = 512;
 constexpr std::size_t kMostConstants = 12;
 constexpr std::size_t kMostValues = 8;
 
 /// Hashes of what a value led to.
-struct Effects {
+struct Consequences {
   std::uint64_t path = 0;
   /// Up to the next read of any register.
   std::uint64_t near_path = 0;
@@ -62,7 +62,7 @@ class ValueTest final : private Tracer {
     return *this;
   }
 
-  Effects run() {
+  Consequences run() {
     core_.feed().load({});
     core_.peripherals().set_fallback(
         [this](std::uint32_t address, unsigned) { return answer(address); });
@@ -126,7 +126,7 @@ class ValueTest final : private Tracer {
                std::uint32_t value) override {
     const bool ram = core_.is_ram(address);
     const bool stack =
-        address - core_.live_registers()[13] + kStackReach < 2 * kStackReach;
+        address - core_.live_registers()[13] + kFrameReach < 2 * kFrameReach;
     std::uint64_t& hash = address == want_.address ? effects_.written_back
                           : !ram                   ? effects_.written_elsewhere
                           : stack                  ? effects_.stack
@@ -145,7 +145,7 @@ class ValueTest final : private Tracer {
   const AccessModels& known_;
   std::optional<std::uint32_t> value_;
   std::uint32_t others_;
-  Effects effects_;
+  Consequences effects_;
   std::uint64_t blocks_ = 0;
   unsigned reads_ = 0;
   bool read_on_ = false;
@@ -162,7 +162,7 @@ struct Masks {
   std::uint32_t written_back = 0;
   std::uint32_t written_elsewhere = 0;
 
-  void add(std::uint32_t bit, const Effects& a, const Effects& b) {
+  void add(std::uint32_t bit, const Consequences& a, const Consequences& b) {
     if (a.path != b.path) {
       path |= bit;
       return;
@@ -177,7 +177,7 @@ struct Masks {
 
 /// Those that a comparison holds whatever the value is, while its other operand
 /// changes.
-void find_constants(const Effects& a, const Effects& b,
+void find_constants(const Consequences& a, const Consequences& b,
                     std::set<std::uint32_t>& constants) {
   const std::size_t count = std::min(a.constants.size(), b.constants.size());
   for (std::size_t i = 0; i < count && constants.size() < kMostConstants; ++i) {
@@ -202,15 +202,15 @@ class Signs {
                              !Dma::counts(state.dma, state.recent, address_);
   }
 
-  void add(const Effects& effects) {
+  void add(const Consequences& effects) {
     returns_ |= effects.returns;
     leaves_ |= !effects.returns && !effects.faults;
     before_sibling_ &= is_sibling(effects.next_read, address_);
   }
 
   /// `flipped` had `bit` the other way than `plain`, which had `base`.
-  void add(std::uint32_t base, std::uint32_t bit, const Effects& plain,
-           const Effects& flipped) {
+  void add(std::uint32_t base, std::uint32_t bit, const Consequences& plain,
+           const Consequences& flipped) {
     if (plain.write && flipped.write &&
         (*plain.write ^ *flipped.write) == bit) {
       access_.kept |= bit;
@@ -222,7 +222,7 @@ class Signs {
 
   /// `effects` are those of one of the `answered` bits, given to this read
   /// alone.
-  void add_answer(std::uint32_t bit, const Effects& effects) {
+  void add_answer(std::uint32_t bit, const Consequences& effects) {
     access_.answers = true;
     access_.answers_in_kind |= (effects.write.value_or(0) & bit) != 0;
     access_.clears |= effects.write == 0 && !effects.went_elsewhere;
@@ -260,7 +260,7 @@ AccessModel infer_access(Core& core, Engine& engine, const Feed::Want& want,
   Signs signs(core, want);
   const auto attempt = [&](std::uint32_t value, std::uint32_t base) {
     engine.restore(origin);
-    Effects effects = ValueTest(core, want, known, value, base).run();
+    Consequences effects = ValueTest(core, want, known, value, base).run();
     spins |= effects.spins;
     signs.add(effects);
     if (!effects.spins && ways_out.insert(effects.near_path).second) {
@@ -275,9 +275,9 @@ AccessModel infer_access(Core& core, Engine& engine, const Feed::Want& want,
   Masks masks;
   std::set<std::uint32_t> constants;
   for (const std::uint32_t base : {0U, all}) {
-    const Effects plain = attempt(base, base);
+    const Consequences plain = attempt(base, base);
     for (std::uint32_t bit = 1; (bit & all) != 0; bit <<= 1) {
-      const Effects flipped = attempt(base ^ bit, base);
+      const Consequences flipped = attempt(base ^ bit, base);
       masks.add(bit, plain, flipped);
       signs.add(base, bit, plain, flipped);
       find_constants(plain, flipped, constants);
@@ -290,7 +290,7 @@ AccessModel infer_access(Core& core, Engine& engine, const Feed::Want& want,
         ValueTest(core, want, known, bits & -bits, 0).alone().run());
   }
   engine.restore(origin);
-  const Effects as_written =
+  const Consequences as_written =
       ValueTest(core, want, known, std::nullopt, 0).run();
   const bool reads_back = !ways.contains(as_written.path);
   for (const std::uint32_t constant : constants) {

@@ -57,11 +57,11 @@ bool ComparisonLog::is_flash(std::uint32_t address) const {
 }
 
 bool ComparisonLog::precedes_table(std::uint32_t block) {
-  constexpr std::uint32_t kReach = 10;
+  constexpr std::uint32_t kLookAhead = 10;
   const auto [known, first] = tables_.try_emplace(block, false);
   const auto size = core_.blocks.find(block);
-  for (std::uint32_t at = 0; first && size != core_.blocks.end() && at < kReach;
-       at += 2) {
+  for (std::uint32_t at = 0;
+       first && size != core_.blocks.end() && at < kLookAhead; at += 2) {
     const std::uint32_t code =
         core_.word_at(block + size->second + at).value_or(0);
     // TBB or TBH; LDR pc, [Rn, Rm, LSL #2]; MOV pc, Rm with a low register.

@@ -14,7 +14,7 @@ using proxy::firmware::Stream;
 using proxy::firmware::Streams;
 
 /// What a run may take longer, once it goes another way here and there.
-constexpr std::uint64_t kLeeway = 20'000;
+constexpr std::uint64_t kDetourBlocks = 20'000;
 /// The most that one peripheral's registers take up.
 constexpr std::uint32_t kPeripheralSize = 0x1000;
 /// How many bytes of an input are changed, to see whether an address follows.
@@ -92,7 +92,7 @@ std::uint64_t Freedoms::key_of(Ending ending) const {
 Engine::Plan Freedoms::plan() const {
   Engine::Plan plan = player_.plan(target::Patience::kBrief);
   plan.between_slices = [this] {
-    return player_.engine.counts().blocks() > 2 * end_.blocks + kLeeway;
+    return player_.engine.counts().blocks() > 2 * end_.blocks + kDetourBlocks;
   };
   return plan;
 }

@@ -6,7 +6,7 @@
 namespace ringside::firmware {
 namespace {
 
-constexpr std::size_t kMostAnswers = 4;
+constexpr std::size_t kMostPathAnswers = 4;
 
 }  // namespace
 
@@ -26,7 +26,7 @@ void ReceivePaths::forget_old_answers() {
 void ReceivePaths::saw_status(std::uint64_t key, std::uint32_t value) {
   forget_old_answers();
   std::erase_if(recent_, [&](auto& answer) { return answer.first == key; });
-  if (recent_.size() == kMostAnswers) {
+  if (recent_.size() == kMostPathAnswers) {
     recent_.erase(recent_.begin());
   }
   recent_.emplace_back(key, value);

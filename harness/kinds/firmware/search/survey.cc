@@ -11,7 +11,7 @@ using proxy::firmware::Stream;
 using proxy::firmware::Streams;
 
 /// Enough for any start-up, and a bound on memory.
-constexpr std::size_t kMostReads = 1 << 20;
+constexpr std::size_t kMostSurveyedReads = 1 << 20;
 
 /// The first read by an instruction: in which slice, and after how many blocks.
 struct FirstRead {
@@ -83,7 +83,7 @@ std::vector<Read> survey(Player& player, const Streams& input,
   std::size_t slices = 0;
   plan.between_slices = [&, stop = plan.between_slices] {
     ++slices;
-    return reads.size() > kMostReads || (stop && stop());
+    return reads.size() > kMostSurveyedReads || (stop && stop());
   };
   core.peripherals().on_read = [&](const Feed::Want& want,
                                    std::uint32_t value) {

@@ -68,7 +68,7 @@ void show_threads(ProgramDebuggee& program, Call& call) {
   }
 }
 
-constexpr Command kCommands[] = {
+constexpr Command kProgramCommands[] = {
     {"signal", "", "[NAME stop|pass|drop]",
      "Choose what becomes of a program's signal", Command::Effect::kChanges,
      nullptr, "Linux programs"},
@@ -80,7 +80,7 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_program_commands() { add_commands(kCommands); }
+void add_program_commands() { add_commands(kProgramCommands); }
 
 bool ProgramDebuggee::execute(Session& /*session*/, Call& call) {
   const std::string_view name = call.line.command.name;

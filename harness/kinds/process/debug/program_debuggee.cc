@@ -28,7 +28,7 @@ struct NamedRegister {
   unsigned long long Registers::* field;
 };
 
-constexpr NamedRegister kRegisters[] = {
+constexpr NamedRegister kX86Registers[] = {
     {"rax", &Registers::rax},         {"rbx", &Registers::rbx},
     {"rcx", &Registers::rcx},         {"rdx", &Registers::rdx},
     {"rsi", &Registers::rsi},         {"rdi", &Registers::rdi},
@@ -91,7 +91,7 @@ Moment ProgramDebuggee::now() {
   registers.eflags &= ~kOurFlags;
   proxy::Bytes state(kStackHashed);
   read(registers.rsp - kStackHashed / 2, state);
-  for (const auto& [name, field] : kRegisters) {
+  for (const auto& [name, field] : kX86Registers) {
     const proxy::ByteView bytes = proxy::bytes_of(registers.*field);
     state.insert(state.end(), bytes.begin(), bytes.end());
   }
@@ -222,7 +222,7 @@ std::vector<Register> ProgramDebuggee::registers() {
   Registers values = tasks_.current().registers();
   values.eflags &= ~kOurFlags;
   std::vector<Register> found;
-  for (const auto& [name, field] : kRegisters) {
+  for (const auto& [name, field] : kX86Registers) {
     found.push_back({name, values.*field});
   }
   return found;
@@ -231,7 +231,7 @@ std::vector<Register> ProgramDebuggee::registers() {
 void ProgramDebuggee::set_register(const std::string& name,
                                    std::uint64_t value) {
   Registers values = tasks_.current().registers();
-  for (const NamedRegister& known : kRegisters) {
+  for (const NamedRegister& known : kX86Registers) {
     values.*known.field = known.name == name ? value : values.*known.field;
   }
   tasks_.current().set_registers(values);

@@ -12,7 +12,7 @@
 namespace ringside::debug {
 namespace {
 
-constexpr std::size_t kBytesShown = 32;
+constexpr std::size_t kBufferBytesShown = 32;
 constexpr std::int64_t kLastError = 4095;
 
 /// A letter for each argument: a decimal, a hex number, a string, bytes that
@@ -37,7 +37,7 @@ const std::map<std::string_view, std::string_view> kArguments = {
 
 std::string bytes_at(const process::Tracee& task, process::Address address,
                      std::uint64_t size) {
-  proxy::Bytes bytes(std::min(size, kBytesShown));
+  proxy::Bytes bytes(std::min(size, kBufferBytesShown));
   return task.read(address, bytes)
              ? quote(bytes) + (size > bytes.size() ? "..." : "")
              : fmt::format("{:#x}", address);

@@ -15,15 +15,15 @@ using namespace recording;
 
 constexpr std::size_t kMostDifferences = 16;
 
-struct Overview {
+struct ReplayOverview {
   std::uint64_t microseconds = 0;
   std::uint64_t gaps = 0;
   std::string first_gap;
 };
 
 /// Throws UserError for another build, or if there is nothing to replay.
-Overview overview_of(const Source& source, const image::Image& image) {
-  Overview found;
+ReplayOverview overview_of(const Source& source, const image::Image& image) {
+  ReplayOverview found;
   bool any = false;
   while (const auto event = source()) {
     any |= event->is_input() || event->as<Start>() != nullptr;
@@ -42,7 +42,7 @@ Overview overview_of(const Source& source, const image::Image& image) {
 }
 
 struct Verdict {
-  Overview overview;
+  ReplayOverview overview;
   Playback playback;
   Compared compared;
   /// Those of the first cycle that has any.

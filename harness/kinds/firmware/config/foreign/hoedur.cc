@@ -18,10 +18,11 @@ namespace ringside::firmware_config {
 namespace {
 
 constexpr std::string_view kTypes[] = {"ram", "rom", "mmio", "dma"};
-enum : std::size_t { kRam, kRom, kMmio, kDma };
+enum : std::size_t { kRamType, kRomType, kMmioType, kDmaType };
 
-constexpr std::string_view kModes[] = {"disabled", "round-robin", "fuzzed"};
-enum : std::size_t { kDisabled, kRoundRobin, kFuzzed };
+constexpr std::string_view kHoedurModes[] = {"disabled", "round-robin",
+                                             "fuzzed"};
+enum : std::size_t { kDisabledMode, kRoundRobinMode, kFuzzedMode };
 
 constexpr std::uint8_t kWaitForInterrupt[] = {0x30, 0xbf};
 
@@ -94,7 +95,7 @@ class HoedurReader {
   }
 
   Region read_region(const YamlNode& node, std::size_t type) {
-    Region region{.writable = type != kRom, .executable = type == kRom};
+    Region region{.writable = type != kRomType, .executable = type == kRomType};
     region.range.start = node.at("address").number(0, UINT32_MAX);
     region.range.size =
         node.at("size").number(1, kAddressSpace - region.range.start);
@@ -103,7 +104,7 @@ class HoedurReader {
                                   : fmt::format("{}_{:08x}", kTypes[type],
                                                 region.range.start);
     const YamlNode* file = node.find("file");
-    if (type == kMmio || type == kDma) {
+    if (type == kMmioType || type == kDmaType) {
       region.kind = Region::Kind::kPeripheral;
       if (file != nullptr) {
         file->fail("only a region of type ram or rom can hold a file");
@@ -120,7 +121,8 @@ class HoedurReader {
     if (file != nullptr) {
       read_file(*file, region.range);
       // ROM with no file stays RAM that cannot be written, and so reads zero.
-      region.kind = type == kRom ? Region::Kind::kFlash : Region::Kind::kRam;
+      region.kind =
+          type == kRomType ? Region::Kind::kFlash : Region::Kind::kRam;
     }
     return region;
   }
@@ -159,7 +161,7 @@ class HoedurReader {
       const std::size_t type = node.at("type").one_of(kTypes);
       Region region = read_region(node, type);
       const Range whole = rounded_out(region.range, kKiB);
-      if (type == kDma && whole != region.range) {
+      if (type == kDmaType && whole != region.range) {
         unhonoured_.add(node, "memory_maps." + region.name,
                         "a region is whole KiB; DMA is found without it");
         continue;
@@ -287,19 +289,19 @@ class HoedurReader {
                          "blocklist", "blacklist"});
     const YamlNode* named = node.find("mode");
     const std::size_t mode =
-        named != nullptr ? named->one_of(kModes) : kRoundRobin;
-    rules.round_robin = mode != kFuzzed;
+        named != nullptr ? named->one_of(kHoedurModes) : kRoundRobinMode;
+    rules.round_robin = mode != kFuzzedMode;
     if (const YamlNode* trigger = node.find("trigger")) {
       read_triggers(*trigger);
     }
     // Hoedur's lists are of external interrupts. SysTick runs by itself.
     rules.never = exceptions_in(node, "blocklist", "blacklist");
     std::erase(rules.never, kSysTick);
-    if (mode != kDisabled) {
+    if (mode != kDisabledMode) {
       rules.only = exceptions_in(node, "allowlist", "whitelist");
       std::erase(rules.only, kSysTick);
     }
-    if (mode == kDisabled || node.find("allowlist") != nullptr ||
+    if (mode == kDisabledMode || node.find("allowlist") != nullptr ||
         node.find("whitelist") != nullptr) {
       rules.only.push_back(kSysTick);
     }

@@ -15,7 +15,7 @@ memory_maps:
   - {address: 0x8000000, size: 0x400, type: rom, file: {path: app.bin}}
 )";
 
-constexpr char kBehaviour[] = R"(cpu: cortex-m3
+constexpr char kHoedurBehaviour[] = R"(cpu: cortex-m3
 limits: {basic_blocks: 5000, interrupts: 0}
 interrupt:
   mode: fuzzed
@@ -94,7 +94,7 @@ TEST_F(HoedurConfig, PlacesAPartOfAFileAndStartsThroughAnAlias) {
 
 TEST_F(HoedurConfig, BecomesHooksRulesAndLimits) {
   for (const std::string& text :
-       {with(kBehaviour), as_on_windows(with(kBehaviour))}) {
+       {with(kHoedurBehaviour), as_on_windows(with(kHoedurBehaviour))}) {
     const Firmware firmware = load(text);
     const Config& config = firmware.config;
     EXPECT_EQ(config.core, Core::kM3);
@@ -186,7 +186,7 @@ TEST_F(HoedurConfig, GivesThePlaceAndCauseOfEachMistake) {
 }
 
 TEST_F(HoedurConfig, WhenDamagedIsRefusedOrSurvivesSaving) {
-  EXPECT_GT(refusals(from_text(with(kBehaviour)), 300,
+  EXPECT_GT(refusals(from_text(with(kHoedurBehaviour)), 300,
                      [&](const Bytes& bytes) {
                        const Firmware firmware = load_file(bytes);
                        EXPECT_NO_THROW(expect_to_survive_saving(firmware));
@@ -195,7 +195,7 @@ TEST_F(HoedurConfig, WhenDamagedIsRefusedOrSurvivesSaving) {
 }
 
 TEST(HoedurScript, OfAnyTextHasNoMorePatchesThanCalls) {
-  const std::string_view whole = kBehaviour;
+  const std::string_view whole = kHoedurBehaviour;
   const Bytes script = from_text(whole.substr(whole.find("pub fn")));
   refusals(script, 2000, [](const Bytes& bytes) {
     const std::string_view text = proxy::as_text(bytes);

@@ -12,7 +12,7 @@ namespace {
 
 using ::testing::ElementsAre;
 
-Image parse(const Bytes& file) {
+Image parse_headed(const Bytes& file) {
   Placement placement;
   return parse_image(file, placement);
 }
@@ -42,7 +42,7 @@ Bytes behind_imx_rt(std::uint32_t entry) {
 }
 
 TEST(BootHeader, OfMcubootLeadsToATableWithItsStackAnywhere) {
-  const Image image = parse(behind_mcuboot());
+  const Image image = parse_headed(behind_mcuboot());
   EXPECT_EQ(image.segments[0].address, 0x60020000U);
   EXPECT_THAT(find_vector_tables(image), ElementsAre(0x60020400));
 }
@@ -68,7 +68,7 @@ TEST(BootHeader, AnswersDamageOnlyWithUserErrors) {
   const Bytes short_mcuboot =
       before(words_at(0, {0x96f3b83d, 0, 32}), 32, Program(0x8020));
   for (const Bytes& file : {short_imx_rt, short_mcuboot}) {
-    EXPECT_GT(refusals(file, 300, parse), 0);
+    EXPECT_GT(refusals(file, 300, parse_headed), 0);
   }
 }
 
@@ -76,9 +76,9 @@ TEST(BootHeader, BeforeADfuFileIsLeftOutOfItsChecksum) {
   const Segment segment = Program(0x4000).end().segment();
   Bytes file(44, 0xa5);
   put(file, with_dfu_suffix(segment.bytes));
-  EXPECT_TRUE(parse(file).segments == Segments{segment});
+  EXPECT_TRUE(parse_headed(file).segments == Segments{segment});
   file[100] ^= 1;
-  EXPECT_THAT(error_of([&] { parse(file); }),
+  EXPECT_THAT(error_of([&] { parse_headed(file); }),
               ::testing::HasSubstr("bad checksum"));
 }
 
@@ -97,7 +97,7 @@ TEST(LoadAddress, IsNotDrawnAwayByHandlersThatAreMereStubs) {
   for (std::uint32_t i = 0; i <= kVectors; ++i) {
     put(file, 0x4700'4800, 4);  // ldr r0, [pc]; bx r0
   }
-  EXPECT_EQ(parse(file).segments[0].address, 0U);
+  EXPECT_EQ(parse_headed(file).segments[0].address, 0U);
 }
 
 }  // namespace
