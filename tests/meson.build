@@ -98,6 +98,6 @@ foreach name, program : system_programs
     ],
     is_parallel: false,
     # This allows for building QEMU's flavours on their first use.
-    timeout: 1800,
+    timeout: program.get('timeout', 1800),
   )
 endforeach

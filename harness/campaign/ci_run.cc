@@ -186,6 +186,24 @@ bool CiRun::passed() const {
          std::ranges::count(known, Fate::kInconclusive, &Known::state) == 0;
 }
 
+void count_shared_findings_once(std::span<CiRun> runs) {
+  std::set<std::string> seen;
+  for (const CiRun& ci : runs) {
+    for (const auto& [title, state] : ci.known) {
+      if (state == Fate::kStillFails) {
+        seen.insert(title);
+      }
+    }
+  }
+  for (CiRun& ci : runs) {
+    for (auto* found : {&ci.from_replay, &ci.from_fuzzing}) {
+      std::erase_if(*found, [&](const Finding& finding) {
+        return !seen.insert(finding.execution.title).second;
+      });
+    }
+  }
+}
+
 CiRun run_ci(const target::Blueprint& blueprint, Settings settings,
              const std::vector<Path>& known,
              const std::function<void(const Status&)>& progress) {
@@ -198,7 +216,7 @@ CiRun run_ci(const target::Blueprint& blueprint, Settings settings,
   Judge judge(campaign, std::move(given), with_doubted);
   judge.revisit();
 
-  CiRun ci{blueprint.name()};
+  CiRun ci{blueprint.name(), campaign.folder().path()};
   ci.replayed = campaign.replay(true);
   ci.replay_seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start)

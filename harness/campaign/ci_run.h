@@ -20,6 +20,7 @@ struct CiRun {
   };
 
   std::string target;
+  support::Path folder;
   std::vector<Known> known;
   std::size_t replayed = 0;
   double replay_seconds = 0;
@@ -42,9 +43,13 @@ CiRun run_ci(const target::Blueprint& blueprint, Settings settings,
              const std::vector<support::Path>& known,
              const std::function<void(const Status&)>& progress);
 
+/// For the runs of targets that share code: a finding is new only once, and
+/// only if no target knew it.
+void count_shared_findings_once(std::span<CiRun> runs);
+
 /// As JUnit XML: a new finding fails, and a known one is skipped until it is
 /// fixed.
-std::string to_junit(const CiRun& ci);
+std::string to_junit(std::span<const CiRun> runs);
 /// Whether the file is such a report.
 bool is_junit(const support::Path& file);
 

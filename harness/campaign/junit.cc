@@ -58,21 +58,7 @@ void add_stage(pugi::xml_node suite, std::string_view stage, double seconds,
   }
 }
 
-}  // namespace
-
-bool is_junit(const support::Path& file) {
-  pugi::xml_document document;
-  return is_regular_file(file) && document.load_file(file.c_str()) &&
-         !document.child("testsuites").empty();
-}
-
-std::string to_junit(const CiRun& ci) {
-  pugi::xml_document document;
-  pugi::xml_node declaration = document.append_child(pugi::node_declaration);
-  set(declaration, "version", "1.0");
-  set(declaration, "encoding", "UTF-8");
-  pugi::xml_node suite =
-      document.append_child("testsuites").append_child("testsuite");
+void fill_suite(pugi::xml_node suite, const CiRun& ci) {
   set(suite, "name", "ringside " + ci.target);
 
   for (const auto& [title, state] : ci.known) {
@@ -112,6 +98,25 @@ std::string to_junit(const CiRun& ci) {
     set(suite, name, std::to_string(suite.select_nodes(query).size()));
   }
   set(suite, "time", fmt::format("{:.3f}", ci.replay_seconds + status.seconds));
+}
+
+}  // namespace
+
+bool is_junit(const support::Path& file) {
+  pugi::xml_document document;
+  return is_regular_file(file) && document.load_file(file.c_str()) &&
+         !document.child("testsuites").empty();
+}
+
+std::string to_junit(std::span<const CiRun> runs) {
+  pugi::xml_document document;
+  pugi::xml_node declaration = document.append_child(pugi::node_declaration);
+  set(declaration, "version", "1.0");
+  set(declaration, "encoding", "UTF-8");
+  pugi::xml_node suites = document.append_child("testsuites");
+  for (const CiRun& ci : runs) {
+    fill_suite(suites.append_child("testsuite"), ci);
+  }
   std::ostringstream text;
   document.save(text, "  ");
   return text.str();

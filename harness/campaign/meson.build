@@ -23,6 +23,8 @@ cold_sources += files(
   'junit.cc',
   'merge.cc',
   'review.cc',
+  'rota.cc',
+  'rota_review.cc',
   'runner.cc',
   'self_test.cc',
 )

@@ -75,6 +75,21 @@ void run_findings(const Folder& folder, const std::string& model,
   }
 }
 
+report::Finding shown(const findings::Finding& finding,
+                      const target::Blueprint& blueprint, const Folder& folder,
+                      const support::Path& from) {
+  const auto inputs = inputs_of(finding, blueprint);
+  const support::Path path =
+      from / folder.findings().filename() / finding.folder.filename();
+  return {
+      path,
+      finding.execution,
+      inputs.empty() ? "" : blueprint.format().to_text(inputs.front().bytes),
+      finding.reproduced,
+      finding.hits,
+      "ringside run " + support::quoted_for_shell(path)};
+}
+
 }  // namespace
 
 coverage::Summary measure_coverage(const Folder& folder, bool trust,
@@ -101,21 +116,18 @@ coverage::Summary measure_coverage(const Folder& folder, bool trust,
   return blueprint->read_coverage(worker.write_coverage());
 }
 
+report::Finding for_page(const findings::Finding& finding, const Folder& folder,
+                         const support::Path& from) {
+  return shown(finding, *peek_at(folder), folder, from);
+}
+
 report::Page make_page(const Folder& folder, bool trust) {
   const auto blueprint = peek_at(folder);
   report::Page page{blueprint->name()};
   add_statistics(folder, page);
   for (const findings::Finding& finding :
        findings::load_all(folder.findings()).findings) {
-    const auto inputs = inputs_of(finding, *blueprint);
-    const support::Path path =
-        folder.findings().filename() / finding.folder.filename();
-    page.findings.push_back(
-        {path, finding.execution,
-         inputs.empty() ? ""
-                        : blueprint->format().to_text(inputs.front().bytes),
-         finding.reproduced, finding.hits,
-         "ringside run " + support::quoted_for_shell(path)});
+    page.findings.push_back(shown(finding, *blueprint, folder, ""));
   }
   if (const std::size_t waiting = folder.waiting(); waiting != 0) {
     page.facts.emplace_back("Failing inputs not yet confirmed",

@@ -2,6 +2,7 @@
 
 #include "harness/campaign/folder.h"
 #include "harness/coverage/summary.h"
+#include "harness/findings/finding.h"
 #include "harness/report/page.h"
 
 // Looking at a campaign, whether or not it is still running.
@@ -15,6 +16,10 @@ enum class Counted { kCorpus, kCorpusAndFindings };
 /// `trust` is --trust.
 coverage::Summary measure_coverage(const Folder& folder, bool trust,
                                    Counted counted);
+
+/// `from` leads from the page to the campaign's folder.
+report::Finding for_page(const findings::Finding& finding, const Folder& folder,
+                         const support::Path& from);
 
 /// For such a backend, the page has no coverage.
 report::Page make_page(const Folder& folder, bool trust);

@@ -86,6 +86,16 @@ const Kind* kind_of_report(const support::Path& file) {
   return found != kinds().end() ? &*found : nullptr;
 }
 
+std::vector<Options> parts_of(const support::Path& file,
+                              const Options& options) {
+  const Kind* kind = kind_of_report(file);
+  return kind != nullptr && kind->parts_of_report != nullptr
+             ? kind->parts_of_report(
+                   options,
+                   support::read_text_file(file, proxy::kMaxInputFileSize))
+             : std::vector{options};
+}
+
 bool takes_the_place_of(const support::Path& file, std::string_view name) {
   // The name comes first, so that other targets' inputs are not read for this.
   return std::ranges::any_of(kinds(), [&](const Kind& kind) {

@@ -13,6 +13,11 @@ std::unique_ptr<target::Blueprint> open(const target::Options& options);
 /// for any other file.
 const target::Kind* kind_of_report(const support::Path& file);
 
+/// The options that choose each of the inputs in `file`, if that is a report.
+/// Otherwise just `options`.
+std::vector<target::Options> parts_of(const support::Path& file,
+                                      const target::Options& options);
+
 /// Whether `file` is a report that runs on its own machine in place of the
 /// built-in target `name`.
 bool takes_the_place_of(const support::Path& file, std::string_view name);

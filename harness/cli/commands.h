@@ -32,6 +32,8 @@ struct Arguments {
 
   // fuzz
   std::optional<std::string> seeds;
+  /// Globs of the devices that the target `all` stands for.
+  std::vector<std::string> only;
   std::optional<std::string> time;
   std::optional<std::uint64_t> executions;
   std::optional<std::uint64_t> seed;

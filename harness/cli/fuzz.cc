@@ -1,6 +1,7 @@
 #include "harness/cli/fuzz.h"
 
 #include "harness/campaign/campaign.h"
+#include "harness/cli/all_devices.h"
 #include "harness/cli/common.h"
 #include "harness/cli/duration.h"
 #include "harness/cli/progress.h"
@@ -58,17 +59,15 @@ Summary run_plan(Plan plan) {
 }
 
 std::vector<std::string> command_of_a_task(const Arguments& arguments,
-                                           const campaign::Campaign& campaign,
-                                           const target::Blueprint& blueprint) {
-  std::vector<std::string> words = worker::hosting_command(blueprint, "fuzz");
+                                           std::size_t known_findings,
+                                           std::vector<std::string> words) {
   words.front() = std::filesystem::read_symlink("/proc/self/exe");
   const auto add = [&](const char* flag, const auto& value) {
     if (value) {
       words.push_back(fmt::format("{}={}", flag, *value));
     }
   };
-  add("--as-task", std::optional(count(campaign.earlier_findings(),
-                                       arguments.with_doubted)));
+  add("--as-task", std::optional(known_findings));
   add("--jobs", std::optional(arguments.jobs));
   add("--time", arguments.time);
   add("--executions", arguments.executions);
@@ -83,6 +82,15 @@ std::vector<std::string> command_of_a_task(const Arguments& arguments,
     }
   }
   return words;
+}
+
+int follow(const std::string& job, const support::Path& folder,
+           const Arguments& arguments, const ClusterArguments& own) {
+  note(fmt::format(
+      "submitted Slurm job {0}; 'ringside status {1}' shows it, and "
+      "'scancel {0}' ends it",
+      job, folder.string()));
+  return print_status(folder, arguments, own.wait);
 }
 
 int submit(const Arguments& arguments, const ClusterArguments& own) {
@@ -103,21 +111,61 @@ int submit(const Arguments& arguments, const ClusterArguments& own) {
     {
       campaign::Campaign campaign(*plan.blueprint, std::move(plan.settings));
       campaign.replay(false);
-      submission.command =
-          command_of_a_task(arguments, campaign, campaign.triage().blueprint());
+      submission.command = command_of_a_task(
+          arguments, count(campaign.earlier_findings(), arguments.with_doubted),
+          worker::hosting_command(campaign.triage().blueprint(), "fuzz"));
     }
     const campaign::Claim claim(folder);
     cluster::refuse_if_queued(folder);
-    return cluster::submit(campaign::Folder::open(folder), submission);
+    return cluster::submit(folder, submission);
   });
-  note(fmt::format(
-      "submitted Slurm job {0}; 'ringside status {1}' shows it, and "
-      "'scancel {0}' ends it",
-      job, folder.string()));
-  return print_status(folder, arguments, own.wait);
+  return follow(job, folder, arguments, own);
+}
+
+/// Each task has devices of its own, so their campaigns are ordinary ones.
+int fuzz_all(const Arguments& arguments, const ClusterArguments& own) {
+  cluster::Submission submission{.tasks = arguments.tasks.value_or(1),
+                                 .cores = arguments.jobs,
+                                 .options = own.options};
+  if (arguments.tasks) {
+    cluster::check(submission);
+  }
+  AllDevices all(arguments);
+  const support::Path folder = absolute(all.rota().path());
+  if (own.known_findings) {
+    all.share_out(cluster::this_task());
+  } else {
+    cluster::refuse_if_queued(folder);
+  }
+  if (!arguments.tasks) {
+    all.fuzz();
+    all.write_page();
+    const int code =
+        conclude(summarize(all.rota(), arguments.with_doubted), arguments);
+    return own.known_findings ? kNothingFound : code;
+  }
+  std::vector<std::string> words = arguments.target.arguments();
+  words.insert(words.begin(), {"", "fuzz"});
+  words.push_back("--output=" + folder.string());
+  for (const std::string& name : all.names()) {
+    words.push_back("--only=" + name);
+  }
+  if (arguments.seeds) {
+    words.push_back("--seeds=" + *arguments.seeds);
+  }
+  submission.tasks =
+      std::min<std::size_t>(submission.tasks, all.names().size());
+  submission.command = command_of_a_task(arguments, 0, std::move(words));
+  if (arguments.time) {
+    submission.time = parse_duration(*arguments.time);
+  }
+  return follow(cluster::submit(folder, submission), folder, arguments, own);
 }
 
 int fuzz(const Arguments& arguments, const ClusterArguments& own) {
+  if (means_all(arguments)) {
+    return fuzz_all(arguments, own);
+  }
   if (own.known_findings) {
     campaign::Task task = cluster::this_task();
     task.known_findings = *own.known_findings;
@@ -131,7 +179,6 @@ int fuzz(const Arguments& arguments, const ClusterArguments& own) {
 
 }  // namespace
 
-/// `made` comes to own the folder if that is a new one.
 support::Path choose_folder(const Arguments& arguments, const std::string& name,
                             std::unique_ptr<campaign::NewFolder>& made) {
   if (!arguments.output.empty()) {
@@ -269,6 +316,11 @@ void add_campaign_flags(CommandLine& line, CLI::App& command) {
   command.add_option("-i,--seeds", line.arguments.seeds,
                      "A start input, a folder of them or a campaign, in place "
                      "of the target's own; or a recording to go on from");
+  command
+      .add_option(
+          "--only", line.arguments.only,
+          "For the target 'all': the devices that fit, as in 'virtio-*'")
+      ->allow_extra_args(false);
   command.add_option("--time", line.arguments.time,
                      "Stop after 90s, 10m, 2h...");
   command

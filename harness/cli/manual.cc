@@ -91,7 +91,7 @@ std::string describe_targets() {
   for (const target::Kind& kind : catalog::kinds()) {
     std::string entries;
     if (kind.built_ins != nullptr) {
-      for (const auto& [name, summary] : kind.built_ins()) {
+      for (const auto& [name, summary, is_device] : kind.built_ins()) {
         entries += entry(name, "", summary);
       }
     }

@@ -1,6 +1,7 @@
 hot_sources += files('duration.cc')
 
 cold_sources += files(
+  'all_devices.cc',
   'ci.cc',
   'command_line.cc',
   'common.cc',

@@ -65,12 +65,23 @@ bool run_job(const Job& job, const Arguments& arguments) {
 
 int run(const Arguments& arguments) {
   std::vector<Job> jobs;
-  for (const Arguments& part : split(arguments)) {
-    jobs.push_back(open_job(part, arguments.format == "dump"));
-    if (jobs.back().inputs.empty()) {
-      throw proxy::UserError(
-          part.inputs.empty() ? part.target.target : part.inputs.front(), "",
-          "the folder holds no inputs");
+  for (Arguments& part : split(arguments)) {
+    const std::string first =
+        part.inputs.empty() ? part.target.target : part.inputs.front();
+    const bool is_own = part.inputs.empty() ||
+                        catalog::takes_the_place_of(first, part.target.target);
+    const std::vector<target::Options> scripts =
+        is_own ? catalog::parts_of(first, part.target)
+               : std::vector{part.target};
+    for (std::size_t i = 0; i < scripts.size(); ++i) {
+      part.target = scripts[i];
+      Job& job = jobs.emplace_back(open_job(part, arguments.format == "dump"));
+      if (job.inputs.empty()) {
+        throw proxy::UserError(first, "", "the folder holds no inputs");
+      }
+      if (scripts.size() > 1) {
+        job.inputs[0].name += fmt::format(", script {}", i + 1);
+      }
     }
   }
   warn_if_uncontained();

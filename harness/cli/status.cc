@@ -1,6 +1,7 @@
 #include <thread>
 
 #include "harness/campaign/runner.h"
+#include "harness/cli/all_devices.h"
 #include "harness/cli/common.h"
 #include "harness/cli/fuzz.h"
 #include "harness/cli/progress.h"
@@ -41,7 +42,7 @@ struct Overview {
 
 Overview look_at(const Folder& folder) {
   // Slurm is asked first: once it has no task left, the files are final.
-  Overview all{.queued = cluster::queued_tasks(folder)};
+  Overview all{.queued = cluster::queued_tasks(folder.path())};
   all.runners = campaign::read_runners(folder);
   all.total = add_up(all.runners);
   for (const auto& task :
@@ -64,22 +65,29 @@ Overview look_at(const Folder& folder) {
   return all;
 }
 
-Overview await_end(const Folder& folder) {
-  Progress progress(std::nullopt);
-  // A cluster's controller should not be asked often.
-  for (auto pause = 500ms;; pause = std::min(pause * 5 / 4, 30'000ms)) {
-    Overview all = look_at(folder);
-    if (all.queued && !all.is_active()) {
-      return all;
-    }
-    progress.show(all.status, all.total.running ? all.total.rate : 0);
-    for (auto slept = 0ms; slept < pause; slept += 100ms) {
-      if (support::interrupted()) {
-        return all;
-      }
+/// Or until an interrupt. A cluster's controller should not be asked often.
+void poll_until(const std::function<bool()>& has_ended) {
+  for (auto pause = 500ms; !support::interrupted() && !has_ended();
+       pause = std::min(pause * 5 / 4, 30'000ms)) {
+    for (auto slept = 0ms; slept < pause && !support::interrupted();
+         slept += 100ms) {
       std::this_thread::sleep_for(100ms);
     }
   }
+}
+
+Overview await_end(const Folder& folder) {
+  Progress progress(std::nullopt);
+  Overview all = look_at(folder);
+  poll_until([&] {
+    all = look_at(folder);
+    const bool has_ended = all.queued && !all.is_active();
+    if (!has_ended) {
+      progress.show(all.status, all.total.running ? all.total.rate : 0);
+    }
+    return has_ended;
+  });
+  return all;
 }
 
 nlohmann::json to_json(const Overview& all, const Folder& folder) {
@@ -109,7 +117,7 @@ nlohmann::json to_json(const Overview& all, const Folder& folder) {
                                    {"host", runner.host},
                                    {"state", all.state_of(runner)}});
   }
-  if (const auto job = cluster::last_job(folder)) {
+  if (const auto job = cluster::last_job(folder.path())) {
     json["slurm_job"] = *job;
   }
   return json;
@@ -137,6 +145,16 @@ std::string to_text(const Overview& all, const Folder& folder) {
 
 int print_status(const support::Path& path, const Arguments& arguments,
                  bool wait) {
+  if (campaign::Rota::is_at(path)) {
+    poll_until([&] {
+      const auto queued = wait ? cluster::queued_tasks(path) : std::nullopt;
+      return !wait || (queued && queued->empty());
+    });
+    Summary summary =
+        summarize(campaign::Rota::open(path), arguments.with_doubted);
+    summary.error.clear();
+    return conclude(summary, arguments);
+  }
   const Folder folder = Folder::open(path);
   const Overview all = wait ? await_end(folder) : look_at(folder);
   print(arguments.json ? support::json_text(to_json(all, folder))

@@ -11,9 +11,11 @@ int targets(const Arguments& arguments) {
     if (kind.built_ins == nullptr) {
       continue;
     }
-    for (const auto& [name, summary] : kind.built_ins()) {
-      list.push_back(
-          {{"name", name}, {"kind", kind.name}, {"summary", summary}});
+    for (const auto& [name, summary, is_device] : kind.built_ins()) {
+      list.push_back({{"name", name},
+                      {"kind", kind.name},
+                      {"summary", summary},
+                      {"is_device", is_device}});
       text += fmt::format("{:<17} {}\n", name, summary);
     }
   }

@@ -10,7 +10,6 @@ namespace ringside::cluster {
 namespace {
 
 using namespace std::chrono_literals;
-using campaign::Folder;
 using proxy::HarnessError;
 using proxy::UserError;
 using support::Path;
@@ -19,12 +18,10 @@ constexpr int kFormat = 1;
 /// For a task's start, and for confirming its last suspects.
 constexpr auto kSpareTime = 10min;
 
-Path script_of(const Folder& folder) {
-  return weakly_canonical(folder.path()) / "slurm" / "job.sh";
+Path script_of(const Path& folder) {
+  return weakly_canonical(folder) / "slurm" / "job.sh";
 }
-Path record_of(const Folder& folder) {
-  return folder.path() / "slurm" / "job.json";
-}
+Path record_of(const Path& folder) { return folder / "slurm" / "job.json"; }
 
 /// As an #SBATCH line has to spell it.
 std::string log_pattern(const Path& folder) {
@@ -97,10 +94,10 @@ void check(const Submission& submission) {
   }
 }
 
-std::string submit(const Folder& folder, const Submission& submission) {
+std::string submit(const Path& folder, const Submission& submission) {
   const Path script = script_of(folder);
   if (script.native().find_first_of("\\\n") != std::string::npos) {
-    throw UserError(folder.path(), "",
+    throw UserError(folder, "",
                     "Slurm cannot write logs to a path with a backslash or a "
                     "line break in it");
   }
@@ -125,8 +122,8 @@ std::string submit(const Folder& folder, const Submission& submission) {
   return job;
 }
 
-std::optional<std::string> last_job(const Folder& folder) {
-  if (!exists(record_of(folder))) {
+std::optional<std::string> last_job(const Path& folder) {
+  if (std::error_code ignored; !exists(record_of(folder), ignored)) {
     return std::nullopt;
   }
   return support::read_unless_damaged(
@@ -135,7 +132,7 @@ std::optional<std::string> last_job(const Folder& folder) {
       });
 }
 
-std::optional<std::vector<QueuedTask>> queued_tasks(const Folder& folder) {
+std::optional<std::vector<QueuedTask>> queued_tasks(const Path& folder) {
   std::vector<QueuedTask> tasks;
   const auto job = last_job(folder);
   if (!job || !support::find_program("squeue")) {
@@ -159,14 +156,10 @@ std::optional<std::vector<QueuedTask>> queued_tasks(const Folder& folder) {
   return tasks;
 }
 
-void refuse_if_queued(const Path& path) {
-  if (!Folder::holds_campaign(path)) {
-    return;
-  }
-  const Folder folder = Folder::open(path);
+void refuse_if_queued(const Path& folder) {
   if (const auto tasks = queued_tasks(folder); tasks && !tasks->empty()) {
     throw UserError(
-        path, "",
+        folder, "",
         fmt::format("another campaign is running in this folder, as "
                     "Slurm job {0}; 'scancel {0}' ends it",
                     *last_job(folder)));

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "harness/campaign/folder.h"
 #include "harness/campaign/settings.h"
 
 // A campaign as a Slurm job array. Its tasks meet only in the campaign's
@@ -33,14 +32,13 @@ struct QueuedTask {
 void check(const Submission& submission);
 
 /// Returns the job's id. The caller has claimed the folder.
-std::string submit(const campaign::Folder& folder,
-                   const Submission& submission);
+std::string submit(const support::Path& folder, const Submission& submission);
 
 /// The id of the campaign's last job array, if it has had one.
-std::optional<std::string> last_job(const campaign::Folder& folder);
+std::optional<std::string> last_job(const support::Path& folder);
 /// Of that job. Nothing if Slurm does not answer.
 std::optional<std::vector<QueuedTask>> queued_tasks(
-    const campaign::Folder& folder);
+    const support::Path& folder);
 /// Throws UserError if `path` is a campaign with tasks that may yet run.
 void refuse_if_queued(const support::Path& path);
 

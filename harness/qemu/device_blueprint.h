@@ -15,9 +15,7 @@ class DeviceBlueprint : public target::Blueprint,
   void save(const support::Path& folder) const final { values_.save(folder); }
   [[nodiscard]] coverage::Summary read_coverage(
       const support::Path& file) const final {
-    return read_llvm_profile(
-        file, flavour(),
-        coverage_.empty() ? std::vector<std::string>{"*"} : coverage_);
+    return read_llvm_profile(file, flavour(), coverage_);
   }
   [[nodiscard]] const Debugging* debugging() const final { return this; }
   [[nodiscard]] Gdb gdb() const final { return Gdb::kOnWorker; }

@@ -26,7 +26,8 @@ DeviceDebuggee::DeviceDebuggee(SteppedTarget* target,
 }
 
 void DeviceDebuggee::observe(const LibqemuSeen& seen) {
-  const bool message = seen.kind == LIBQEMU_SEEN_MMIO && seen.writes &&
+  const bool message = value_of(platform_.messages) != 0 &&
+                       seen.kind == LIBQEMU_SEEN_MMIO && seen.writes &&
                        seen.address >> 20 == value_of(platform_.messages) >> 20;
   const auto kind = message || seen.kind == LIBQEMU_SEEN_LINE
                         ? Event::Kind::kInterrupt
@@ -63,11 +64,11 @@ void DeviceDebuggee::observe(const LibqemuSeen& seen) {
 }
 
 std::vector<debug::Area> DeviceDebuggee::areas() {
-  return {{value_of(platform_.ram), ram_size(), "rw-", "ram"}};
+  return {{value_of(ram_start_), ram_size(), "rw-", "ram"}};
 }
 
 bool DeviceDebuggee::read(std::uint64_t address, std::span<std::uint8_t> into) {
-  address -= value_of(platform_.ram);
+  address -= value_of(ram_start_);
   if (address > ram_.size() || into.size() > ram_.size() - address) {
     return false;
   }

@@ -30,6 +30,8 @@ class DeviceDebuggee : public debug::StepDebuggee {
   SteppedTarget* qemu_;
   const proxy::Platform& platform_ =
       qemu_ != nullptr ? qemu_->bus().platform() : proxy::kQ35;
+  proxy::GuestAddress ram_start_ =
+      qemu_ != nullptr ? qemu_->ram_start() : platform_.ram;
 
  private:
   void observe(const LibqemuSeen& seen);

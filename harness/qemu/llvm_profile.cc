@@ -85,7 +85,15 @@ std::string llvm_tool(const std::string& name) {
 
 coverage::Summary read_llvm_profile(const support::Path& profile,
                                     const std::string& flavour,
-                                    const std::vector<std::string>& globs) {
+                                    std::vector<std::string> globs) {
+  constexpr std::size_t kLongestList = std::size_t{1} << 20;
+  if (globs.empty()) {
+    const std::string used =
+        support::read_text_file(list_of_files_used(profile), kLongestList);
+    for (const std::string_view file : proxy::split_lines(used)) {
+      globs.emplace_back(file);
+    }
+  }
   const std::string merged = profile.string() + ".profdata";
   output_of(
       {llvm_tool("profdata"), "merge", "--sparse", profile, "-o", merged});

@@ -1,7 +1,10 @@
 #include "harness/qemu/stepped_target.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <set>
+
+#include "harness/qemu/llvm_profile.h"
 #include "harness/qemu/tripwire.h"
 #include "proxy/compare/log.h"
 #include "proxy/error.h"
@@ -37,14 +40,21 @@ std::size_t failing_step(const target::Execution& failure) {
 
 }  // namespace
 
+std::vector<std::string> with_firmware(const proxy::Platform& platform,
+                                       std::vector<std::string> arguments) {
+  if (!platform.firmware_folder.empty()) {
+    arguments.insert(arguments.end(),
+                     {"-L", std::string(platform.firmware_folder)});
+  }
+  return arguments;
+}
+
 SteppedTarget::SteppedTarget(const proxy::Platform& platform,
                              const std::string& flavour,
                              std::vector<std::string> arguments,
                              const std::vector<std::string>& coverage)
-    : machine_(flavour), bus_(machine_, platform) {
-  arguments.insert(arguments.end(),
-                   {"-L", std::string(platform.firmware_folder)});
-  machine_.boot(std::move(arguments));
+    : machine_(flavour), bus_(machine_, platform), ram_start_(platform.ram) {
+  machine_.boot(with_firmware(platform, std::move(arguments)));
   const LibqemuDevice& qemu = *machine_.library().device;
   const std::vector<std::string> chosen =
       coverage.empty() ? folders_of_devices(qemu) : coverage;
@@ -57,6 +67,26 @@ SteppedTarget::SteppedTarget(const proxy::Platform& platform,
   if (const compare::Log* log = compare::Log::inherit()) {
     qemu.watch_compares(&log->wanted, compare::Log::record);
   }
+  if (!platform.is_pc()) {
+    // A board may show its RAM a second time, higher up.
+    bool found = false;
+    visit_regions([&](const LibqemuMapping& region) {
+      if (region.is_ram && !std::exchange(found, true)) {
+        ram_start_ = proxy::GuestAddress{region.start};
+      }
+    });
+  }
+}
+
+void SteppedTarget::visit_regions(
+    std::function<void(const LibqemuMapping&)> visit) {
+  machine_.call([&] {
+    machine_.library().device->list_regions(
+        [](void* context, const LibqemuMapping* region) {
+          (*static_cast<decltype(visit)*>(context))(*region);
+        },
+        &visit);
+  });
 }
 
 void SteppedTarget::take_snapshot() {
@@ -75,6 +105,18 @@ void SteppedTarget::write_coverage(const support::Path& file) {
   if (write_profile == nullptr || !write_profile(file.c_str())) {
     throw proxy::HarnessError("could not write " + file.string());
   }
+  const LibqemuDevice& qemu = *machine_.library().device;
+  std::set<std::string> files;
+  for (std::size_t i = 0; qemu.device_file(i) != nullptr; ++i) {
+    files.insert(qemu.device_file(i));
+  }
+  for (std::size_t edge = 1; edge < taken_.size(); ++edge) {
+    if (taken_[edge]) {
+      files.insert(qemu.file_of_edge(edge));
+    }
+  }
+  support::write_file(list_of_files_used(file),
+                      fmt::to_string(fmt::join(files, "\n")));
 }
 
 std::string SteppedTarget::last_words() const {
@@ -148,6 +190,12 @@ void SteppedTarget::explain_into(target::Execution& execution,
     execution.title = last_words();
   }
   diagnosis_.complete(execution);
+  if (machine_.library().write_profile != nullptr) {
+    taken_.resize(std::min(map_size_, map_.size()));
+    for (std::size_t edge = 0; edge < taken_.size(); ++edge) {
+      taken_[edge] = taken_[edge] || map_[edge] != 0;
+    }
+  }
 }
 
 bool SteppedTarget::reaches(proxy::ByteView input,

@@ -11,6 +11,10 @@
 
 namespace ringside::qemu {
 
+/// Tells QEMU where the platform's BIOS is.
+std::vector<std::string> with_firmware(const proxy::Platform& platform,
+                                       std::vector<std::string> arguments);
+
 /// A machine in QEMU whose input is a list of steps. A kind says how to decode
 /// and apply one. Running, explaining, transcribing, prefixes and the debugger
 /// all go through the one loop here, so they cannot differ.
@@ -20,7 +24,9 @@ class SteppedTarget : public target::Target,
                       private target::Transcripts {
  public:
   [[nodiscard]] std::size_t map_size() const override { return map_size_; }
-  void set_map(std::span<std::uint8_t> map) override { machine_.set_map(map); }
+  void set_map(std::span<std::uint8_t> map) override {
+    machine_.set_map(map_ = map);
+  }
   void reset() final { restore(start_); }
   target::Outcome run(proxy::ByteView input, target::Patience patience) final;
   target::Execution explain(proxy::ByteView input,
@@ -42,6 +48,7 @@ class SteppedTarget : public target::Target,
   void continue_at(std::size_t number) { first_number_ = number; }
   Machine& machine() { return machine_; }
   MachineBus& bus() { return bus_; }
+  [[nodiscard]] proxy::GuestAddress ram_start() const { return ram_start_; }
 
  protected:
   /// How far a run has come. It is saved and restored with the machine.
@@ -65,6 +72,8 @@ class SteppedTarget : public target::Target,
   SteppedTarget(const proxy::Platform& platform, const std::string& flavour,
                 std::vector<std::string> arguments,
                 const std::vector<std::string>& coverage);
+
+  void visit_regions(std::function<void(const LibqemuMapping&)> visit);
 
   /// Ends start-up.
   void take_snapshot();
@@ -110,6 +119,7 @@ class SteppedTarget : public target::Target,
 
   Machine machine_;
   MachineBus bus_;
+  std::span<std::uint8_t> map_;
   Progress progress_;
   /// The commands that lead from power-on to the snapshot.
   proxy::qtest::Commands setup_;
@@ -141,12 +151,15 @@ class SteppedTarget : public target::Target,
   void play(std::size_t end, const auto& take);
   target::Outcome finish(target::Patience patience, Listener* listener);
 
+  proxy::GuestAddress ram_start_;
   Diagnosis diagnosis_{machine_};
   std::optional<snapshot::Memory> memory_;
   target::Checkpoint start_;
   std::size_t map_size_ = 0;
   std::size_t step_count_ = 0;
   Boundaries boundaries_;
+  /// In a flavour that counts lines: the edges that any input has taken.
+  std::vector<bool> taken_;
 };
 
 }  // namespace ringside::qemu

@@ -22,15 +22,6 @@ Html bar(std::string_view css_class, const Ratio& ratio) {
               css_class, percentage(ratio));
 }
 
-Html ratio_cell(const Ratio& ratio) {
-  if (ratio.total == 0) {
-    return Html("<td>–</td>");
-  }
-  return Html("<td><b>{:.1f}%</b> <span class='of'>{} of {}</span>{}</td>",
-              percentage(ratio), grouped(ratio.hit), grouped(ratio.total),
-              bar("hit", ratio));
-}
-
 /// A long table's later rows are folded away.
 Html table(const Html& headings, const std::vector<Html>& rows,
            std::string_view noun) {
@@ -69,6 +60,15 @@ FileCoverage total_of(const std::vector<FileCoverage>& files) {
 }
 
 }  // namespace
+
+Html ratio_cell(const Ratio& ratio) {
+  if (ratio.total == 0) {
+    return Html("<td>–</td>");
+  }
+  return Html("<td><b>{:.1f}%</b> <span class='of'>{} of {}</span>{}</td>",
+              percentage(ratio), grouped(ratio.hit), grouped(ratio.total),
+              bar("hit", ratio));
+}
 
 Html files_section(const Page& page) {
   if (page.files.empty()) {

@@ -4,6 +4,7 @@ hot_sources += files(
   'chain_picture.cc',
   'chart.cc',
   'coverage_section.cc',
+  'devices_page.cc',
   'findings_section.cc',
   'html.cc',
   'numbers.cc',

@@ -4,16 +4,12 @@
 #include "harness/report/html.h"
 #include "harness/report/numbers.h"
 #include "harness/report/sections.h"
+#include "proxy/embedded_file.h"
 
 namespace ringside::report {
 namespace {
 
-struct EmbeddedFile {
-  const char* name;
-  const char* text;
-};
-
-constexpr EmbeddedFile kStyle[] = {
+constexpr proxy::EmbeddedFile kStyle[] = {
 #include "harness/report/page_style.inc"
 };
 

@@ -14,6 +14,9 @@ std::string document(std::string_view title, std::string_view subtitle,
 Html summary(const std::vector<std::pair<std::string, std::string>>& facts);
 Html section(std::string_view id, std::string_view heading, const Html& body);
 
+/// A table's cell with a percentage and a bar.
+Html ratio_cell(const Ratio& ratio);
+
 Html findings_section(const std::vector<Finding>& findings);
 
 /// The files with the most code reached come first.

@@ -17,6 +17,8 @@ namespace ringside::target {
 struct BuiltIn {
   std::string name;
   std::string summary;
+  /// Whether it needs nothing more, and so is part of the target `all`.
+  bool is_device = false;
 };
 
 /// A kind of target, as the command line sees it. Any function may be null.
@@ -39,6 +41,10 @@ struct Kind {
 
   /// Whether a file's text holds a target of this kind together with its input.
   bool (*is_report)(std::string_view text) = nullptr;
+  /// For a report with several inputs, the options that choose each. Otherwise
+  /// just `options`.
+  std::vector<Options> (*parts_of_report)(const Options& options,
+                                          std::string_view text) = nullptr;
   /// Whether a file is one of its own that no output may replace.
   bool (*is_irreplaceable)(const support::Path& file) = nullptr;
   /// What its Exporter may be asked for.

@@ -9,6 +9,9 @@ namespace {
 
 constexpr unsigned kWaitSize = 5;
 constexpr unsigned kAnyBit = 0x8000;
+/// In a step's first byte, from version 2. An access is then repeated, a wait
+/// becomes a change of the link, and memory becomes something received.
+constexpr unsigned kOtherBit = 0x10;
 
 void put(Bytes& out, std::uint64_t value, std::size_t size) {
   out.resize(out.size() + size);
@@ -28,9 +31,10 @@ Answer take_data(ByteReader& reader) {
   return answer;
 }
 
-Step take_step(ByteReader& reader) {
+Step take_step(ByteReader& reader, unsigned version) {
   const std::uint8_t head = reader.byte();
   Step step{static_cast<Action>(head % 4)};
+  const bool is_other = version != 1 && (head & kOtherBit) != 0;
   if (step.is_access()) {
     step.size = 1U << (head >> 2) % 4;
     const std::uint8_t place = reader.byte();
@@ -38,6 +42,13 @@ Step take_step(ByteReader& reader) {
     step.at.space = std::min(place % 8U, kConfig);
     step.at.offset = reader.integer(4);
     step.value = reader.integer(step.action == Action::kWrite ? step.size : 0);
+    step.times = is_other ? reader.integer(2) % kMaxTimes + 1 : 1;
+  } else if (is_other && step.action == Action::kWait) {
+    step.action = Action::kLink;
+    step.value = reader.byte() % 2;
+  } else if (is_other) {
+    step.action = Action::kReceive;
+    step.data = take_data(reader).data;
   } else if (step.action == Action::kWait) {
     step.value = reader.integer(kWaitSize);
   } else {
@@ -54,10 +65,11 @@ Step take_step(ByteReader& reader) {
 
 Steps decode(ByteView input) {
   ByteReader reader(input);
-  reader.take(kHeaderSize);
+  reader.take(kMagic.size());
+  const unsigned version = reader.byte();
   Steps steps;
   while (!reader.done() && steps.size() < kMaxSteps) {
-    steps.push_back(take_step(reader));
+    steps.push_back(take_step(reader, version));
   }
   return steps;
 }
@@ -66,12 +78,23 @@ Bytes encode(const Steps& steps, std::vector<std::size_t>* ends) {
   Bytes out = to_bytes(as_bytes(kMagic));
   out.push_back(kVersion);
   for (const Step& step : steps) {
-    out.push_back(static_cast<unsigned>(step.action) |
-                  std::countr_zero(step.size) << 2);
+    const Action stored = step.action == Action::kLink      ? Action::kWait
+                          : step.action == Action::kReceive ? Action::kMemory
+                                                            : step.action;
+    const bool is_other =
+        step.is_access() ? step.times != 1 : step.is_the_hosts();
+    out.push_back(static_cast<unsigned>(stored) |
+                  std::countr_zero(step.size) << 2 |
+                  (is_other ? kOtherBit : 0));
     if (step.is_access()) {
       out.push_back(step.at.function * 8 + step.at.space);
       put(out, step.at.offset, 4);
       put(out, step.value, step.action == Action::kWrite ? step.size : 0);
+      put(out, step.times - 1, is_other ? 2 : 0);
+    } else if (step.action == Action::kLink) {
+      put(out, step.value, 1);
+    } else if (step.action == Action::kReceive) {
+      put_data(out, step.data);
     } else if (step.action == Action::kWait) {
       put(out, step.value, kWaitSize);
     } else {

@@ -53,22 +53,32 @@ class Enumerator {
  public:
   Enumerator(Bus& bus, qtest::Commands& writes) : bus_(bus), writes_(writes) {}
 
-  Layout run() {
+  Layout run(std::span<const std::uint16_t> ids) {
     Layout layout{.config_size = platform_.has_config_ports
                                      ? kPlainConfigSize
-                                     : kExpressConfigSize};
+                                     : kExpressConfigSize,
+                  .ram = platform_.ram};
+    if (!platform_.has_pci()) {
+      return layout;
+    }
     if (read(0, 0, 4) == kQ35Bridge) {
       write(0, kExpressBar, 4, value_of(platform_.ecam) | 1);
       layout.config_size = kExpressConfigSize;
     }
     scan(0);
+    for (const std::uint16_t id : ids) {
+      if (!exists(id)) {
+        throw UserError(fmt::format("the machine has no PCI function {:x}.{}",
+                                    id >> 3, id % 8));
+      }
+      if (std::ranges::count(added_, id, &Function::id) == 0) {
+        added_.push_back(enable(id));
+      }
+    }
     if (added_.empty()) {
       std::transform(chipset_.begin(), chipset_.end(),
                      std::back_inserter(added_),
                      [this](std::uint16_t id) { return enable(id); });
-    }
-    if (added_.empty()) {
-      throw UserError("the machine has no PCI device; add one with -device");
     }
     if (added_.size() > kMaxFunctions) {
       throw UserError(fmt::format("the limit is {} PCI functions, not {}",
@@ -155,6 +165,9 @@ class Enumerator {
       bar.size = std::uint64_t{1} << std::countr_zero(bits | 1ULL << 32);
       bar.address = (bar.is_ports ? ports_ : memory_).take(bar.size);
       write(id, offset, 4, bar.address);
+      if (bar.is_ports && !platform_.is_pc()) {
+        bar = {value_of(platform_.ports_in_memory) + bar.address, bar.size};
+      }
       index += (mask & 7) == 4 ? 1 : 0;  // The upper half of 64 bits stays 0.
     }
     write(id, kCommand, 2, kDecodeAndMaster);
@@ -218,12 +231,14 @@ std::uint64_t access(Step step, const Layout& layout, Bus& bus) {
 
 std::uint64_t Layout::size_of(Register at) const {
   return at.function >= count  ? 0
-         : at.space == kConfig ? config_size
-                               : functions[at.function].bars[at.space].size;
+         : at.space != kConfig ? functions[at.function].bars[at.space].size
+         : functions[at.function].is_pci ? config_size
+                                         : 0;
 }
 
-Layout set_up(Bus& bus, qtest::Commands& writes) {
-  return Enumerator(bus, writes).run();
+Layout set_up(Bus& bus, qtest::Commands& writes,
+              std::span<const std::uint16_t> ids) {
+  return Enumerator(bus, writes).run(ids);
 }
 
 std::uint64_t apply(const Step& step, const Layout& layout, Bus& bus) {
@@ -234,7 +249,7 @@ std::uint64_t apply(const Step& step, const Layout& layout, Bus& bus) {
     bus.advance_clock(static_cast<std::int64_t>(step.value));
   } else if (step.action == Action::kMemory &&
              step.value + step.data.size() <= kLowRamSize) {
-    bus.write(bus.platform().ram + step.value, step.data);
+    bus.write(layout.ram + step.value, step.data);
   }
   return 0;
 }

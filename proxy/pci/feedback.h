@@ -14,6 +14,8 @@ struct Feedback {
     std::uint32_t value;
     /// Runs of one kind run the same code.
     std::uint32_t kind;
+    /// Of each word, in bytes.
+    std::uint8_t size = 4;
   };
 
   struct Read {

@@ -34,8 +34,20 @@ bool clear_bit(Step& step, std::size_t& index) {
   return false;
 }
 
+/// Likewise for ever smaller shares of how often an access is made.
+bool repeat_less(Step& step, std::size_t& index) {
+  for (unsigned bit = std::bit_floor(step.times - 1U); bit != 0; bit /= 2) {
+    if (index-- == 0) {
+      step.times -= bit;
+      return true;
+    }
+  }
+  return false;
+}
+
 bool simplify_values(Step& step, std::size_t& index) {
-  return clear_bit(step, index) || clear_word(step.data, index) ||
+  return repeat_less(step, index) || clear_bit(step, index) ||
+         clear_word(step.data, index) ||
          std::any_of(step.answers.begin(), step.answers.end(),
                      [&](Answer& a) { return clear_word(a.data, index); });
 }

@@ -3,7 +3,9 @@ proxy_sources += files(
   'dma.cc',
   'driver.cc',
   'format.cc',
+  'frames.cc',
   'mutator.cc',
+  'regions.cc',
   'script.cc',
   'values.cc',
 )

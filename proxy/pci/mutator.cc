@@ -68,6 +68,7 @@ class Edit {
         &Edit::vary_value, &Edit::vary_value,  &Edit::vary_value,
         &Edit::repeat,     &Edit::erase,       &Edit::splice,
         &Edit::splice,     &Edit::vary_answer, &Edit::rewrite_memory,
+        &Edit::insert_run, &Edit::insert_run,  &Edit::vary_times,
     };
     (this->*(steps_.size() > kept_ ? random_.pick(kWays) : kWays[0]))();
   }
@@ -157,9 +158,40 @@ class Edit {
     steps_.insert(any_gap(), step);
   }
 
+  /// A command's bytes, or an index and then its data, go one after another to
+  /// the same register or two. No edge shows progress until the last is there.
+  void insert_run() {
+    const auto gap = any_gap();
+    const Step old = gap != steps_.begin() && !random_.one_in(4)
+                         ? gap[-1]
+                         : random_.pick(steps_);
+    if (!old.is_access()) {
+      return;
+    }
+    Steps run(1 + random_.below(random_.one_in(2) ? 3 : 12),
+              Step{.at = old.at, .size = old.size});
+    const bool is_plain = random_.one_in(2);
+    const bool has_data_port = random_.one_in(4);
+    for (std::size_t i = 0; i < run.size(); ++i) {
+      run[i].value =
+          is_plain ? random_.below(3) : values_.number(old.size, random_);
+      run[i].at.offset += has_data_port && i % 2 == 0 ? old.size : 0;
+    }
+    steps_.insert(gap, run.begin(), run.end());
+  }
+
+  /// To fill or drain a buffer through its data port.
+  void vary_times() {
+    Step& step = random_.one_in(2) ? steps_.back() : any_step();
+    if (step.is_access()) {
+      const unsigned times = (2U << random_.below(11)) / step.size;
+      step.times = std::max(1U, times) + random_.below(2);
+    }
+  }
+
   void vary_value() {
     Step& step = any_step();
-    if (step.action == Action::kMemory) {
+    if (!step.data.empty()) {
       values_.vary(step.data, random_);
     } else if (step.action == Action::kWait) {
       step.value = random_.one_in(3) ? 0 : 1000U << random_.below(21);
@@ -182,12 +214,11 @@ class Edit {
   /// For what a device mapped once and goes on reading, unseen.
   void rewrite_memory() {
     const Step& old = random_.pick(steps_);
-    if (old.action == Action::kWrite && old.value >= 0x1000 &&
-        old.value < kLowRamSize) {
-      Step step{
-          .action = Action::kMemory,
-          .value = old.value + (random_.one_in(2) ? 0 : random_.below(64)),
-          .data = answer_for(4U << random_.below(4)).data};
+    if (const auto place = values_.in_low_ram(old.value);
+        place && old.action == Action::kWrite) {
+      Step step{.action = Action::kMemory,
+                .value = *place + (random_.one_in(2) ? 0 : random_.below(64)),
+                .data = answer_for(4U << random_.below(4)).data};
       steps_.insert(any_gap(), std::move(step));
     }
   }

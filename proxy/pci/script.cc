@@ -94,6 +94,12 @@ Step parse_access(Action action, Line& line) {
   if (action == Action::kWrite) {
     step.value = line.number("the value", UINT64_MAX >> (64 - 8 * step.size));
   }
+  if (line.accept("times")) {
+    step.times = line.number("the count", kMaxTimes);
+    if (step.times == 0) {
+      throw UserError("the count must be 1 or more");
+    }
+  }
   return step;
 }
 
@@ -111,8 +117,19 @@ Step parse_step(std::string_view name, Line& line) {
             .value = line.number("the address", UINT32_MAX),
             .data = line.data()};
   }
+  if (name == "receive") {
+    return {.action = Action::kReceive, .data = line.data()};
+  }
+  if (name == "link") {
+    const std::string_view state = line.word("up or down");
+    if (state != "up" && state != "down") {
+      throw UserError("expected up or down, not " + excerpt(state));
+    }
+    return {.action = Action::kLink, .value = state == "up" ? 1U : 0U};
+  }
   throw UserError(
-      fmt::format("expected write, read, wait, memory, dma or dma-any, not {}",
+      fmt::format("expected write, read, wait, memory, receive, link, dma or "
+                  "dma-any, not {}",
                   excerpt(name)));
 }
 
@@ -166,13 +183,21 @@ std::string format_step(const Step& step) {
   if (step.action == Action::kMemory) {
     return fmt::format("memory {:#x}{}", step.value, format_data(step.data));
   }
+  if (step.action == Action::kReceive) {
+    return "receive" + format_data(step.data);
+  }
+  if (step.action == Action::kLink) {
+    return step.value != 0 ? "link up" : "link down";
+  }
+  const std::string times =
+      step.times == 1 ? "" : fmt::format(" times {}", step.times);
   const std::string place = fmt::format(
       "{}{} {:#x} {}",
       step.at.function == 0 ? "" : fmt::format("{}:", step.at.function),
       kSpaces[step.at.space], step.at.offset, step.size);
   return step.action == Action::kRead
-             ? "read " + place
-             : fmt::format("write {} {:#x}", place, step.value);
+             ? "read " + place + times
+             : fmt::format("write {} {:#x}{}", place, step.value, times);
 }
 
 std::string format_script(const Steps& steps) {

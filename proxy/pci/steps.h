@@ -7,13 +7,15 @@
 
 #include "proxy/bytes.h"
 
-// An input for any PCI device. docs/devices/pci.md describes its text.
+// An input for any device, by its registers. docs/devices/pci.md describes its
+// text.
 
 namespace ringside::proxy::pci {
 
 inline constexpr std::size_t kMaxSteps = 1024;
 inline constexpr std::size_t kMaxAnswers = 255;  ///< Of one step.
 inline constexpr std::size_t kMaxDataSize = 4096;
+inline constexpr unsigned kMaxTimes = 4096;
 inline constexpr unsigned kMaxFunctions = 8;
 inline constexpr unsigned kBarCount = 6;
 /// The space after a function's BARs.
@@ -30,7 +32,15 @@ struct Answer {
   bool operator==(const Answer&) const = default;
 };
 
-enum class Action : std::uint8_t { kWrite, kRead, kWait, kMemory };
+enum class Action : std::uint8_t {
+  kWrite,
+  kRead,
+  kWait,
+  kMemory,
+  // These two are the host's, at the far end of the device's network or line.
+  kReceive,
+  kLink,
+};
 
 /// A place in one function's BARs or configuration space.
 struct Register {
@@ -46,13 +56,19 @@ struct Step {
   Register at;
   std::uint8_t size = 4;  ///< 1, 2, 4 or 8.
   /// What is written, which fits `size`; or the nanoseconds to wait, with 0 for
-  /// the next timer; or the 32-bit address that `data` is written to.
+  /// the next timer; or the 32-bit place in RAM that `data` is written to; or
+  /// whether the link is up.
   std::uint64_t value = 0;
   Bytes data;
   /// For the DMA reads that the step causes. Each step has its own, so that a
   /// change to one does not shift what the others read.
   std::vector<Answer> answers;
+  /// How often an access is made, as to a data port.
+  std::uint16_t times = 1;
 
+  [[nodiscard]] bool is_the_hosts() const {
+    return action == Action::kReceive || action == Action::kLink;
+  }
   [[nodiscard]] bool is_access() const {
     return action == Action::kWrite || action == Action::kRead;
   }
@@ -63,11 +79,11 @@ using Steps = std::vector<Step>;
 
 /// A stored input starts with these bytes and then its version.
 inline constexpr std::string_view kMagic = "\x02RP";
-inline constexpr std::uint8_t kVersion = 1;
+inline constexpr std::uint8_t kVersion = 2;
 inline constexpr std::size_t kHeaderSize = kMagic.size() + 1;
 
-/// Any bytes decode. The header is passed over unread, and bytes missing at the
-/// end count as zero.
+/// Any bytes decode. Of the header only the version is read, and bytes missing
+/// at the end count as zero.
 Steps decode(ByteView input);
 /// decode(encode(steps)) == steps, within the limits above. `ends` gets the
 /// offset after each step.

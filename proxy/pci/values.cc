@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "proxy/pci/frames.h"
+
 namespace ringside::proxy::pci {
 namespace {
 
@@ -47,7 +49,7 @@ Feedback::Run Values::choose_register(Random& random) const {
   Feedback::Run run = random.one_in(2)
                           ? random.pick(kind)
                           : kind[mostly_small(kind.size(), random)];
-  run.first.offset += 4 * mostly_small(run.words, random);
+  run.first.offset += run.size * mostly_small(run.words, random);
   return run;
 }
 
@@ -59,7 +61,14 @@ std::uint64_t Values::pointer(Random& random) const {
     }
   }
   const std::uint64_t page = (1 + random.below(kWindowPages)) * kPage;
-  return page + (random.one_in(4) ? random.below(kPage / 64) * 64 : 0);
+  return value_of(layout_.ram) + page +
+         (random.one_in(4) ? random.below(kPage / 64) * 64 : 0);
+}
+
+std::optional<std::uint64_t> Values::in_low_ram(std::uint64_t pointer) const {
+  const std::uint64_t place = pointer - value_of(layout_.ram);
+  return place >= kPage && place < kLowRamSize ? std::optional(place)
+                                               : std::nullopt;
 }
 
 std::uint64_t Values::number(unsigned size, Random& random) const {
@@ -130,24 +139,37 @@ Step Values::config_step(Random& random) const {
           .value = number(size, random)};
 }
 
+Step Values::host_step(Random& random) const {
+  if (layout_.far_end == FarEnd::kLine) {
+    return {.action = Action::kReceive,
+            .data = answer(1 + mostly_small(64, random), random).data};
+  }
+  return random.one_in(12)
+             ? Step{.action = Action::kLink, .value = random.below(2)}
+             : Step{.action = Action::kReceive, .data = random_frame(random)};
+}
+
 Step Values::step(Random& random) const {
   if (random.one_in(12)) {
     return {.action = Action::kWait,
             .value = random.one_in(2) ? 0 : 1000U << random.below(21)};
   }
+  if (layout_.far_end != FarEnd::kNone && random.one_in(16)) {
+    return host_step(random);
+  }
   Step step;
-  if (random.one_in(32)) {
+  if (layout_.functions[0].is_pci && random.one_in(32)) {
     step = config_step(random);
   } else {
     const Feedback::Run run = choose_register(random);
     step.at = run.first;
-    // Devices with few registers tend to pack them tightly.
-    if (random.one_in(layout_.size_of(step.at) <= 0x100 ? 2 : 10)) {
+    step.size = run.size;
+    if (random.one_in(10)) {
       step.size = 1U << random.below(4);
-      step.at.offset += random.below(4) / step.size * step.size;
+      step.at.offset += random.below(run.size) / step.size * step.size;
     }
-    step.value = run.value != 0 && step.size == 4 && random.one_in(3)
-                     ? run.value ^ 1U << random.below(32)
+    step.value = run.value != 0 && step.size == run.size && random.one_in(3)
+                     ? run.value ^ 1U << random.below(8 * run.size)
                      : number(step.size, random);
   }
   if (random.one_in(8)) {
@@ -158,6 +180,12 @@ Step Values::step(Random& random) const {
 }
 
 Answer Values::answer(std::size_t size, Random& random) const {
+  constexpr std::size_t kShortestFrame = 14;
+  // It may be one to send.
+  if (layout_.far_end == FarEnd::kNetwork && size >= kShortestFrame &&
+      random.one_in(size % 8 == 0 && size <= 64 ? 16 : 2)) {
+    return {true, random_frame(random)};
+  }
   Answer made{size > kLongestDescriptor || (size % 4 != 0 && random.one_in(2))};
   made.data.resize(made.any ? 8U << random.below(5) : size);
   const std::uint64_t odds = 1 + random.below(4);

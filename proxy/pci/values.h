@@ -14,7 +14,7 @@ class Values {
   Values(const Layout& layout, std::span<const Feedback::Run> runs,
          const compare::InputToState& guide);
 
-  /// A register access or a wait, with no answers.
+  /// With no answers.
   Step step(Random& random) const;
   /// For a field of `size` bytes.
   std::uint64_t number(unsigned size, Random& random) const;
@@ -25,6 +25,9 @@ class Values {
   std::uint64_t pointer(Random& random) const;
   /// For a DMA read of `size` bytes.
   Answer answer(std::size_t size, Random& random) const;
+  /// Where `pointer` points in the RAM that a `memory` step can write.
+  [[nodiscard]] std::optional<std::uint64_t> in_low_ram(
+      std::uint64_t pointer) const;
   /// Changes one field.
   void vary(Bytes& data, Random& random) const;
 
@@ -32,6 +35,7 @@ class Values {
   /// With what the register reads as, if that is known.
   Feedback::Run choose_register(Random& random) const;
   Step config_step(Random& random) const;
+  Step host_step(Random& random) const;
 
   Layout layout_;
   std::vector<Register> bars_;

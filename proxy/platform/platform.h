@@ -31,7 +31,7 @@ struct Platform {
   /// can do without: what has timers, or slows a change of the memory map.
   std::string_view machine;
   std::string_view lean;
-  /// For -L. A machine wants its BIOS, even one that never runs.
+  /// For -L. A PC wants its BIOS, even one that never runs.
   std::string_view firmware_folder;
 
   GuestAddress ram;
@@ -44,8 +44,15 @@ struct Platform {
   /// All of it lies at `ecam`.
   bool has_config_ports;
   GuestAddress ecam;
+  /// Where PCI's ports lie in memory, on a machine that has no ports.
+  GuestAddress ports_in_memory;
   Window pci_ports;
   Window pci_memory;
+
+  [[nodiscard]] constexpr bool has_pci() const { return pci_memory.end != 0; }
+  [[nodiscard]] constexpr bool is_pc() const {
+    return flavour.starts_with("x86_64");
+  }
 };
 
 inline constexpr Platform kQ35{
@@ -58,6 +65,27 @@ inline constexpr Platform kQ35{
     .ecam = GuestAddress{0xb000'0000},
     .pci_ports = {0x6000, 0xa000},
     .pci_memory = {0xe000'0000, 0xfec0'0000}};
+
+/// With the devices that a first build leaves out.
+inline constexpr Platform kWideQ35 = [] {
+  Platform wide = kQ35;
+  wide.flavour = "x86_64+wide";
+  return wide;
+}();
+
+/// Arm's, with everything below 4 GiB.
+inline constexpr Platform kVirt{.flavour = "aarch64",
+                                .machine = "virt,highmem=off",
+                                .ram = GuestAddress{0x4000'0000},
+                                .messages = GuestAddress{0x802'0040},
+                                .virtio_mmio = GuestAddress{0xa00'0000},
+                                .ecam = GuestAddress{0x3f00'0000},
+                                .ports_in_memory = GuestAddress{0x3eff'0000},
+                                .pci_ports = {0x6000, 0xa000},
+                                .pci_memory = {0x1000'0000, 0x3eff'0000}};
+
+/// Any other of Arm's. QEMU is asked where its RAM and its devices are.
+inline constexpr Platform kArmBoard{.flavour = kVirt.flavour};
 
 inline constexpr Platform kMicrovm{.flavour = kQ35.flavour,
                                    .machine = "microvm",

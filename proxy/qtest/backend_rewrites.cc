@@ -115,8 +115,15 @@ constexpr ObjectRule kObjectRules[] = {
 
 }  // namespace
 
-Rewritten rewrite_drive(const Option& option, MachineFacts& /*facts*/) {
+Rewritten rewrite_drive(const Option& option, MachineFacts& facts) {
   Properties drive(option.value, "");
+  if (facts.on_pc && drive.get("if") == "sd" && drive.get("id")) {
+    drive.set("if", "none");
+    Rewritten rest = rewrite_drive({option.flag, drive.text()}, facts);
+    rest.reason =
+        "QEMU no longer lets a PC's SD card take a drive of that kind";
+    return rest;
+  }
   if (listed(drive.get("if").value_or(""), "pflash")) {
     return {{}, "it is a host file, and firmware never runs"};
   }

@@ -311,9 +311,10 @@ Command parse_command(std::string_view line) {
     throw UserError(fmt::format("{} is not a qtest command", excerpt(line)));
   }
   if (syntax->parse == nullptr) {
-    throw UserError(fmt::format(
-        "{} is a qtest command of another architecture; only x86 is supported",
-        syntax->name));
+    throw UserError(
+        fmt::format("{} is a qtest command of another architecture; only x86 "
+                    "and Arm are supported",
+                    syntax->name));
   }
   // QEMU ignores further words, but they mean that two lines have run together.
   const std::size_t most = split_words(syntax->operands).size();

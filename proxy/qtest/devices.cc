@@ -48,6 +48,10 @@ constexpr Family kFamilies[] = {
      "x3130-upstream xio3130-downstream i82801b11-bridge pxb pxb-pcie "
      "intel-iommu amd-iommu ICH9-LPC PIIX4_PM mch q35-pcihost i440FX-pcihost "
      "hpet mc146818rtc i8042 isa-pit"},
+    // Those of Arm's boards
+    {DeviceKind::kPlain,
+     "smc91c111 lan9118 cadence_gem imx.enet ftgmac100 npcm7xx-emc arm-smmuv3 "
+     "pl011 pl041 xlnx.v-dp xlnx.zynqmp-can generic-sdhci"},
     // The rest
     {DeviceKind::kPlain,
      "tulip ne2k_isa rocker intel-hda ich9-intel-hda isa-serial "

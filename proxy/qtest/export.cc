@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "proxy/qtest/machines.h"
 #include "proxy/qtest/options.h"
 #include "proxy/qtest/padding.h"
 #include "proxy/qtest/properties.h"
@@ -62,7 +63,8 @@ std::vector<std::string> shell_options(
 std::vector<std::string> invocation(const std::vector<std::string>& arguments) {
   std::vector<std::string> parts = shell_options(arguments);
   parts.insert(parts.begin(),
-               {"qemu-system-x86_64", "-display none", "-machine accel=qtest"});
+               {fmt::format("qemu-system-{}", architecture_of(arguments)),
+                "-display none", "-machine accel=qtest"});
   return parts;
 }
 

@@ -101,8 +101,12 @@ void read_program(std::string_view word, const Variables& variables,
 
 }  // namespace
 
-bool Invocation::is_x86() const {
-  return !program.starts_with(kSystemPrefix) ||
+bool Invocation::is_arm() const {
+  return listed(program, "qemu-system-arm qemu-system-aarch64");
+}
+
+bool Invocation::is_supported() const {
+  return is_arm() || !program.starts_with(kSystemPrefix) ||
          listed(program.substr(kSystemPrefix.size()),
                 "x86_64* i386* x86-64 amd64");
 }

@@ -23,7 +23,8 @@ struct Invocation {
   /// After a `#`, which may be a root prompt.
   bool is_commented = false;
 
-  [[nodiscard]] bool is_x86() const;
+  [[nodiscard]] bool is_arm() const;
+  [[nodiscard]] bool is_supported() const;
 };
 
 /// Whatever comes before the program, such as prose, a prompt, variables or a

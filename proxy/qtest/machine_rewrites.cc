@@ -5,6 +5,7 @@
 
 #include "proxy/error.h"
 #include "proxy/qtest/devices.h"
+#include "proxy/qtest/machines.h"
 #include "proxy/qtest/options.h"
 #include "proxy/qtest/rewrites.h"
 #include "proxy/text.h"
@@ -12,13 +13,13 @@
 namespace ringside::proxy::qtest {
 namespace {
 
-constexpr std::string_view kMachines = "pc q35 pc-* isapc microvm";
 constexpr std::string_view kMachineKeys =
     "type acpi usb vmport smm sata smbus hpet i8042 pic pit rtc pcie ioapic2 "
     "isa-serial graphics nvdimm hmat fd-bootchk memory-backend mem-merge "
     "dump-guest-core max-ram-below-4g default-bus-bypass-iommu "
     "default_bus_bypass_iommu smbios-entry-point-type pcspk-audiodev "
-    "x-option-roms x-south-bridge suppress-vmdesc";
+    "x-option-roms x-south-bridge suppress-vmdesc gic-version highmem* "
+    "virtualization secure its iommu ras canbus* audiodev fmc-model spi-model";
 /// These matter only to a CPU that runs.
 constexpr std::string_view kUnusedMachineKeys =
     "accel kernel-irqchip kernel_irqchip kvm-shadow-mem firmware kernel initrd "
@@ -29,7 +30,16 @@ UserError not_harmless(std::string_view what) {
       fmt::format("{} is not known to stay inside QEMU", excerpt(what)));
 }
 
+UserError no_spice() {
+  return UserError(
+      "QXL needs SPICE's threads, which Ringside's QEMU cannot have; build a "
+      "plain QEMU with --enable-spice to run this");
+}
+
 DeviceKind known_kind(std::string_view driver, const MachineFacts& facts) {
+  if (listed(driver, "qxl qxl-vga")) {
+    throw no_spice();
+  }
   const DeviceKind kind = device_kind(driver, facts.added_devices);
   if (kind == DeviceKind::kUnknown) {
     throw not_harmless(driver);
@@ -105,10 +115,13 @@ std::uint64_t parse_size(std::string_view text, std::uint64_t unit) {
 Rewritten rewrite_machine(const Option& option, MachineFacts& facts) {
   Properties machine(option.value, "type");
   if (const auto type = machine.get("type")) {
-    if (!listed(*type, kMachines)) {
+    if (!is_pc(*type) && !is_arm_board(*type)) {
       throw UserError(fmt::format(
-          "{} is not an x86 PC; only those are supported", excerpt(*type)));
+          "{} is neither an x86 PC nor one of the Arm boards that are built",
+          excerpt(*type)));
     }
+    // A board's own sound device takes the default backend.
+    facts.needs_default_audio |= is_arm_board(*type);
     facts.machine = *type;
   }
   Rewritten result;
@@ -196,6 +209,13 @@ Rewritten rewrite_set(const Option& option, MachineFacts& /*facts*/) {
   const std::string id = take_until(text, '.');
   return assignment(option, "device." + id,
                     {take_until(text, '='), std::string(text)});
+}
+
+Rewritten rewrite_vga(const Option& option, MachineFacts& /*facts*/) {
+  if (option.value == "qxl") {
+    throw no_spice();
+  }
+  return {{option}};
 }
 
 Rewritten rewrite_usbdevice(const Option& option, MachineFacts& /*facts*/) {

@@ -8,6 +8,7 @@ proxy_sources += files(
   'format.cc',
   'invocation.cc',
   'machine_rewrites.cc',
+  'machines.cc',
   'mutator.cc',
   'options.cc',
   'paste.cc',
@@ -17,4 +18,11 @@ proxy_sources += files(
   'scan.cc',
   'shell.cc',
   'simplifier.cc',
+)
+
+proxy_sources += custom_target(
+  input: files('../../qemu-patches/devices/x86_64-wide.txt'),
+  output: 'wide.inc',
+  command: [embed_files, '@INPUT@'],
+  capture: true,
 )

@@ -7,6 +7,7 @@
 
 #include "proxy/error.h"
 #include "proxy/qtest/devices.h"
+#include "proxy/qtest/machines.h"
 #include "proxy/qtest/rewrites.h"
 #include "proxy/text.h"
 
@@ -36,7 +37,7 @@ struct Rule {
 
 constexpr Rule kRules[] = {
     {"-nodefaults -no-user-config -usb -no-reboot -no-shutdown -win2k-hack "
-     "-no-fd-bootchk -smp= -numa= -vga= -uuid= -rtc= -seed= -action= "
+     "-no-fd-bootchk -smp= -numa= -uuid= -rtc= -seed= -action= "
      "-watchdog-action=",
      keep},
     {"-machine= -M=", rewrite_machine},
@@ -45,6 +46,7 @@ constexpr Rule kRules[] = {
     {"-device=", rewrite_device},
     {"-global=", rewrite_global},
     {"-set=", rewrite_set},
+    {"-vga=", rewrite_vga},
     {"-usbdevice=", rewrite_usbdevice},
     {"-no-hpet -no-acpi", rewrite_old_switch},
     {"-drive=", rewrite_drive},
@@ -151,6 +153,9 @@ std::string_view default_nic(std::string_view machine) {
   if (listed(machine, "isapc microvm")) {
     return "";
   }
+  if (is_arm_board(machine)) {
+    return machine.starts_with("virt") ? "virtio-net-pci" : "its own";
+  }
   const bool old_q35 = listed(machine,
                               "pc-q35-2.4 pc-q35-2.5 pc-q35-2.6 pc-q35-2.7 "
                               "pc-q35-2.8 pc-q35-2.9 pc-q35-2.10 pc-q35-2.11");
@@ -159,7 +164,8 @@ std::string_view default_nic(std::string_view machine) {
 
 class Builder {
  public:
-  explicit Builder(std::string_view added_devices) : facts_{added_devices} {}
+  Builder(std::string_view added_devices, bool on_pc)
+      : facts_{added_devices, on_pc} {}
 
   void take(const Option& option) {
     const Rule& rule = *find_rule(option.flag).rule;
@@ -252,7 +258,7 @@ InertOptions make_inert(const std::vector<std::string>& arguments,
     return option.flag == "-device" && option.value.starts_with('{');
   };
   std::stable_partition(options.begin(), options.end(), std::not_fn(is_late));
-  Builder builder(added_devices);
+  Builder builder(added_devices, !is_arm_board(machine_in(arguments)));
   for (const Option& option : options) {
     builder.take(option);
   }

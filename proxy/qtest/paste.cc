@@ -280,6 +280,37 @@ class Joiner {
   bool has_program_ = false;
 };
 
+/// What an editor for Markdown does to text that is not in a block of code.
+void undo_markdown(std::string_view whole, std::vector<Line>& lines) {
+  const bool is_escaped = whole.find("\\<\\<") != kNone;
+  const bool has_hard_breaks = whole.find("`\\\n`") != kNone;
+  for (Line& line : lines) {
+    if (has_hard_breaks && line.text.ends_with('\\')) {
+      line.text.pop_back();
+    }
+    std::string plain;
+    for (std::size_t i = 0; is_escaped && i < line.text.size(); ++i) {
+      const bool escapes =
+          line.text[i] == '\\' &&
+          std::ispunct(static_cast<unsigned char>(line.text[i + 1])) != 0;
+      plain += line.text[i += escapes ? 1 : 0];
+    }
+    line.text = is_escaped ? plain : line.text;
+  }
+}
+
+/// QEMU's regression tests have their report in a comment.
+void undo_c_comments(std::vector<Line>& lines) {
+  bool inside = false;
+  for (Line& line : lines) {
+    const std::string text(trim(line.text));
+    inside = text.starts_with("/*") || (inside && text.starts_with('*'));
+    if (inside && (text == "*" || text.starts_with("* "))) {
+      line.text = text.substr(1);
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Line> read_paste(std::string_view text) {
@@ -289,6 +320,8 @@ std::vector<Line> read_paste(std::string_view text) {
       raw.push_back({raw.size() + 1, Kind::kOther, std::string(line)});
     }
   }
+  undo_markdown(text, raw);
+  undo_c_comments(raw);
   std::for_each(raw.begin(), raw.end(), clean);
   std::vector<Line> lines;
   for (auto it = raw.begin(); it != raw.end();) {

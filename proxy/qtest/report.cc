@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "proxy/error.h"
+#include "proxy/qtest/machines.h"
 #include "proxy/qtest/options.h"
 #include "proxy/qtest/padding.h"
 #include "proxy/qtest/scan.h"
@@ -174,11 +175,12 @@ std::vector<Invocation> likeliest(std::vector<Invocation> invocations) {
   std::erase_if(invocations,
                 [&](auto& invocation) { return rank(invocation) != best; });
   for (const Invocation& invocation : invocations) {
-    if (!invocation.is_x86()) {
+    if (!invocation.is_supported()) {
       throw UserError::at_line(
           invocation.line,
-          fmt::format("{} is for another architecture; only x86 is supported",
-                      excerpt(invocation.program)));
+          fmt::format(
+              "{} is for another architecture; only x86 and Arm are supported",
+              excerpt(invocation.program)));
     }
     if (invocation.is_filtered) {
       throw UserError::at_line(
@@ -200,7 +202,12 @@ InertOptions read_options(const Invocation& invocation,
       }
       arguments.push_back(word.text);
     }
-    return make_inert(arguments, added_devices);
+    InertOptions options = make_inert(arguments, added_devices);
+    if (invocation.is_arm() && !is_arm_board(machine_in(options.arguments))) {
+      throw UserError(fmt::format("{} needs -machine with one of Arm's boards",
+                                  excerpt(invocation.program)));
+    }
+    return options;
   });
 }
 
@@ -226,7 +233,82 @@ bool is_another_format(std::string_view text) {
   return has_key && text.find("<<") == std::string_view::npos;
 }
 
+/// The one that a here-document or an echo feeds: the first that takes input
+/// before the next script, or else the last before it.
+const Invocation* reader_of(const Contents& contents, std::size_t script) {
+  const std::size_t start = contents.fed[script].line;
+  const std::size_t end = script + 1 < contents.fed.size()
+                              ? contents.fed[script + 1].line
+                              : SIZE_MAX;
+  const Invocation* found = nullptr;
+  for (const Invocation& each : contents.invocations) {
+    if (each.line >= start && each.line < end && each.has_input) {
+      return &each;
+    }
+    found = each.line < start ? &each : found;
+  }
+  return found;
+}
+
+std::vector<std::string> words_of(const Contents& part) {
+  std::vector<std::string> words;
+  for (const Word& word : part.invocations[0].arguments) {
+    words.push_back(word.text);
+  }
+  for (const Line& line : part.fed[0].lines) {
+    words.push_back(line.text);
+  }
+  return words;
+}
+
+/// A part for each distinct script that is fed to a QEMU with -qtest. Just
+/// `contents` unless it has several scripts, and each has a QEMU.
+std::vector<Contents> split_scripts(const Contents& contents) {
+  constexpr std::size_t kMostScripts = 64;
+  if (contents.fed.size() < 2 || contents.fed.size() > kMostScripts) {
+    return {contents};
+  }
+  std::vector<Contents> parts;
+  std::set<std::vector<std::string>> seen;
+  for (std::size_t i = 0; i < contents.fed.size(); ++i) {
+    const Invocation* reader = reader_of(contents, i);
+    if (reader == nullptr) {
+      return {contents};
+    }
+    Contents part{{*reader}, {contents.fed[i]}, {}, {}, contents.loop_line};
+    if (reader->has_qtest && seen.insert(words_of(part)).second) {
+      parts.push_back(std::move(part));
+    }
+  }
+  if (parts.size() == 1) {
+    parts[0].lists = contents.lists;
+    parts[0].logs = contents.logs;
+  }
+  return parts.empty() ? std::vector{contents} : parts;
+}
+
+Contents choose_script(std::string_view text,
+                       std::optional<std::size_t> number) {
+  std::vector<Contents> parts = split_scripts(scan_report(text));
+  if (number > parts.size()) {
+    throw UserError(fmt::format("there is no script {}; the last is {}",
+                                *number, parts.size()));
+  }
+  if (!number && parts.size() > 1) {
+    throw UserError::at_line(
+        parts[1].fed[0].line,
+        fmt::format(
+            "this is the second of {} scripts; choose one with --script N",
+            parts.size()));
+  }
+  return std::move(parts[number.value_or(1) - 1]);
+}
+
 }  // namespace
+
+std::size_t count_scripts(std::string_view text) {
+  return split_scripts(scan_report(text)).size();
+}
 
 bool looks_like_report(std::string_view text) {
   if (is_another_format(text)) {
@@ -241,8 +323,9 @@ bool looks_like_report(std::string_view text) {
                      });
 }
 
-Report parse_report(std::string_view text, std::string_view added_devices) {
-  const Contents contents = scan_report(text);
+Report parse_report(std::string_view text, std::string_view added_devices,
+                    std::optional<std::size_t> script) {
+  const Contents contents = choose_script(text, script);
   const auto invocations = likeliest(contents.invocations);
   Notes notes;
   auto commands = choose_commands(contents, notes);
@@ -270,7 +353,7 @@ Report parse_report(std::string_view text, std::string_view added_devices) {
 }
 
 Commands parse_commands(std::string_view text) {
-  const Contents contents = scan_report(text);
+  const Contents contents = choose_script(text, std::nullopt);
   likeliest(contents.invocations);
   Notes unused;
   auto commands = choose_commands(contents, unused);

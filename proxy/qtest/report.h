@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,8 +24,13 @@ struct Report {
 /// refuses, such as commands with no QEMU command line. Never throws.
 bool looks_like_report(std::string_view text);
 
-/// Throws UserError with the line and the cause.
-Report parse_report(std::string_view text, std::string_view added_devices = "");
+/// How many scripts it has that differ. Never throws.
+std::size_t count_scripts(std::string_view text);
+
+/// `script` counts from 1, and may be left out if there is only one. Throws
+/// UserError with the line and the cause.
+Report parse_report(std::string_view text, std::string_view added_devices = "",
+                    std::optional<std::size_t> script = std::nullopt);
 
 /// Only the commands, of a report or of a bare list. Throws as above.
 Commands parse_commands(std::string_view text);

@@ -24,6 +24,8 @@ struct Rewritten {
 /// What the options seen so far say about the whole machine.
 struct MachineFacts {
   std::string_view added_devices;
+  /// This alone is known from the start.
+  bool on_pc = true;
   std::string machine = "pc";
   bool has_network_option = false;
   bool has_default_audio = false;
@@ -38,7 +40,8 @@ using Rewrite = Rewritten(const Option& option, MachineFacts& facts);
 
 // What the guest sees, in machine_rewrites.cc.
 Rewrite rewrite_machine, rewrite_memory, rewrite_cpu, rewrite_device,
-    rewrite_global, rewrite_set, rewrite_usbdevice, rewrite_old_switch;
+    rewrite_global, rewrite_set, rewrite_vga, rewrite_usbdevice,
+    rewrite_old_switch;
 
 // What lies behind it, in backend_rewrites.cc.
 Rewrite rewrite_drive, rewrite_disk_image, rewrite_blockdev, rewrite_netdev,

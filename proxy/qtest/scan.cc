@@ -78,10 +78,29 @@ class Scanner {
         other_line(line);
       }
     }
+    if (contents_.invocations.empty()) {
+      assume_invocation();
+    }
     return std::move(contents_);
   }
 
  private:
+  /// QEMU's own fuzzer prints only the variable that holds the options.
+  void assume_invocation() {
+    for (const char* name : {"QEMU_ARGS", "QEMU_FUZZ_ARGS"}) {
+      const auto line = std::ranges::find_if(lines_, [&](const Line& each) {
+        return each.text.find(name) != std::string::npos;
+      });
+      if (auto invocation =
+              variables_.contains(name)
+                  ? find_invocation(std::string("qemu $") + name, variables_)
+                  : std::nullopt) {
+        invocation->line = line == lines_.end() ? 1 : line->number;
+        contents_.invocations = {std::move(*invocation)};
+      }
+    }
+  }
+
   void list_command(const Line& line) {
     if (!in_list_) {
       contents_.lists.push_back({line.number});

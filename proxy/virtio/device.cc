@@ -3,17 +3,13 @@
 #include <algorithm>
 #include <mutex>
 
+#include "proxy/embedded_file.h"
 #include "proxy/virtio/device_file.h"
 
 namespace ringside::proxy::virtio {
 namespace {
 
-struct DeviceFile {
-  const char* name;
-  const char* text;
-};
-
-constexpr DeviceFile kDeviceFiles[] = {
+constexpr EmbeddedFile kDeviceFiles[] = {
 #include "proxy/devices/device_files.inc"
 };
 
@@ -53,7 +49,7 @@ Device Device::guest_only(unsigned most_queues) const {
 const std::vector<Device>& built_in_devices() {
   static const std::vector<Device> devices = [] {
     std::vector<Device> all;
-    for (const DeviceFile& file : kDeviceFiles) {
+    for (const EmbeddedFile& file : kDeviceFiles) {
       all.push_back(*find_device(file.name));
     }
     return all;
@@ -68,7 +64,7 @@ const Device* find_device(std::string_view name) {
   if (const auto found = parsed.find(name); found != parsed.end()) {
     return &found->second;
   }
-  for (const DeviceFile& file : kDeviceFiles) {
+  for (const EmbeddedFile& file : kDeviceFiles) {
     if (file.name == name.substr(0, name.find(','))) {
       return &parsed.emplace(name, parse_device(name, file.text)).first->second;
     }

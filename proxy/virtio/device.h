@@ -23,6 +23,7 @@ struct Device {
   /// own file comes first.
   std::vector<std::string> coverage;
   Transport::Kind transport = Transport::Kind::kPci;
+  bool on_virt = false;
   unsigned queues = 1;
   std::uint16_t queue_size = 0;
   unsigned config_size = 0;
@@ -42,7 +43,9 @@ struct Device {
 
   /// The machine that has its transport.
   [[nodiscard]] const Platform& platform() const {
-    return transport < Transport::Kind::kMmio ? kQ35 : kMicrovm;
+    return on_virt                              ? kVirt
+           : transport < Transport::Kind::kMmio ? kQ35
+                                                : kMicrovm;
   }
 
   /// The first request or event that fits, or null.

@@ -172,6 +172,7 @@ void read_machine(const YAML::Node& root, const Variant& variant,
   }
   variant.apply(device.qemu_arguments);
   device.transport = variant.transport;
+  device.on_virt = variant.on_virt;
   device.coverage = list_of<std::string>(root["coverage"]);
   device.coverage.insert(device.coverage.end(),
                          {"hw/virtio/virtio.c", "hw/virtio/virtio-bus.c",

@@ -49,6 +49,11 @@ void read_property(std::string_view property, Variant& variant) {
       throw fail(fmt::format("expected one of {}", fmt::join(kinds, ", ")));
     }
     variant.transport = static_cast<Transport::Kind>(kind - kinds.begin());
+  } else if (key == "machine") {
+    if (value != "pc" && value != "virt") {
+      throw fail("expected pc or virt");
+    }
+    variant.on_virt = value == "virt";
   } else if (std::count(std::begin(kRefused), std::end(kRefused), key) != 0 ||
              key.starts_with("ebpf") || key.starts_with("iothread")) {
     throw fail("a built-in device keeps its own place and backends");
@@ -73,6 +78,9 @@ Variant Variant::parse(std::string_view name) {
     if (!seen.insert(property.substr(0, property.find('='))).second) {
       throw UserError("the property " + excerpt(property) + ": given twice");
     }
+  }
+  if (variant.on_virt && variant.transport == Transport::Kind::kLegacy) {
+    throw UserError("the legacy transport needs a PC's ports; try legacy-mmio");
   }
   return variant;
 }

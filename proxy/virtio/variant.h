@@ -13,6 +13,8 @@ namespace ringside::proxy::virtio {
 struct Variant {
   std::optional<unsigned> queues;
   Transport::Kind transport = Transport::Kind::kPci;
+  /// Arm's, in place of a PC.
+  bool on_virt = false;
   /// The rest, for QEMU's device, each after a comma.
   std::string properties;
 

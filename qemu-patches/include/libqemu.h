@@ -17,7 +17,7 @@ extern "C" {
 #endif
 
 /* Changes whenever this file does. */
-#define LIBQEMU_ABI 4
+#define LIBQEMU_ABI 5
 
 /* The address space that the library reserves as it is loaded, rounded up. */
 #define LIBQEMU_RESERVED_MIB 9736
@@ -80,7 +80,21 @@ typedef void LibqemuCompare(uint32_t site, unsigned size, bool constant,
 typedef void LibqemuDma(void* context, uint64_t offset, uint8_t* bytes,
                         size_t size, bool only_writes);
 
-/* qtest's operations, without its text. In the x86-64 library. */
+/* A stretch of the guest's memory or ports that one device answers for, or the
+ * start of the machine's RAM. */
+typedef struct LibqemuMapping {
+  uint64_t start;
+  uint64_t size;
+  bool is_ports;
+  bool is_ram;
+  /* Of the device, in QEMU's object model. Empty if it belongs to none. */
+  const char* type;
+  const char* path;
+} LibqemuMapping;
+
+typedef void LibqemuMappingFound(void* context, const LibqemuMapping* region);
+
+/* qtest's operations, without its text. In the libraries for devices. */
 typedef struct LibqemuDevice {
   /* Numbers the edges of the files that match any glob. Returns the map size.
    */
@@ -108,6 +122,10 @@ typedef struct LibqemuDevice {
   void (*watch_dma)(LibqemuDma* callback, void* context);
   /* The instrumented files that ran as -device made devices; null past them. */
   const char* (*device_file)(size_t index);
+  /* Of a counter in the map, but for the first. */
+  const char* (*file_of_edge)(size_t counter);
+  /* Ports and then memory, each in the order of their addresses. */
+  void (*list_regions)(LibqemuMappingFound* found, void* context);
 } LibqemuDevice;
 
 typedef struct Libqemu {

@@ -1,5 +1,5 @@
 /*
- * The host's side of the x86-64 library's inert backends: disks, network
+ * The host's side of a device library's inert backends: disks, network
  * queues and character devices. An index counts them in the order in which they
  * were made, modulo their number. What a backend cannot do, it ignores.
  */

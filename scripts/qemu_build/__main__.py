@@ -23,7 +23,8 @@ from .support import (
 
 
 @cache
-def _choose_base(tree: source.Source) -> tuple[base.Base, Edits]:
+def _choose_base(tree: source.Source, architecture: str = "x86_64"
+                 ) -> tuple[base.Base, Edits]:
     """Debian's, if it is at hand and the tree can be laid over it."""
     tarball = debian.downloaded_tarball()
     if (tarball and tree.is_default_series
@@ -31,11 +32,11 @@ def _choose_base(tree: source.Source) -> tuple[base.Base, Edits]:
         try:
             if usual.version != tree.version:
                 raise NeedsOwnBuild(f"it is not {usual.version}")
-            qemu = base.for_libraries(usual)
+            qemu = base.for_libraries(usual, architecture)
             return qemu, Edits(qemu, tree.tree)
         except NeedsOwnBuild as reason:
             say(f"Your QEMU gets a whole build of its own: {reason}")
-    qemu = base.for_libraries(tree)
+    qemu = base.for_libraries(tree, architecture)
     return qemu, Edits(qemu, tree.tree)
 
 
@@ -48,7 +49,7 @@ def _default_series(tree: source.Source) -> source.Source:
 def _write_compile_commands(qemu: base.Base, into: Path) -> None:
     """For clang-tidy and editors: how our C sources are compiled."""
     commands = {}
-    for flavour in map(flavours.parse, flavours.PLAIN):
+    for flavour in map(flavours.parse, flavours.FIRST_ARCHITECTURES):
         flags = our_flags(qemu, flavour.architecture, PATCHES, qemu.source.tree)
         for folder in flavour.our_folders:
             for path in (PATCHES / "src" / folder).glob("*.c"):
@@ -65,9 +66,11 @@ def _write_compile_commands(qemu: base.Base, into: Path) -> None:
 def _build_flavour(flavour: flavours.Flavour, tree: source.Source,
                    added: list[str], into: Path) -> None:
     is_device = flavour.role == "device"
-    qemu, edits = _choose_base(tree if is_device else _default_series(tree))
-    extra = devices.find(tree.tree, added if is_device else [],
-                         qemu.configs(flavour.architecture))
+    shares_base = flavour.architecture in flavours.FIRST_ARCHITECTURES
+    qemu, edits = _choose_base(tree if is_device else _default_series(tree),
+                               *[flavour.architecture] * (not shares_base))
+    extra = devices.find(tree.tree, added if is_device and shares_base else [],
+                         qemu.configs(flavour.architecture), flavour.configs)
     link = into / flavour.file_name
     try:
         point_link(link, Overlay(qemu, flavour, edits, extra).build())

@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from . import progress
-from .flavours import ARCHITECTURES, DEVICE_ARCHITECTURES
+from .flavours import FIRST_ARCHITECTURES
 from .source import Source
 from .support import (
     COMPILER,
@@ -84,9 +84,11 @@ def _split_flags(command: str) -> tuple[str, ...]:
 
 
 class Base:
-    def __init__(self, source: Source, options: Sequence[str]) -> None:
+    def __init__(self, source: Source, options: Sequence[str],
+                 architectures: Sequence[str] = ()) -> None:
         """Configures it, unless that has been done."""
         self.source = source
+        self.architectures = architectures
         options = [*COMMON_OPTIONS, *options]
         key = digest([str(source.tree), *options])
         self.folder = cache_dir() / f"qemu-{source.version}-{key}"
@@ -162,14 +164,14 @@ class Base:
         )
 
 
-def for_libraries(source: Source) -> Base:
+def for_libraries(source: Source, architecture: str) -> Base:
     """Only the default series has more to give than devices."""
-    is_whole = source.is_default_series
-    names = ARCHITECTURES if is_whole else DEVICE_ARCHITECTURES
+    is_whole = source.is_default_series and architecture in FIRST_ARCHITECTURES
+    names = FIRST_ARCHITECTURES if is_whole else (architecture,)
     return Base(source, [
         "--target-list=" + ",".join(f"{name}-softmmu" for name in names),
         *(f"--with-devices-{name}=ringside" for name in names),
         *DEVICE_OPTIONS,
         *(STORAGE_DAEMON_OPTIONS if is_whole else ()),
         *LIBRARY_OPTIONS,
-    ])
+    ], names)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from . import recipes
@@ -17,6 +18,8 @@ class Additions:
     """The base build may have some of them already."""
     dropped: frozenset[str] = frozenset()
     """Stubs that they replace."""
+    configs: frozenset[str] = frozenset()
+    """The CONFIG_ names that have come on."""
 
 
 def _mentions(tree: Path, words: Sequence[str]) -> Iterator[tuple[Path, str]]:
@@ -51,16 +54,16 @@ def _defining_files(tree: Path, name: str) -> set[str]:
     }
 
 
-def _configs_for(
-    tree: Path, name: str, known: set[recipes.Recipe]
-) -> frozenset[str]:
+@cache
+def _configs_for(tree: Path, name: str) -> frozenset[str]:
     files = _defining_files(tree, name)
     if not files:
         raise BuildError(
             f"no file under hw/ defines a device '{name}'; give the name that"
             " -device takes, and your own tree with --qemu-src"
         )
-    found = [recipe for recipe in known if files & set(recipe.files)]
+    found = [recipe for recipe in _known_recipes(tree)
+             if files & set(recipe.files)]
     if not found:
         raise BuildError(
             f"{min(files)} defines '{name}', but no meson.build has it in the"
@@ -70,15 +73,23 @@ def _configs_for(
                key=lambda conditions: (len(conditions), sorted(conditions)))
 
 
-def find(tree: Path, names: Sequence[str], enabled: set[str]) -> Additions:
-    """`enabled` has the CONFIG_ names that the base build has."""
-    if not names:
+@cache
+def _known_recipes(tree: Path) -> set[recipes.Recipe]:
+    return recipes.all_recipes(tree)
+
+
+def find(tree: Path, names: Sequence[str], enabled: set[str],
+         more: Sequence[str] = ()) -> Additions:
+    """`enabled` has the CONFIG_ names that the base build has, and `more` those
+    to add beside the devices'."""
+    if not names and not more:
         return Additions()
-    known = recipes.all_recipes(tree)
-    own = [_configs_for(tree, name, known) for name in names]
+    known = _known_recipes(tree)
+    own = [*(_configs_for(tree, name) for name in names),
+           *(frozenset([config]) for config in more)]
     configs = enabled | recipes.with_selected(tree, set().union(*own))
     before = recipes.chosen_files(known, enabled)
     after = recipes.chosen_files(known, configs)
     named = {f for r in known if r.conditions in own for f in r.files}
     return Additions(frozenset(named | (after - before)),
-                     frozenset(before - after))
+                     frozenset(before - after), frozenset(configs - enabled))

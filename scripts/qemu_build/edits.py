@@ -15,7 +15,6 @@ from pathlib import Path
 
 from . import recipes
 from .base import Base, Unit
-from .flavours import ARCHITECTURES
 from .support import run, write_if_changed
 
 # Nothing in these goes into our programs.
@@ -88,7 +87,7 @@ class Edits:
             raise NeedsOwnBuild(f"{name} differs")
 
     def _enabled(self) -> set[str]:
-        return set().union(*map(self._base.configs, ARCHITECTURES))
+        return set().union(*map(self._base.configs, self._base.architectures))
 
     def _check_recipes(self, name: str) -> None:
         old, old_rest = recipes.read_recipes(self._base.source.tree, name)
@@ -127,7 +126,8 @@ class Edits:
             self._endings.append(Path(output).name)
 
     def _find_stale(self) -> set[str]:
-        self._base.build([f"qemu-system-{name}" for name in ARCHITECTURES])
+        self._base.build([f"qemu-system-{name}"
+                          for name in self._base.architectures])
         listing = run(["ninja", "-t", "deps"], cwd=self._base.folder)
         endings = [f"/{ending}\n" for ending in self._endings]
         return {

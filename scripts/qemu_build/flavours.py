@@ -30,6 +30,8 @@ HOT_FILES = (
     "util/defer-call.c", "util/qemu-coroutine*.c", "util/qemu-thread-posix.c",
     "util/qemu-timer.c", "util/rcu.c",
 )
+# No CPU runs beside a device, and these take longest to optimise.
+IDLE_FILES = ("target/*", "tcg/*.c", "fpu/*.c")
 PROFILE = ("-fprofile-instr-generate", "-fcoverage-mapping")
 SANITIZE = (
     "-fsanitize=address,undefined",
@@ -59,10 +61,10 @@ SANITIZED_FILES = (
 
 # By the start of a flavour's name: QEMU's architecture, and what Ringside does
 # with it. A role's sources are in the folder of its name in qemu-patches/src.
-PLAIN = {"x86_64": ("x86_64", "device"), "arm": ("arm", "firmware")}
-ARCHITECTURES = tuple(dict.fromkeys(name for name, _ in PLAIN.values()))
-DEVICE_ARCHITECTURES = tuple(name for name, role in PLAIN.values()
-                             if role == "device")
+PLAIN = {"x86_64": ("x86_64", "device"), "arm": ("arm", "firmware"),
+         "aarch64": ("aarch64", "device")}
+# These share the first base build. Any other has one to itself, on first use.
+FIRST_ARCHITECTURES = ("x86_64", "arm")
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,8 @@ class Flavour:
     """QEMU's own program, with none of our hooks, in place of a library."""
     sanitized: bool
     profiled: bool
+    configs: tuple[str, ...]
+    """Kconfig names that it adds to those of the base build."""
     hooks: tuple[Path, ...]
     """Patches that it cannot do without."""
     bugs: tuple[Path, ...]
@@ -100,7 +104,12 @@ PATCH_FOLDERS = {
     "known-bugs": PATCHES / "known-bugs",
     "planted-bugs": PATCHES.parent / "tests" / "fixtures" / "planted-bugs",
 }
-TRAITS = (*PATCH_FOLDERS, "sanitized", "profiled", "stock")
+TRAITS = ("wide", *PATCH_FOLDERS, "sanitized", "profiled", "stock")
+
+
+def _rows(file: Path) -> list[list[str]]:
+    return [line.split() for line in file.read_text().splitlines()
+            if line and not line.startswith("#")]
 
 
 def parse(name: str) -> Flavour:
@@ -116,7 +125,11 @@ def parse(name: str) -> Flavour:
         return tuple(p for f in folders for p in sorted(f.glob("*.patch")))
 
     def ours(folder: str) -> tuple[Path, ...]:
-        return () if "stock" in traits else patches_in(PATCHES / folder / plain)
+        return () if "stock" in traits else patches_in(PATCHES / folder / role)
+
+    wide = PATCHES / "devices" / f"{plain}-wide.txt"
+    if "wide" in traits and not wide.exists():
+        raise BuildError(f"unknown flavour '{name}': {plain} has no wider form")
 
     return Flavour(
         name=name,
@@ -125,6 +138,7 @@ def parse(name: str) -> Flavour:
         stock="stock" in traits,
         sanitized="sanitized" in traits,
         profiled="profiled" in traits,
+        configs=tuple(row[0] for row in _rows(wide)) if "wide" in traits else (),
         hooks=ours("hooks"),
         bugs=patches_in(*(PATCH_FOLDERS[t] for t in traits
                           if t in PATCH_FOLDERS)),
@@ -132,6 +146,6 @@ def parse(name: str) -> Flavour:
     )
 
 
-def instrumented_files() -> list[str]:
-    lines = (PATCHES / "instrumented.txt").read_text().splitlines()
-    return [line for line in lines if line and not line.startswith("#")]
+def instrumented_files(flavour: Flavour) -> list[str]:
+    return [glob for glob, *words in _rows(PATCHES / "instrumented.txt")
+            if set(words) <= set(flavour.name.split("+"))]

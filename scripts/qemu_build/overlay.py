@@ -36,7 +36,8 @@ rule compile
 
 OUR_FLAGS = ("-Werror", "-Wno-missing-prototypes")
 # By architecture, a file of QEMU's that is compiled for that target alone.
-FLAGS_LIKE = {"x86_64": "target/i386/cpu.c", "arm": "system/physmem.c"}
+FLAGS_LIKE = {"x86_64": "target/i386/cpu.c", "arm": "system/physmem.c",
+              "aarch64": "target/arm/cpu64.c"}
 
 
 def _static_glib() -> list[str]:
@@ -99,7 +100,7 @@ class Overlay:
         self._ours = self._copy_our_sources()
         self._patched = self._apply_patches()
         self._instrumented = (
-            [*flavours.instrumented_files(), *devices.instrumented]
+            [*flavours.instrumented_files(flavour), *devices.instrumented]
             if flavour.role == "device"
             else []
         )
@@ -143,11 +144,20 @@ class Overlay:
         )
         return output
 
+    def _switches_for(self, unit: Unit) -> list[str]:
+        """A board may test for an added device with #ifdef."""
+        if not (self._devices.configs and unit.source.startswith("hw/")):
+            return []
+        text = (self._edits.tree / unit.source).read_text(errors="replace")
+        named = set(re.findall(r"CONFIG_\w+", text))
+        return [f"-D{name}" for name in sorted(named & self._devices.configs)
+                if "CONFIG_DEVICES" in named]
+
     def _qemu_object(self, unit: Unit) -> str:
         """The base build's object, or one that differs as the flavour asks."""
         flavour = self._flavour
         first: list[str] = []
-        extra: list[str] = []
+        extra = self._switches_for(unit)
         after = ""
         device = _matches(unit.source, self._instrumented)
         if device and not flavour.stock:
@@ -159,6 +169,9 @@ class Overlay:
                 f"&& {llvm('llvm-objcopy')} --rename-section "
                 f"__sancov_guards={_guard_section(unit.source)} @OUT@"
             )
+        if (flavour.architecture not in flavours.FIRST_ARCHITECTURES
+                and _matches(unit.source, flavours.IDLE_FILES)):
+            extra += ["-O0", "-U_FORTIFY_SOURCE"]
         if flavour.is_for_speed and _matches(unit.source, flavours.HOT_FILES):
             extra += flavours.ONE_THREAD
         if flavour.sanitized and (

@@ -350,5 +350,19 @@ TEST_P(Reports, ReachTheirDeviceAndRunRepeatably) {
 INSTANTIATE_TEST_SUITE_P(, Reports, testing::ValuesIn(kMachines),
                          [](const auto& test) { return test.param.first; });
 
+using ReportWithTwoScripts = SystemTest;
+
+TEST_F(ReportWithTwoScripts, RunsEachAndOtherCommandsTakeOne) {
+  const std::string start =
+      "cat << EOF | qemu-system-x86_64 -M q35 -nodefaults -qtest stdio\n";
+  const Path report =
+      write("report.txt", start + "inb 1\nEOF\nOr:\n" + start + "inb 2\nEOF\n");
+  EXPECT_THAT(each(succeed({"run", report, "--json"}).json_lines(), "input"),
+              testing::ElementsAre(report.string() + ", script 1",
+                                   report.string() + ", script 2"));
+  EXPECT_EQ(succeed({"show", report, "--script", "2"}).out, "inb 0x2\n");
+  expect_error(ringside({"show", report}), 2, "choose one with --script N");
+}
+
 }  // namespace
 }  // namespace ringside::system_test

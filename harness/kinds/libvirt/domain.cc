@@ -21,7 +21,7 @@ using proxy::qtest::listed;
 constexpr std::string_view kNotDevices =
     "emulator graphics audio lease channel console hub";
 /// Disks and inputs on these are reached through their controller.
-constexpr std::string_view kControllerBuses = "sata scsi usb ide nvme";
+constexpr std::string_view kControllerBuses = "sata scsi usb ide fdc nvme";
 
 struct Excuse {
   /// An element's tag, or a controller's type.
@@ -32,14 +32,13 @@ struct Excuse {
 constexpr Excuse kExcuses[] = {
     {"hostdev", "it is the host's own hardware"},
     {"pci", "bridges and root ports are not fuzzed"},
-    {"ide", "its command registers are ISA ports, and not in a BAR"},
     {"shmem", "it maps memory that the host shares"},
     {"redirdev smartcard", "a client outside QEMU serves it"},
-    {"video interface scsi usb", "Ringside has no model of it"},
-    {"*", "it is neither virtio nor PCI"},
+    {"*", "Ringside has no model of it"},
 };
 
-/// Libvirt adds `xml` if the domain has `user` but no `sort`.
+/// Libvirt adds `xml` if the domain has `user` but no `sort`. With no path,
+/// `user` is an element's tag.
 struct Implied {
   std::string_view sort;
   std::string_view user_path;
@@ -53,6 +52,8 @@ constexpr Implied kImplied[] = {
     {"ide", "target/bus", "ide", "<controller type='ide'/>"},
     {"virtio-serial", "target/type", "virtio",
      "<controller type='virtio-serial'/>"},
+    {"fdc", "target/bus", "fdc", "<controller type='fdc'/>"},
+    {"video", "", "graphics", "<video/>"},
     {"usb", "", "", "<controller type='usb'/>"},
     {"memballoon", "", "", "<memballoon model='virtio'/>"},
 };
@@ -74,9 +75,14 @@ void add_implied(pugi::xml_node devices, const Machine& machine) {
     return std::any_of(machine.devices.begin(), machine.devices.end(), test);
   };
   for (const Implied& implied : kImplied) {
-    const bool needed = implied.user.empty() || any([&](const Element& e) {
-                          return e.get(implied.user_path) == implied.user;
-                        });
+    const bool needed =
+        implied.user.empty()
+            ? !(machine.is_s390 && implied.sort == "usb")
+            : any([&](const Element& e) {
+                return (implied.user_path.empty()
+                            ? std::string(e.tag())
+                            : e.get(implied.user_path)) == implied.user;
+              });
     if (needed &&
         !any([&](const Element& e) { return sort_of(e) == implied.sort; })) {
       devices.append_buffer(implied.xml, std::string_view(implied.xml).size());
@@ -170,7 +176,9 @@ Domain parse_domain(const std::string& xml) {
   const std::string board = root.get("os/type/machine", "pc");
   Machine machine{
       root.child("devices").children(), root.number("vcpu/").value_or(1),
-      board.find("q35") != std::string::npos || board.starts_with("virt")};
+      board.find("q35") != std::string::npos || board.starts_with("virt"),
+      board.starts_with("s390") ||
+          root.get("os/type/arch").starts_with("s390")};
   if (machine.devices.size() > kMaxDevices) {
     throw UserError(fmt::format("the limit is {} devices", kMaxDevices));
   }

@@ -49,6 +49,7 @@ struct Machine {
   std::uint64_t cpus = 1;
   /// Whether its devices sit on PCI Express, where virtio is modern only.
   bool is_express = true;
+  bool is_s390 = false;
 };
 
 /// Each gives nothing for an element that is not of its sort. The devices that

@@ -57,10 +57,31 @@ constexpr PciModel kPciModels[] = {
     {"watchdog", "i6300esb"},
 };
 
+/// For what is not PCI, a built-in target stands in as it is.
+struct BuiltInModel {
+  std::string_view sort;
+  /// Of the attribute that has one of `names`, or else counts as "unset".
+  std::string_view path;
+  std::string_view names;
+  const char* target;
+};
+
+constexpr BuiltInModel kBuiltInModels[] = {
+    {"ide", "model", "piix3 piix4 unset", "ide"},
+    {"fdc", "model", "unset", "fdc"},
+    {"serial", "target/type", "isa-serial pci-serial unset", "serial"},
+    {"parallel", "model", "unset", "parallel"},
+    {"input", "bus", "ps2", "i8042"},
+    {"sound", "model", "sb16", "sb16"},
+    {"iommu", "model", "intel", "intel-iommu"},
+    {"iommu", "model", "amd", "amd-iommu"},
+    {"iommu", "model", "smmuv3", "smmuv3"},
+};
+
 /// What hangs on a controller.
 struct Child {
   std::string_view bus;
-  /// A disk's `device`, or an input's `type`.
+  /// A disk's `device`, or an input's `type`, or "hub".
   std::string_view kinds;
   std::string_view driver;
 };
@@ -70,13 +91,14 @@ constexpr Child kChildren[] = {
     {"scsi", "disk lun", "scsi-hd"}, {"scsi", "cdrom", "scsi-cd"},
     {"nvme", "disk", "nvme-ns"},     {"usb", "disk cdrom", "usb-storage"},
     {"usb", "tablet", "usb-tablet"}, {"usb", "mouse", "usb-mouse"},
-    {"usb", "keyboard", "usb-kbd"},
+    {"usb", "keyboard", "usb-kbd"},  {"usb", "hub", "usb-hub"},
 };
 
 bool has_child(const Machine& machine, const Child& child) {
   return std::any_of(
       machine.devices.begin(), machine.devices.end(), [&](const Element& e) {
-        return e.tag() == "disk"
+        return e.tag() == "hub" ? child.kinds == "hub"
+               : e.tag() == "disk"
                    ? e.get("target/bus") == child.bus &&
                          listed(e.get("device", "disk"), child.kinds)
                    : e.tag() == "input" && e.get("bus") == child.bus &&
@@ -112,6 +134,12 @@ std::optional<Device> as_pci(const Element& element, const Machine& machine) {
   const std::string sort = element.tag() == "controller"
                                ? element.get("type")
                                : std::string(element.tag());
+  for (const BuiltInModel& model : kBuiltInModels) {
+    if (model.sort == sort && !machine.is_s390 &&
+        listed(element.get(model.path, "unset"), model.names)) {
+      return Device{.what = model.target, .target = model.target};
+    }
+  }
   const std::string name = element.get(
       "model", element.get("model/type", sort == "usb" && !machine.is_express
                                              ? "piix3-uhci"

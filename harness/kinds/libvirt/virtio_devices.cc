@@ -195,9 +195,16 @@ std::vector<Device> as_virtio(const Element& element, const Machine& machine) {
   const bool on_mmio = element.get("address/type") == "virtio-mmio";
   if (on_mmio) {
     properties.set("transport", "mmio");
+  } else if (properties.get("iommu_platform") == "on") {
+    properties.set("disable-legacy", "on");
+  }
+  if (machine.is_s390) {
+    device.note += device.note.empty() ? "" : "; ";
+    device.note += "the transport differs: PCI stands in for CCW";
   }
   device.target = properties.text();
-  if (on_mmio || !model->has_legacy || !is_transitional(element, machine) ||
+  if (on_mmio || machine.is_s390 || !model->has_legacy ||
+      !is_transitional(element, machine) ||
       properties.get("iommu_platform") == "on") {
     return {device};
   }

@@ -1,6 +1,7 @@
 #include "harness/kinds/pci/kind.h"
 #include <algorithm>
 #include "harness/kinds/pci/pci_blueprint.h"
+#include "proxy/embedded_file.h"
 
 namespace ringside::pci {
 namespace {
@@ -14,22 +15,18 @@ constexpr const char* kKind = "pci";
 constexpr target::Setting kSettings[] = {kName,
                                          kSummary,
                                          kQemu,
+                                         kRegions,
                                          kCoverage,
                                          target::kKnownBugs,
                                          target::kPlantedBugs,
                                          target::kSanitize,
                                          target::kQemuBuild};
 
-struct EmbeddedFile {
-  const char* name;
-  const char* text;
-};
-
-constexpr EmbeddedFile kFiles[] = {
+constexpr proxy::EmbeddedFile kFiles[] = {
 #include "harness/kinds/pci/devices/devices.inc"
 };
 
-Values values_of(const EmbeddedFile& device, const Options& options) {
+Values values_of(const proxy::EmbeddedFile& device, const Options& options) {
   const TargetFile file = TargetFile::of(device.name, device.text);
   Values values(kKind, kSettings, options, &file);
   values.set(kName, {device.name});
@@ -38,16 +35,17 @@ Values values_of(const EmbeddedFile& device, const Options& options) {
 
 std::vector<target::BuiltIn> built_ins() {
   std::vector<target::BuiltIn> all;
-  for (const EmbeddedFile& device : kFiles) {
-    all.push_back({device.name, values_of(device, {}).text(kSummary)});
+  for (const proxy::EmbeddedFile& device : kFiles) {
+    all.push_back({device.name, values_of(device, {}).text(kSummary), true});
   }
   all.push_back(
-      {kKind, "Any PCI device, given by --qemu-args \"-device ...\""});
+      {kKind,
+       "Any device with registers, given by --qemu-args \"-device ...\""});
   return all;
 }
 
 std::unique_ptr<Blueprint> open_name(const Options& options) {
-  for (const EmbeddedFile& device : kFiles) {
+  for (const proxy::EmbeddedFile& device : kFiles) {
     if (device.name == options.target) {
       return std::make_unique<PciBlueprint>(options,
                                             values_of(device, options));

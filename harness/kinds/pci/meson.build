@@ -1,5 +1,10 @@
 hot_sources += files('pci_target.cc', 'survey.cc')
 
-cold_sources += files('kind.cc', 'pci_blueprint.cc', 'pci_debuggee.cc')
+cold_sources += files(
+  'kind.cc',
+  'pci_blueprint.cc',
+  'pci_debuggee.cc',
+  'stock_machine.cc',
+)
 
 subdir('devices')

@@ -54,7 +54,7 @@ std::vector<Area> PciDebuggee::areas() {
 
 std::vector<Register> PciDebuggee::registers() {
   std::vector<Register> found;
-  if (!failed()) {
+  if (!failed() && layout_.functions[0].is_pci) {
     // Even a read moves the host bridge's address register.
     const target::Checkpoint before = checkpoint();
 
@@ -78,11 +78,13 @@ void PciDebuggee::set_register(const std::string& name, std::uint64_t value) {
 
 proxy::Bytes PciDebuggee::step_that_writes(std::uint64_t address,
                                            proxy::ByteView bytes) {
-  if (address + bytes.size() > proxy::pci::kLowRamSize ||
+  address -= value_of(layout_.ram);
+  if (address > proxy::pci::kLowRamSize ||
+      address + bytes.size() > proxy::pci::kLowRamSize ||
       bytes.size() > proxy::pci::kMaxDataSize) {
-    throw proxy::UserError(
-        fmt::format("a step can write up to {} bytes, below {:#x}",
-                    proxy::pci::kMaxDataSize, proxy::pci::kLowRamSize));
+    throw proxy::UserError(fmt::format(
+        "a step can write up to {} bytes, in the first {:#x} of RAM",
+        proxy::pci::kMaxDataSize, proxy::pci::kLowRamSize));
   }
   return proxy::pci::encode({{.action = proxy::pci::Action::kMemory,
                               .value = address,

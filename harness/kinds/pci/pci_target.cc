@@ -4,17 +4,19 @@
 
 #include <utility>
 
+#include "harness/kinds/pci/stock_machine.h"
 #include "harness/kinds/pci/survey.h"
 #include "harness/support/hash.h"
 #include "harness/support/installation.h"
+#include "libqemu_backends.h"
 #include "proxy/compare/log.h"
 #include "proxy/error.h"
+#include "proxy/pci/regions.h"
 #include "proxy/qtest/options.h"
 #include "proxy/qtest/recorder.h"
 
 namespace ringside::pci {
 
-namespace qtest = proxy::qtest;
 using proxy::pci::Action;
 using proxy::pci::Step;
 using target::Patience;
@@ -24,16 +26,21 @@ constexpr std::size_t kReadCounters = 512;
 PciTarget::PciTarget(const proxy::Platform& platform,
                      const std::string& flavour,
                      const std::vector<std::string>& arguments,
+                     const std::vector<std::string>& selectors,
                      const std::vector<std::string>& coverage)
-    : SteppedTarget(platform, flavour, arguments, coverage),
-      ram_size_(qtest::ram_size(arguments)) {
-  layout_ = proxy::pci::set_up(bus_, setup_);
-  bus_.settle();
-  if (coverage.empty()) {
+    : SteppedTarget(platform, flavour, arguments,
+                    // A board's own devices are not made by -device.
+                    coverage.empty() && !selectors.empty()
+                        ? std::vector<std::string>{"*"}
+                        : coverage),
+      ram_size_(proxy::qtest::ram_size(arguments)) {
+  find_registers(selectors);
+  layout_.far_end = far_end_in(arguments);
+  if (coverage.empty() && selectors.empty()) {
     check_instrumented();
   }
   survey_map_.resize(PciTarget::map_size());
-  PciTarget::set_map(survey_map_);
+  SteppedTarget::set_map(survey_map_);
   machine_.library().device->watch_dma(
       [](void* self, std::uint64_t offset, std::uint8_t* bytes,
          std::size_t size, bool only_writes) {
@@ -52,8 +59,41 @@ std::size_t PciTarget::map_size() const {
   return SteppedTarget::map_size() + kReadCounters;
 }
 
-void PciTarget::set_map(std::span<std::uint8_t> map) {
-  SteppedTarget::set_map(map_ = map);
+void PciTarget::find_registers(const std::vector<std::string>& selectors) {
+  std::vector<std::uint16_t> functions;
+  for (const std::string& selector : selectors) {
+    if (const auto id = proxy::pci::function_in(selector)) {
+      functions.push_back(*id);
+    }
+  }
+  layout_ = proxy::pci::set_up(bus_, setup_, functions);
+  layout_.ram = ram_start();
+  bus_.settle();
+  std::vector<proxy::pci::Region> regions;
+  visit_regions([&](const LibqemuMapping& region) {
+    if (!region.is_ram) {
+      regions.push_back({{region.start, region.size, region.is_ports},
+                         region.type,
+                         region.path});
+    }
+  });
+  add_regions(layout_, regions, selectors);
+  if (layout_.count == 0) {
+    throw proxy::UserError(
+        "the machine has no PCI device, and no other was chosen; add one with "
+        "-device, or name one of its own with --region");
+  }
+}
+
+void PciTarget::act_as_host(const Step& step) {
+  const LibqemuBackends& backends = *machine_.library().backends;
+  machine_.call([&] {
+    if (step.action == Action::kReceive) {
+      backends.receive(0, 0, step.data.data(), step.data.size());
+    } else {
+      backends.link(0, step.value);
+    }
+  });
 }
 
 /// Any register can be written any number of times, and AFL++ would keep an
@@ -76,12 +116,14 @@ void PciTarget::check_instrumented() const {
 }
 
 void PciTarget::survey_registers() {
-  const auto try_register = [&](proxy::pci::Register at) {
+  const auto try_register = [&](proxy::pci::Register at, std::uint8_t size) {
     std::fill(survey_map_.begin(), survey_map_.end(), 0);
     machine_.begin_run(Patience::kBrief);
     const auto value = static_cast<std::uint32_t>(
-        proxy::pci::apply({Action::kRead, at}, layout_, bus_));
-    proxy::pci::apply({.at = at, .value = UINT32_MAX}, layout_, bus_);
+        proxy::pci::apply({Action::kRead, at, size}, layout_, bus_));
+    proxy::pci::apply(
+        {.at = at, .size = size, .value = UINT32_MAX >> (32 - 8 * size)},
+        layout_, bus_);
     return RegisterResponse{
         value, support::hash(proxy::ByteView(survey_map_).subspan(1)),
         machine_.fault().has_value()};
@@ -89,15 +131,16 @@ void PciTarget::survey_registers() {
   survey(layout_, try_register, [this] { reset(); }, *feedback_);
 }
 
-void PciTarget::on_dma(std::uint64_t address, std::span<std::uint8_t> ram,
+void PciTarget::on_dma(std::uint64_t offset, std::span<std::uint8_t> ram,
                        bool only_writes) {
   // Its work is to read from RAM.
   progress_.did_work |= !only_writes;
   // Elsewhere, an export could not write the answer where the device sees it.
-  if (qtest::is_ram(proxy::GuestAddress{address},
-                    std::min(ram.size(), proxy::pci::kMaxDataSize),
-                    ram_size_) &&
-      answerer_.on_dma(address, ram, only_writes)) {
+  if ((!bus_.platform().is_pc() ||
+       proxy::qtest::is_ram(proxy::GuestAddress{offset},
+                            std::min(ram.size(), proxy::pci::kMaxDataSize),
+                            ram_size_)) &&
+      answerer_.on_dma(value_of(layout_.ram + offset), ram, only_writes)) {
     // A pointer that has come to aim at fresh RAM runs no new edge until the
     // read has the right answer too, so it gets a counter of its own. The depth
     // of the stack tells the callers of a shared helper apart.
@@ -121,7 +164,13 @@ void PciTarget::carry_out(const Step& step, proxy::Bus& bus, Reads* reads) {
     const std::int64_t wait = std::min<std::int64_t>(
         bus_.next_timer().value_or(0), proxy::pci::kMaxWait);
     bus.advance_clock(std::max<std::int64_t>(wait, 1));
+  } else if (step.is_the_hosts()) {
+    act_as_host(step);
   } else {
+    for (unsigned left = step.times; left > 1 && !machine_.fault(); --left) {
+      proxy::pci::apply(step, layout_, bus);
+      bus.settle();
+    }
     proxy::pci::apply(step, layout_, bus);
   }
   bus.settle();
@@ -156,16 +205,21 @@ std::string PciTarget::describe(std::size_t step, std::size_t number) const {
   return fmt::format("in step {}: {:.100}", number, format_step(steps_[step]));
 }
 
-void PciTarget::transcribe_step(std::size_t step, qtest::Commands& commands) {
-  qtest::Recorder recorder(bus_, ram_size_);
+void PciTarget::transcribe_step(std::size_t step,
+                                proxy::qtest::Commands& commands) {
+  proxy::qtest::Recorder recorder(bus_, ram_size_);
   Reads reads;
   carry_out(steps_[step], recorder, &reads);
   for (const auto& read : reads) {
     if (read.answer) {
-      commands.emplace_back(qtest::Write::of(proxy::GuestAddress{read.address},
-                                             read.written.size(),
-                                             read.written));
+      commands.emplace_back(
+          proxy::qtest::Write::of(proxy::GuestAddress{read.address},
+                                  read.written.size(), read.written));
     }
+  }
+  if (steps_[step].is_the_hosts() &&
+      layout_.far_end != proxy::pci::FarEnd::kNone) {
+    commands.push_back(ringside::qtest::kHostActs);
   }
   std::ranges::copy(recorder.commands(), std::back_inserter(commands));
 }

@@ -7,16 +7,16 @@
 
 namespace ringside::pci {
 
-/// The PCI devices of a machine, with their BARs mapped, driven through their
+/// Devices of a machine, with any BARs mapped, driven through their
 /// registers. Between steps, all of its state is in the snapshot.
 class PciTarget final : public qemu::SteppedTarget {
  public:
   PciTarget(const proxy::Platform& platform, const std::string& flavour,
             const std::vector<std::string>& arguments,
+            const std::vector<std::string>& selectors,
             const std::vector<std::string>& coverage);
 
   [[nodiscard]] std::size_t map_size() const override;
-  void set_map(std::span<std::uint8_t> map) override;
   [[nodiscard]] const proxy::pci::Layout& layout() const { return layout_; }
 
  private:
@@ -32,8 +32,10 @@ class PciTarget final : public qemu::SteppedTarget {
 
   /// Carries out one step, and lets the machine settle. `reads` may be null.
   void carry_out(const proxy::pci::Step& step, proxy::Bus& bus, Reads* reads);
-  void on_dma(std::uint64_t address, std::span<std::uint8_t> ram,
+  void on_dma(std::uint64_t offset, std::span<std::uint8_t> ram,
               bool only_writes);
+  void find_registers(const std::vector<std::string>& selectors);
+  void act_as_host(const proxy::pci::Step& step);
   void check_instrumented() const;
   void survey_registers();
 
@@ -43,7 +45,6 @@ class PciTarget final : public qemu::SteppedTarget {
   proxy::pci::Feedback* feedback_ =
       proxy::afl::inherit_shared<proxy::pci::Feedback>();
   proxy::pci::Answerer answerer_;
-  std::span<std::uint8_t> map_;
   proxy::Bytes survey_map_;
 
   proxy::pci::Steps steps_;

@@ -9,6 +9,8 @@ using proxy::pci::Feedback;
 
 /// Of each BAR. A word takes about 2 us.
 constexpr std::uint64_t kMostBytes = std::uint64_t{256} * 1024;
+/// Devices with few registers tend to pack them tightly.
+constexpr std::uint64_t kMostPackedBytes = 0x400;
 constexpr unsigned kMostRunsAKind = 256;
 
 struct Kind {
@@ -18,18 +20,19 @@ struct Kind {
 
 }  // namespace
 
-void survey(
-    const proxy::pci::Layout& layout,
-    const std::function<RegisterResponse(proxy::pci::Register)>& try_register,
-    const std::function<void()>& reset, Feedback& feedback) {
+void survey(const proxy::pci::Layout& layout,
+            const std::function<RegisterResponse(proxy::pci::Register,
+                                                 std::uint8_t)>& try_register,
+            const std::function<void()>& reset, Feedback& feedback) {
   std::map<std::uint64_t, Kind> kinds;
   feedback.run_count = 0;
-  const auto survey_bar = [&](proxy::pci::Register at) {
+  const auto survey_bar = [&](proxy::pci::Register at, std::uint8_t size) {
     const std::uint64_t end = std::min(layout.size_of(at), kMostBytes);
     Feedback::Run ignored{};
     Feedback::Run* run = nullptr;
-    for (std::uint64_t last_hash = 0; at.offset < end; at.offset += 4) {
-      const RegisterResponse found = try_register(at);
+    for (std::uint64_t last_hash = 0; at.offset + size <= end;
+         at.offset += size) {
+      const RegisterResponse found = try_register(at, size);
       if (run != nullptr && found.coverage_hash == last_hash && !found.failed) {
         ++run->words;
         continue;
@@ -44,13 +47,17 @@ void survey(
       const bool room = ++kind.runs <= kMostRunsAKind &&
                         feedback.run_count < feedback.runs.size();
       run = room ? &feedback.runs[feedback.run_count++] : &ignored;
-      *run = {at, 1, found.value, kind.number};
+      *run = {at, 1, found.value, kind.number, size};
     }
     reset();
   };
   for (std::uint8_t function = 0; function < layout.count; ++function) {
     for (std::uint8_t bar = 0; bar < proxy::pci::kBarCount; ++bar) {
-      survey_bar({function, bar});
+      survey_bar({function, bar}, 4);
+      if (layout.size_of({function, bar}) <= kMostPackedBytes) {
+        survey_bar({function, bar}, 2);
+        survey_bar({function, bar}, 1);
+      }
     }
   }
   feedback.layout = layout;

@@ -13,12 +13,13 @@ struct RegisterResponse {
   bool failed;
 };
 
-/// Tries each word of each BAR, and sorts them into kinds by the code that they
-/// run. A device that looks its registers up in a table compares no offset, and
-/// most of its BAR is empty; by kind, all the empty words count as one choice.
-void survey(
-    const proxy::pci::Layout& layout,
-    const std::function<RegisterResponse(proxy::pci::Register)>& try_register,
-    const std::function<void()>& reset, proxy::pci::Feedback& feedback);
+/// Tries each word of each BAR, in a small one with each size, and sorts them
+/// into kinds by the code that they run. A device that looks its registers up
+/// in a table compares no offset, and most of its BAR is empty; by kind, all
+/// the empty words count as one choice.
+void survey(const proxy::pci::Layout& layout,
+            const std::function<RegisterResponse(
+                proxy::pci::Register, std::uint8_t size)>& try_register,
+            const std::function<void()>& reset, proxy::pci::Feedback& feedback);
 
 }  // namespace ringside::pci

@@ -82,20 +82,21 @@ std::string to_markdown(const BugReport& report) {
       " - Operating system: {}\n"
       " - OS/kernel version: {} {}\n"
       " - Architecture: {}\n"
-      " - QEMU flavor: x86_64 system emulator{}\n"
+      " - QEMU flavor: {} system emulator{}\n"
       " - QEMU version: {}\n"
       " - QEMU command line:\n\n{}"
       "\n## Emulated/Virtualized environment\n\n"
       " - Operating system: none; qtest stands in for the guest\n"
-      " - Architecture: x86\n"
+      " - Architecture: {}\n"
       "\n## Description of problem\n\n"
       "The Ringside fuzzer found that QEMU {}:\n\n{}"
       "\n## Steps to reproduce\n\n"
       "Run this with the QEMU to be tested in PATH. {}\n\n{}"
       "\n## Additional information\n{}{}{}",
       operating_system(), system.sysname, system.release, system.machine,
+      report.architecture,
       failure.from_sanitizer ? ", built with --enable-asan --enable-ubsan" : "",
-      report.qemu_version, fenced(report.command_line),
+      report.qemu_version, fenced(report.command_line), report.architecture,
       failure.verdict == target::Verdict::kHang ? "hangs" : "fails",
       fenced(without_paths(failure.title)), how_it_was_checked(report),
       fenced(report.script, "sh"),

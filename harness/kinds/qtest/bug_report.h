@@ -11,6 +11,7 @@ namespace ringside::qtest {
 struct BugReport {
   target::Execution failure;
   std::string qemu_version;
+  std::string architecture;
   std::string command_line;
   std::string script;
   /// Nothing if the script was not tried there.

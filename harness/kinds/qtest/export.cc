@@ -13,6 +13,7 @@
 #include "proxy/error.h"
 #include "proxy/qtest/binary.h"
 #include "proxy/qtest/export.h"
+#include "proxy/qtest/machines.h"
 
 namespace ringside::qtest {
 namespace {
@@ -33,6 +34,7 @@ struct Reproducer {
   /// All that the input does, with each kHostActs.
   qtest::Commands transcript;
   std::optional<HostSide> host;
+  bool needs_host = false;
   /// The qtest commands alone, and the fewest of them that fail alike.
   qtest::Commands all;
   std::optional<qtest::Commands> fewest;
@@ -77,8 +79,7 @@ void cut_down(const target::Blueprint& blueprint, const StockMachine& machine,
 Reproducer make_reproducer(const target::Blueprint& blueprint,
                            const StockMachine& machine, target::Input input) {
   worker::Worker worker(blueprint);
-  Reproducer reproducer{worker.explain(input), worker.identity().qemu_version,
-                        machine.arguments};
+  Reproducer reproducer{worker.explain(input), worker.identity().qemu_version};
   if (const target::Build& build = blueprint.options().build;
       build.known_bugs || build.planted_bugs) {
     reproducer.qemu_version += ", with bugs put in for testing";
@@ -89,15 +90,16 @@ Reproducer make_reproducer(const target::Blueprint& blueprint,
   }
   reproducer.all = reproducer.transcript =
       qtest::decode(worker.transcribe(input));
-  const std::string firmware(machine.platform.firmware_folder);
-  reproducer.arguments.insert(reproducer.arguments.end(), {"-L", firmware});
+  reproducer.arguments =
+      qemu::with_firmware(machine.platform, machine.arguments);
   if (machine.host_side) {
     std::erase(reproducer.all, kHostActs);
     std::vector<std::string>& arguments =
         reproducer.host.emplace(machine.host_side(input)).arguments;
-    arguments.insert(arguments.end(), {"-L", firmware});
+    arguments = qemu::with_firmware(machine.platform, arguments);
   }
-  if (reproducer.fails() && machine.obstacle.empty()) {
+  reproducer.needs_host = !machine.obstacle.empty();
+  if (reproducer.fails() && !reproducer.needs_host) {
     cut_down(blueprint, machine, reproducer);
   }
   return reproducer;
@@ -125,29 +127,33 @@ std::vector<Script> scripts_for(const Reproducer& r) {
     scripts.push_back(with_dirty_heap(scripts.back()));
     add_piped(r.all, qtest::Pacing::kSettled);
   }
-  if (r.host && (r.fails() || !r.host->acts.empty())) {
+  if (r.host && (r.fails() || r.needs_host || !r.host->acts.empty())) {
     scripts.push_back({to_hosted_script(*r.host, r.transcript, r.title()),
                        qtest::to_command_line(r.host->arguments)});
     scripts.push_back(with_dirty_heap(scripts.back()));
   }
-  if (!r.fewest) {
+  if (!r.fewest && !r.needs_host) {
     add_piped(r.all, qtest::Pacing::kSettled);
   }
   return scripts;
 }
 
 /// With the first script that fails on a plain QEMU, where one is built.
-BugReport check(const target::Blueprint& blueprint, const StockMachine& machine,
-                const Reproducer& r, std::vector<std::string>& notes) {
+BugReport check(const target::Blueprint& blueprint, const Reproducer& r,
+                std::vector<std::string>& notes) {
   const std::vector<Script> scripts = scripts_for(r);
   const auto report_of = [&](const Script& script,
                              std::optional<PlainRun> run) {
-    return BugReport{r.original, r.qemu_version, script.command_line,
-                     script.text, std::move(run)};
+    return BugReport{r.original,
+                     r.qemu_version,
+                     std::string(qtest::architecture_of(r.arguments)),
+                     script.command_line,
+                     script.text,
+                     std::move(run)};
   };
   const std::string flavour =
       plain_flavour(blueprint, r.original.from_sanitizer);
-  if (!r.fails() || !machine.obstacle.empty()) {
+  if (!r.fails()) {
     return report_of(scripts.front(), std::nullopt);
   }
   if (!exists(support::flavour_library(flavour))) {
@@ -190,15 +196,14 @@ target::Export export_reproducer(const target::Blueprint& blueprint,
         "the input does not fail, so there is nothing to report");
   }
   target::Export result;
-  if (!machine.obstacle.empty()) {
-    result.notes.push_back(machine.obstacle);
-  }
   if (format != "c") {
-    const BugReport report = check(blueprint, machine, r, result.notes);
+    const BugReport report = check(blueprint, r, result.notes);
     result.contents = format == "report" ? to_markdown(report) : report.script;
     return result;
   }
-  if (r.fails() && !r.fewest && machine.obstacle.empty()) {
+  if (r.needs_host) {
+    result.notes.push_back(machine.obstacle);
+  } else if (r.fails() && !r.fewest) {
     result.notes.emplace_back(
         "the export does not fail as the input does, since it has only qtest "
         "commands; --format qtest plays the host's part too");

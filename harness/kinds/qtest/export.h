@@ -13,7 +13,7 @@ struct StockMachine {
   const proxy::Platform& platform;
   /// QEMU's options, which are inert.
   std::vector<std::string> arguments;
-  /// Why an export cannot be tried on it here, if it cannot.
+  /// What it needs beside QEMU, if it cannot start with qtest commands alone.
   std::string obstacle;
   /// Null unless inputs have steps of the host's.
   std::function<HostSide(const target::Input&)> host_side;

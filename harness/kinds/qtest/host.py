@@ -16,14 +16,16 @@ PATIENCE = 5
 
 
 class Backend:
-    """The far end of a socket: a netdev, a chardev or an NBD disk."""
+    """The far end of a socket: a netdev, a chardev, an NBD disk, or a
+    vhost-user vsock backend that leaves its rings alone."""
 
     def __init__(self, kind: str, size: int) -> None:
         self.kind, self.data = kind, bytearray(size)
         self.ours, self.theirs = socket.socketpair()
         self.error, self.stalled = 0, False
         self.go = threading.Event()
-        work = self.serve_disk if kind == "disk" else self.drain
+        work = {"disk": self.serve_disk,
+                "vsock": self.serve_vsock}.get(kind, self.drain)
         threading.Thread(target=work, daemon=True).start()
 
     def drain(self) -> None:
@@ -50,23 +52,46 @@ class Backend:
             if kind == 0 and not error:
                 self.ours.sendall(self.data[at:at + size])
 
+    def serve_vsock(self) -> None:
+        # By request: the features, the protocol's features, and the status.
+        answers = {1: 0x10D_7100_0002, 15: 0x10208, 40: 0}
+        bases = {}
+        while len(head := self.ours.recv(12, socket.MSG_WAITALL)) == 12:
+            request, flags, size = struct.unpack("<III", head)
+            body = self.ours.recv(size, socket.MSG_WAITALL) if size else b""
+            if request == 10:  # SET_VRING_BASE
+                bases[body[:4]] = body
+            elif request == 39:  # SET_STATUS
+                answers[40] = body[0]
+            if request in answers:
+                body = struct.pack("<Q", answers[request])
+            elif request == 11:  # GET_VRING_BASE
+                body = bases.get(body[:4], body)
+            elif request == 24:  # GET_CONFIG, which has the guest's address.
+                body = body[:12] + struct.pack("<Q", 3)
+            elif flags & 8:
+                body, self.error = struct.pack("<Q", self.error != 0), 0
+            else:
+                continue
+            self.ours.sendall(struct.pack("<III", request, 5, len(body)) + body)
+
     def act(self, action: str, value: int, data: bytes) -> None:
         if action == "stall":
             self.stalled = value != 0
             # QEMU's writes wait once the socket is full.
-            while (self.stalled and self.kind != "disk"
+            while (self.stalled and self.kind in ("net", "char")
                    and select.select([], [self.theirs], [], 0)[1]):
                 self.theirs.send(bytes(1 << 20), socket.MSG_DONTWAIT)
-        elif self.kind == "disk":
-            self.error = value if action == "fail" else self.error
+        elif action == "fail":
+            self.error = value
         elif action == "receive" and self.kind == "char":
             self.ours.sendall(data)
-        elif action == "receive" and len(data) >= 14:
+        elif action == "receive" and self.kind == "net" and len(data) >= 14:
             self.ours.sendall(struct.pack(">I", len(data)) + data)
         elif action == "link" and self.kind == "net":
             qmp(json.dumps({"execute": "set_link",
                             "arguments": {"name": "net", "up": value != 0}}))
-        elif action == "link" and not value:
+        elif action == "link" and self.kind != "disk" and not value:
             self.ours.shutdown(socket.SHUT_WR)
 
 
@@ -109,7 +134,7 @@ def add_backend(found: "re.Match[str]") -> str:
 backends: "list[Backend]" = []
 (qtests, qtests_end), (monitor, monitor_end) = (socket.socketpair(),
                                                 socket.socketpair())
-command = [re.sub(r"@(disk|net|char)(\d*)@", add_backend, word)
+command = [re.sub(r"@(disk|net|char|vsock)(\d*)@", add_backend, word)
            for word in sys.argv[1:]]
 qemu = subprocess.Popen(
     [*command, "-qtest", "stdio", "-qtest-log", "none", "-qmp", "chardev:qmp",

@@ -2,16 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "proxy/embedded_file.h"
 #include "proxy/qtest/export.h"
 
 namespace ringside::qtest {
 namespace {
 
-struct Embedded {
-  std::string_view name;
-  std::string_view text;
-};
-constexpr Embedded kPrograms[] = {
+constexpr proxy::EmbeddedFile kPrograms[] = {
 #include "harness/kinds/qtest/host.inc"
 };
 

@@ -119,7 +119,8 @@ PlainRun run_on_plain_qemu(const std::string& flavour,
                            std::optional<std::size_t> commands) {
   const support::TemporaryFolder folder;
   const support::Path qemu = canonical(support::flavour_library(flavour));
-  const support::Path wrapper = folder.path() / "qemu-system-x86_64";
+  const support::Path wrapper =
+      folder.path() / ("qemu-system-" + flavour.substr(0, flavour.find('+')));
   // QEMU starts its messages with the name that it is run by.
   const support::Path link = folder.path() / "real" / wrapper.filename();
   create_directory(link.parent_path());

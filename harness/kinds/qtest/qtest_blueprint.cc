@@ -6,6 +6,7 @@
 #include "proxy/formats.h"
 #include "proxy/qtest/binary.h"
 #include "proxy/qtest/export.h"
+#include "proxy/qtest/machines.h"
 #include "proxy/qtest/options.h"
 
 namespace ringside::qtest {
@@ -16,13 +17,17 @@ QtestBlueprint::QtestBlueprint(const target::Options& options,
                                const std::vector<std::string>& arguments,
                                std::optional<proxy::Bytes> commands,
                                std::vector<std::string> notes)
-    : DeviceBlueprint(options, {kKind, kSettings, options, nullptr},
-                      proxy::kQtestFormat, proxy::kQ35, {}),
+    : DeviceBlueprint(
+          options, {kKind, kSettings, options, nullptr}, proxy::kQtestFormat,
+          qtest::platform_for(arguments, qtest::Need::kToRun,
+                              qemu::added_devices(options.build.qemu_name())),
+          {}),
       commands_(std::move(commands)) {
   qtest::InertOptions inert = qtest::make_inert(
       arguments, qemu::added_devices(this->options().build.qemu_name()));
   arguments_ = std::move(inert.arguments);
   values_.set(kQemu, arguments_);
+  values_.set(kScript, {});
   notes_ = std::move(notes);
   notes_.insert(notes_.end(), inert.notes.begin(), inert.notes.end());
 }
@@ -46,6 +51,12 @@ target::Export QtestBlueprint::export_input(const std::string& format,
 std::vector<target::Input> QtestBlueprint::start_inputs() const {
   return commands_ ? std::vector<target::Input>{{*commands_}}
                    : std::vector<target::Input>();
+}
+
+target::Input QtestBlueprint::load_input(const support::Path& file) const {
+  return commands_ && file == options().target
+             ? target::Input{*commands_}
+             : DeviceBlueprint::load_input(file);
 }
 
 void QtestBlueprint::save_minimal(const target::Input& input,

@@ -8,7 +8,15 @@ namespace ringside::qtest {
 inline constexpr const char* kKind = "device";
 inline constexpr target::Setting kDevice{"device"};
 inline constexpr target::Setting kQemu{"qemu", target::Setting::Type::kList};
+inline constexpr target::Setting kScript{
+    .key = "script",
+    .type = target::Setting::Type::kNumber,
+    .flag = "--script",
+    .value = "N",
+    .help = "One of the scripts in a report that has several",
+    .least = 1};
 inline constexpr target::Setting kSettings[] = {kDevice,
+                                                kScript,
                                                 kQemu,
                                                 target::kKnownBugs,
                                                 target::kPlantedBugs,
@@ -32,6 +40,9 @@ class QtestBlueprint final : public qemu::DeviceBlueprint {
   [[nodiscard]] target::Export export_input(
       const std::string& format, const target::Input& input) const override;
   [[nodiscard]] std::vector<target::Input> start_inputs() const override;
+  /// Of its own report, the script that was chosen.
+  [[nodiscard]] target::Input load_input(
+      const support::Path& file) const override;
   /// As a report again, so that it keeps its machine.
   void save_minimal(const target::Input& input,
                     const support::Path& file) const override;

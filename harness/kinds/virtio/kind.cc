@@ -57,7 +57,7 @@ class VirtioBlueprint final : public qemu::DeviceBlueprint {
 std::vector<target::BuiltIn> built_ins() {
   std::vector<target::BuiltIn> all;
   for (const Device& device : proxy::virtio::built_in_devices()) {
-    all.push_back({device.name, device.summary});
+    all.push_back({device.name, device.summary, true});
   }
   return all;
 }
@@ -98,10 +98,25 @@ std::unique_ptr<Blueprint> open_report(const Options& options,
     return nullptr;
   }
   const auto report = proxy::qtest::parse_report(
-      *file.text, qemu::added_devices(options.build.qemu_name()));
+      *file.text, qemu::added_devices(options.build.qemu_name()),
+      target::Values(qtest::kKind, qtest::kSettings, options, nullptr)
+          .number(qtest::kScript));
   return std::make_unique<qtest::QtestBlueprint>(
       options, report.arguments, proxy::qtest::encode(report.commands),
       report.notes);
+}
+
+std::vector<Options> parts_of_report(const Options& options,
+                                     std::string_view text) {
+  const std::size_t count = proxy::qtest::count_scripts(text);
+  if (count < 2 || options.setting(qtest::kScript)) {
+    return {options};
+  }
+  std::vector<Options> parts(count, options);
+  for (std::size_t i = 0; i < count; ++i) {
+    parts[i].set(qtest::kScript, std::to_string(i + 1));
+  }
+  return parts;
 }
 
 }  // namespace
@@ -114,6 +129,7 @@ target::Kind kind() {
           .open_document = open_document,
           .open_file = open_report,
           .is_report = proxy::qtest::looks_like_report,
+          .parts_of_report = parts_of_report,
           .export_formats = {"qtest", "report", "c", "dump"},
           .add_commands = [](cli::CommandLine&) { add_queue_commands(); }};
 }

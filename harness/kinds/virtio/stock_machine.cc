@@ -44,7 +44,9 @@ Words arguments_for(const Device& device, bool with_host) {
           with_host ? "socket,id=net,fd=@net@" : "hubport,id=net,hubid=0";
     } else if (argument.starts_with(kPeer)) {
       argument.replace(0, kPeer.size(),
-                       fmt::format("socket,path={}", kBackendSocket));
+                       with_host
+                           ? "socket,fd=@vsock@"
+                           : fmt::format("socket,path={}", kBackendSocket));
       arguments.insert(
           arguments.end(),
           {"-machine", "memory-backend=ram", "-object",

@@ -44,6 +44,16 @@ size_t rs_select_coverage(const char* const* globs, size_t count) {
   return next;
 }
 
+const char* rs_file_of_edge(size_t counter) {
+  for (const RsEdges* edges = rs_edges; edges->file; edges++) {
+    if (edges->first != edges->end && edges->first[0] <= counter &&
+        counter <= edges->end[-1]) {
+      return edges->file;
+    }
+  }
+  return "";
+}
+
 static GPtrArray* device_files;
 
 /* The map has no other use during boot, so it counts hits by file here. */

@@ -15,6 +15,7 @@ typedef struct RsEdges {
 extern const RsEdges rs_edges[];
 
 size_t rs_select_coverage(const char* const* globs, size_t count);
+const char* rs_file_of_edge(size_t counter);
 const char* rs_device_file(size_t index);
 
 #endif

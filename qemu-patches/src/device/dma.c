@@ -10,6 +10,7 @@
 #include "runtime/runtime.h"
 
 DECLARE_HOOK(address_space_rw);
+DECLARE_HOOK(address_space_read_full);
 DECLARE_HOOK(address_space_map);
 DECLARE_HOOK(address_space_cache_init);
 
@@ -55,6 +56,14 @@ MemTxResult WRAP(address_space_rw)(RsSpaceToCopy* space, hwaddr address,
   rs_see_dma(address, size, writes);
   notice(space, address, size, writes);
   return REAL(address_space_rw)(space, address, attributes, data, size, writes);
+}
+
+/* What address_space_read becomes, unless its length is a constant. */
+MemTxResult WRAP(address_space_read_full)(RsSpaceToRead* space, hwaddr address,
+                                          MemTxAttrs attributes, void* data,
+                                          hwaddr size) {
+  notice(space, address, size, false);
+  return REAL(address_space_read_full)(space, address, attributes, data, size);
 }
 
 static void notice_physical(hwaddr address, hwaddr size, bool writes) {

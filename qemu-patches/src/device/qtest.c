@@ -4,14 +4,19 @@
 #include "device/compare.h"
 #include "device/coverage.h"
 #include "device/dma.h"
+#include "device/far_ends.h"
 #include "device/queues.h"
 #include "device/ram_window.h"
+#include "device/regions.h"
 #include "hw/core/cpu.h"
 #include "hw/virtio/virtio.h"
 #include "qemu/main-loop.h"
 #include "qemu/timer.h"
 #include "ringside/compat.h"
 #include "runtime/runtime.h"
+
+/* The guest's own reads are not DMA. */
+DECLARE_HOOK(address_space_read_full);
 
 static GPtrArray* virtio_devices;
 
@@ -20,8 +25,8 @@ static void read_memory(uint64_t address, void* data, size_t size) {
   if (ram) {
     memcpy(data, ram, size);
   } else {
-    address_space_read(first_cpu->as, address, MEMTXATTRS_UNSPECIFIED, data,
-                       size);
+    REAL(address_space_read_full)(first_cpu->as, address,
+                                  MEMTXATTRS_UNSPECIFIED, data, size);
   }
 }
 
@@ -122,6 +127,7 @@ void rs_machine_started(void) {
   qemu_get_aio_context()->poll_disable_cnt++;
   settle();
   rs_skip_unused_queues();
+  rs_adopt_far_ends();
 }
 
 const LibqemuDevice rs_device = {
@@ -139,4 +145,6 @@ const LibqemuDevice rs_device = {
     .watch_compares = rs_watch_compares,
     .watch_dma = rs_watch_dma,
     .device_file = rs_device_file,
+    .file_of_edge = rs_file_of_edge,
+    .list_regions = rs_list_regions,
 };

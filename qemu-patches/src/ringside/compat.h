@@ -8,6 +8,7 @@
  *
  * probe RS_CONST_CLASS_DATA include/qom/object.h (*class_init)(ObjectClass *klass, const
  * probe RS_CONST_SPACE_RW include/system/memory.h address_space_rw(const
+ * probe RS_CONST_SPACE_READ include/system/memory.h address_space_read_full(const
  * probe RS_CONST_SPACE_MAP include/system/memory.h address_space_map(const
  * probe RS_CONST_SPACE_CACHE include/system/memory_cached.h const AddressSpace *as
  * probe RS_PHYSICAL_RW system/physmem.c void cpu_physical_memory_rw(
@@ -73,12 +74,16 @@ typedef const void RsClassData;
 typedef void RsClassData;
 #endif
 
-/* As address_space_rw, address_space_map and address_space_cache_init take it.
- */
+/* As address_space_rw, _read_full, _map and _cache_init take it. */
 #ifdef RS_CONST_SPACE_RW
 typedef const AddressSpace RsSpaceToCopy;
 #else
 typedef AddressSpace RsSpaceToCopy;
+#endif
+#ifdef RS_CONST_SPACE_READ
+typedef const AddressSpace RsSpaceToRead;
+#else
+typedef AddressSpace RsSpaceToRead;
 #endif
 #ifdef RS_CONST_SPACE_MAP
 typedef const AddressSpace RsSpaceToMap;

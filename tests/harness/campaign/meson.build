@@ -1,1 +1,1 @@
-unit_sources += files('afl_files_test.cc', 'inspector_test.cc')
+unit_sources += files('afl_files_test.cc', 'inspector_test.cc', 'rota_test.cc')

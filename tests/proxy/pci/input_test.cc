@@ -26,16 +26,30 @@ memory 0x1000 aabb
 
 Bytes stored(const std::string& text) { return Format().read(as_bytes(text)); }
 
-TEST(PciInput, VersionOneKeepsItsBytes) {
-  EXPECT_EQ(to_hex(stored(kSample)),
-            "02525001"
-            "08001400000001004600020400010203040500"
-            "80ff"
-            "050e4000000000"
-            "0ae80300000000"
-            "0a000000000000"
-            "0b001000000100aabb00");
-  EXPECT_EQ(Format().to_text(stored(kSample)), kSample);
+TEST(PciInput, VersionOneKeepsItsMeaning) {
+  const Bytes old = *parse_hex_bytes(
+      "02525001"
+      "08001400000001004600020400010203040500"
+      "80ff"
+      "050e4000000000"
+      "0ae80300000000"
+      "0a000000000000"
+      "0b001000000100aabb00");
+  EXPECT_EQ(decode(Format().read(old)), parse_script(kSample));
+  // It passed over the bit that now marks the other kinds of step.
+  EXPECT_EQ(decode(*parse_hex_bytes("025250011ae80300000000")),
+            parse_script("ringside pci 1\nwait 1000"));
+}
+
+TEST(PciInput, VersionTwoKeepsItsBytes) {
+  const std::string text =
+      "ringside pci 2\nread bar1 0x2 2 times 256\nreceive aabb\nlink up\n";
+  EXPECT_EQ(to_hex(stored(text)),
+            "02525002"
+            "150102000000ff0000"
+            "1b0100aabb00"
+            "1a0100");
+  EXPECT_EQ(Format().to_text(stored(text)), text);
 }
 
 TEST(PciInput, TextAsPeopleSaveItMeansTheSame) {
@@ -59,6 +73,8 @@ TEST(PciInput, MistakesAreNamedWithTheirLine) {
       {"write bar0 0 3 0", "line 2: the size must be 1, 2, 4 or 8"},
       {"write bar0 0 1 256", "line 2: the value must be a number up to 0xff"},
       {"read bar0 0 4 5", "line 2: '5' is one word too many"},
+      {"read bar0 0 4 times 0", "line 2: the count must be 1 or more"},
+      {"link sideways", "line 2: expected up or down"},
       {"dma 00", "line 2: an answer comes after the step"},
       {"wait 1\ndma 0", "line 3: '0' is not pairs of hex digits"},
   };
@@ -68,9 +84,9 @@ TEST(PciInput, MistakesAreNamedWithTheirLine) {
                 }),
                 HasSubstr(entry.second));
   }
-  EXPECT_THAT(refusal_of([] { stored("ringside pci 2"); }),
-              HasSubstr("format version 2"));
-  EXPECT_THAT(refusal_of([] { stored("\x02RP\x02"); }), HasSubstr("version 2"));
+  EXPECT_THAT(refusal_of([] { stored("ringside pci 3"); }),
+              HasSubstr("format version 3"));
+  EXPECT_THAT(refusal_of([] { stored("\x02RP\x03"); }), HasSubstr("version 3"));
   expect_clean_refusals(kSample, stored);
 }
 
@@ -87,7 +103,7 @@ TEST(PciInput, SimplifyingComesToAnEnd) {
     }
   }
   EXPECT_EQ(format.to_text(input),
-            "ringside pci 1\nwrite bar0 0x14 4 0x0\n  dma 01020304 00\n");
+            "ringside pci 2\nwrite bar0 0x14 4 0x0\n  dma 01020304 00\n");
 }
 
 TEST(PciInput, AMutantKeepsTheStepsThatItIsToldTo) {

@@ -1,1 +1,6 @@
-unit_sources += files('commands_test.cc', 'options_test.cc', 'report_test.cc')
+unit_sources += files(
+  'commands_test.cc',
+  'machines_test.cc',
+  'options_test.cc',
+  'report_test.cc',
+)

@@ -62,6 +62,20 @@ INSTANTIATE_TEST_SUITE_P(, QtestRefusal,
                          testing::ValuesIn(pastes("refusals.txt")),
                          testing::PrintToStringParamName());
 
+TEST(QtestReport, HasEachScriptWithItsOwnMachine) {
+  const std::string first =
+      "cat << EOF | qemu-system-x86_64 -M q35 -qtest stdio\ninb 1\nEOF\n";
+  const std::string text = first + "Or:\necho 'inb 2' > in\n" +
+                           "qemu-system-arm -M virt -qtest stdio < in\n" +
+                           first;
+  EXPECT_EQ(count_scripts(text), 2U);
+  EXPECT_THAT(parse_report(text, "", 1).arguments, testing::Contains("q35"));
+  const Report second = parse_report(text, "", 2);
+  EXPECT_THAT(second.arguments, testing::Contains("virt"));
+  EXPECT_EQ(format_commands(second.commands), "inb 0x2\n");
+  EXPECT_THAT([&] { parse_report(text, "", 3); }, refuses_with("no script 3"));
+}
+
 TEST(QtestReport, SaysWhatItChangedOrLeftOut) {
   const std::string start =
       "cat << EOF | qemu-system-i386 -nodefaults -qtest stdio";

@@ -253,7 +253,7 @@ TEST_F(Ci, TextFromATargetStaysText) {
   }
   trial.from_replay.push_back(
       {"f", {target::Verdict::kHang, "<b>\x07&", 0, "]]>\x1b"}});
-  expect_well_formed(write("junit.xml", to_junit(trial)));
+  expect_well_formed(write("junit.xml", campaign::to_junit({&trial, 1})));
   EXPECT_EQ(ask("//failure[@type='hang']/@message"), R"(<b>\x07&)");
   EXPECT_THAT(ask("//failure[@type='hang']"), HasSubstr(R"(]]>\x1b)"));
   EXPECT_EQ(ask("//testsuite/@tests"), "401");

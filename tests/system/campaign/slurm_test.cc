@@ -109,6 +109,19 @@ class Slurm : public CampaignTest {
   std::list<support::Child> daemons_;
 };
 
+TEST_F(Slurm, TasksShareOutAllDevices) {
+  const Json status =
+      succeed({"fuzz", "all", "--only", "virtio-rng", "--only", "virtio-input",
+               "-o", path("out"), "--executions", "1000", "--slurm", "2",
+               "--no-sanitizer-pass", "--wait", "--json"})
+          .json();
+  for (const char* device : {"virtio-rng", "virtio-input"}) {
+    EXPECT_GE(status["devices"][device]["executions"], 500) << status;
+    EXPECT_GT(status["devices"][device]["branches"][0], 0);
+  }
+  EXPECT_TRUE(exists(path("out/report.html")));
+}
+
 TEST_F(Slurm, TheUsersOptionsOverrideOurs) {
   const Json submitted =
       succeed({"fuzz", "virtio-blk", "--json", "-o", path("a \"b\" #c"),

@@ -172,8 +172,8 @@ TEST_F(Installed, SaysHowToGetWhatItLacks) {
   expect_error(user({"ringside", "fuzz", "virtio-blk", "--planted-bugs"}), 3,
                "'scripts/build --flavour x86_64+planted-bugs' in a checkout");
   expect_error(
-      user({"ringside", "fuzz", "pci", "--qemu-args", "-device tulip"}), 2,
-      "'scripts/build --device tulip' in a checkout");
+      user({"ringside", "fuzz", "pci", "--qemu-args", "-device rocker"}), 2,
+      "'scripts/build --device rocker' in a checkout");
 }
 
 TEST_F(Installed, TheManPageHasEveryCommandAndOption) {

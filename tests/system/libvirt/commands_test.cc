@@ -36,18 +36,19 @@ TEST_F(Libvirt, EachDeviceOfAVirtInstallDomainStarts) {
       fuzzable(
           succeed({"targets", kSamples / "virt-install.xml", "--json"}).json()),
       UnorderedElementsAre("vda", "usb0", "sata0", "virtio-serial0", "net0",
-                           "sound0", "video0", "memballoon0", "rng0"));
+                           "sound0", "video0", "memballoon0", "rng0",
+                           "serial0"));
 }
 
 TEST_F(Libvirt, WhatCannotBeFuzzedIsNamed) {
   const std::string text = succeed({"targets", kSamples / "openstack.xml"}).out;
   const std::size_t split = text.find("Cannot be fuzzed:");
   ASSERT_NE(split, std::string::npos);
-  for (const char* name : {"vdb ", "vdb-legacy", "scsi0", "net0", "net1"}) {
+  for (const char* name :
+       {"vdb ", "vdb-legacy", "scsi0", "net0", "net1", "cirrus-vga"}) {
     EXPECT_THAT(text.substr(0, split), HasSubstr(name));
   }
   EXPECT_THAT(text.substr(split), HasSubstr("hostdev0"));
-  EXPECT_THAT(text.substr(split), HasSubstr("--device cirrus-vga"));
   expect_error(
       ringside({"fuzz", kSamples / "openstack.xml", "--device=hostdev0"}), 2,
       "hostdev0 cannot be fuzzed");
@@ -69,12 +70,12 @@ TEST_F(Libvirt, AllOfADomainIsFuzzedByUriAndItsDiskIsLeftAlone) {
              "'/><target dev='vda' bus='virtio'/></disk>"
              "<interface type='user'><model type='e1000'/></interface>"
              "<controller type='usb' model='none'/><memballoon model='none'/>"
-             "<serial type='pty'/>");
+             "<panic model='isa'/>");
   const Json status = fuzz({uri, "--no-sanitizer-pass"}, path("out"), 2'000);
   EXPECT_GE(status["executions"], 2'000);
   EXPECT_EQ(status["devices"].size(), 2U);
   EXPECT_GT(status["devices"]["vda"]["corpus"], 0);
-  EXPECT_THAT(each(status["not_fuzzed"], "name"), testing::Contains("serial0"));
+  EXPECT_THAT(each(status["not_fuzzed"], "name"), testing::Contains("panic0"));
   EXPECT_THAT(read(path("out/net0/target.yml")), HasSubstr("e1000"));
   EXPECT_THAT(read(path("out/vda/target.yml")),
               testing::Not(HasSubstr("disk.img")));

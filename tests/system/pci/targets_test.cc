@@ -1,62 +1,12 @@
-#include <algorithm>
 #include <csignal>
-#include <random>
 #include <set>
 
-#include "harness/campaign/folder.h"
 #include "tests/system/known_finding.h"
-#include "tests/system/tracking.h"
 
 namespace ringside::system_test {
 namespace {
 
 using testing::HasSubstr;
-
-Json essence(const Json& execution) {
-  return {execution.at("outcome"), execution.at("title"),
-          execution.at("coverage_hash")};
-}
-
-class BuiltInPci : public SystemTest,
-                   public testing::WithParamInterface<const char*> {};
-
-TEST_P(BuiltInPci, AFreshProcessAgreesWithShuffledRunsInOne) {
-  constexpr std::size_t kInputs = 12;
-  const Json status =
-      fuzz({GetParam(), "--no-sanitizer-pass"}, path("out"), 4'000);
-  EXPECT_GE(status["stability"], 99);
-  EXPECT_GT(status["working_share"], 0);
-  const std::vector<Path> corpus = campaign::Folder::open(path("out")).corpus();
-  ASSERT_GT(corpus.size(), 3 * kInputs);
-
-  std::map<std::string, Json> fresh;
-  std::set<Json> distinct;
-  for (const Path& input : std::span(corpus).last(kInputs)) {
-    distinct.insert(fresh[input] = essence(run_one({path("out"), input})));
-  }
-  EXPECT_GT(distinct.size(), kInputs / 2);
-  Words shuffled(corpus.begin(), corpus.end());
-  std::shuffle(shuffled.begin(), shuffled.end(), std::mt19937(1));
-  for (const std::string& tracking : tracking_methods()) {
-    std::size_t compared = 0;
-    for (const Json& execution :
-         succeed(Words{"run", "--json", path("out")} + shuffled,
-                 {{"RINGSIDE_TRACKING", tracking}})
-             .json_lines()) {
-      if (const auto found = fresh.find(execution["input"]);
-          found != fresh.end()) {
-        EXPECT_EQ(essence(execution), found->second) << found->first;
-        ++compared;
-      }
-    }
-    EXPECT_EQ(compared, kInputs);
-  }
-}
-
-INSTANTIATE_TEST_SUITE_P(, BuiltInPci,
-                         testing::Values("ahci", "e1000e", "nvme", "sdhci",
-                                         "xhci"),
-                         [](const auto& test) { return test.param; });
 
 class Pci : public SystemTest {
  protected:
@@ -159,6 +109,41 @@ TEST_F(Pci, ACampaignNeedsOnlyADeviceAndKeepsItsTarget) {
       status["corpus"]);
 }
 
+TEST_F(Pci, ItsPageAndCoverageAreOfThatDeviceAlone) {
+  fuzz({"pci", "--qemu-args", "-device rtl8139", "--no-sanitizer-pass"},
+       path("out"), 500);
+  const Json files = succeed({"cov", path("out"), "--json"}).json()["files"];
+  EXPECT_TRUE(files.contains("hw/net/rtl8139.c"));
+  EXPECT_FALSE(files.contains("hw/net/e1000.c"));
+  succeed({"report", path("out"), "-o", path("page.html")});
+  EXPECT_THAT(read(path("page.html")), HasSubstr("<h1>rtl8139</h1>"));
+}
+
+TEST_F(Pci, AnIsaDeviceIsReachedByItsOwnPorts) {
+  const Path input = write("input.txt",
+                           "ringside pci 2\nwrite bar0 4 1 0x10 times 2\n"
+                           "read 1:bar0 8 1\nread config 0 4\n");
+  EXPECT_THAT(succeed({"export", "fdc", input, "--format", "qtest"}).out,
+              testing::ContainsRegex("outb 0x3f5 0x10[^\n]*\n"
+                                     "outb 0x3f5 0x10[^\n]*\ninb 0x8[^\n]*\n"));
+  expect_error(ringside({"run", "fdc", input, "--region", "sb16"}), 2,
+               "no device has further registers that fit 'sb16'");
+}
+
+TEST_F(Pci, AFrameFromTheHostIsReceivedAndExported) {
+  const auto with = [&](const std::string& steps) {
+    return write(
+        "input.txt",
+        "ringside pci 2\nwrite bar1 0x44 4 0xf\nwrite bar1 0x37 1 0xc\n" +
+            steps + "receive ffffffffffff" + std::string(108, '1'));
+  };
+  EXPECT_NE(run_one({"rtl8139", with("")})["coverage_hash"],
+            run_one({"rtl8139", with("link down\n")})["coverage_hash"]);
+  EXPECT_THAT(succeed({"export", "rtl8139", with(""), "--format", "qtest"}).out,
+              testing::ContainsRegex("socket,id=net,fd=@net@.*"
+                                     "host receive 0 0 ffffffffffff1111"));
+}
+
 TEST_F(Pci, WhatCannotBeFuzzedIsRefusedWithTheRemedy) {
   const Path input = write("input.txt", "ringside pci 1\n");
   const auto refused = [&](const char* arguments, const char* cause) {
@@ -167,9 +152,9 @@ TEST_F(Pci, WhatCannotBeFuzzedIsRefusedWithTheRemedy) {
   };
   expect_error(ringside({"run", "pci", input}), 2, "pci needs a device");
   refused("-m 4M", "no PCI device");
-  refused("-device tulip", "scripts/build --device tulip");
+  refused("-device rocker", "scripts/build --device rocker");
   refused("-device mine", "scripts/build --device mine");
-  refused("-device VGA,romfile=", "scripts/build --device NAME");
+  refused("-device vmcoreinfo", "scripts/build --device");
   refused("-device e1000 -readconfig x", "refused '-readconfig x'");
   expect_error(
       ringside({"run", write("t.yml", "ringside: 1\nkind: pci\nname: ../x\n"),

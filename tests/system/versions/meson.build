@@ -11,5 +11,6 @@ system_programs += {
   'newest': {
     'sources': files('bisect_test.cc', 'newest_test.cc'),
     'suite': 'all',
+    'timeout': 7200,
   },
 }

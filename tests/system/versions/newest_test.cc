@@ -1,10 +1,13 @@
-#include "tests/system/ringside.h"
+#include "tests/system/pci/built_in_test.h"
 
 namespace ringside::system_test {
 namespace {
 
-Words devices() {
-  Words names;
+using testing::HasSubstr;
+
+Words every_device() {
+  Words names = {"virtio-blk,machine=virt",
+                 "virtio-net,machine=virt,transport=mmio"};
   for (const Path& folder :
        {kSource / "proxy/devices", kSource / "harness/kinds/pci/devices"}) {
     for (const Path& file : support::files_in(folder)) {
@@ -16,33 +19,38 @@ Words devices() {
   return names;
 }
 
-class OnTheNewestQemu : public SystemTest,
-                        public testing::WithParamInterface<std::string> {};
+using EveryDevice = BuiltInDevice;
 
-TEST_P(OnTheNewestQemu, ADeviceIsStableAndAgreesWithFreshProcesses) {
-  const Words target = {GetParam(), "--qemu", "newest"};
-  const Result tested = ringside(Words{"self-test"} + target);
-  EXPECT_EQ(tested.code, 0) << tested.err;
+TEST_P(EveryDevice, AgreesWithFreshProcesses) { expect_exact_snapshots(); }
 
-  const Json summary =
-      fuzz(target + Words{"--no-sanitizer-pass"}, path("out"), 20'000);
-  EXPECT_GE(summary.at("stability"), 99);
-  const std::vector<Path> corpus = support::files_in(path("out/corpus"));
-  const std::vector<Json> in_one = succeed(Words{"run", "--json", path("out")} +
-                                           Words(corpus.begin(), corpus.end()))
-                                       .json_lines();
-  ASSERT_GT(in_one.size(), 10);
-  for (std::size_t i = 0; i < in_one.size(); i += in_one.size() / 10) {
-    EXPECT_EQ(run_one({path("out"), in_one[i].at("input")}), in_one[i]);
-  }
+TEST_P(EveryDevice, DoesSoOnTheNewestQemu) {
+  expect_exact_snapshots({"--qemu", "newest"});
 }
 
-INSTANTIATE_TEST_SUITE_P(, OnTheNewestQemu, testing::ValuesIn(devices()),
-                         [](const auto& test) {
-                           std::string name = test.param;
-                           std::ranges::replace(name, '-', '_');
-                           return name;
-                         });
+INSTANTIATE_TEST_SUITE_P(, EveryDevice, testing::ValuesIn(every_device()),
+                         BuiltInDevice::test_name);
+
+using Arm = SystemTest;
+
+TEST_F(Arm, AReportRunsOnItsBoardAndIsExportedForIt) {
+  const Path report =
+      write("report.txt",
+            "cat << EOF | qemu-system-arm -M versatilepb -qtest "
+            "stdio\nwritel 0x10004000 0x1\nEOF\n");
+  EXPECT_EQ(run_one({report})["outcome"], "ok");
+  EXPECT_THAT(succeed({"export", report, "--format", "qtest"}).out,
+              HasSubstr("| qemu-system-aarch64 "));
+}
+
+TEST_F(Arm, AVirtioRequestCompletesOnVirt) {
+  for (const std::string transport : {"pci", "mmio"}) {
+    EXPECT_THAT(
+        succeed({"run", "virtio-blk,machine=virt,transport=" + transport,
+                 kSource / "corpus/virtio-blk/read.txt"})
+            .out,
+        HasSubstr("status OK"));
+  }
+}
 
 }  // namespace
 }  // namespace ringside::system_test

@@ -89,5 +89,20 @@ TEST_F(PlainExport, ThereIsNoReportOfWhatDoesNotFail) {
                2, "nothing to report");
 }
 
+using VsockExport = SystemTest;
+
+TEST_F(VsockExport, HoldsItsOwnBackend) {
+  succeed({"export", "virtio-vsock",
+           write("input.txt",
+                 "ringside virtio 1\nchain queue=1\nreadable length=44\n"),
+           "--format", "qtest", "-o", path("script")});
+  create_directory(path("bin"));
+  create_symlink(kBuild / "qemu/x86_64+stock", path("bin/qemu-system-x86_64"));
+  const Result result =
+      execute({"timeout", "60", "sh", path("script")},
+              {{"PATH", path("bin").string() + ":/usr/bin:/bin"}});
+  EXPECT_EQ(result.err, "QEMU survived\n");
+}
+
 }  // namespace
 }  // namespace ringside::system_test

@@ -24,12 +24,27 @@ Firmware read_bare_image(const support::Path& path,
   return firmware;
 }
 
+/// As a bug report is. YAML starts with a key, a comment or punctuation.
+bool is_prose(const target::TargetFile& file) {
+  const std::string_view text = proxy::trim(*file.text);
+  const std::string_view line = text.substr(0, text.find('\n'));
+  return file.path.extension() != ".yml" && file.path.extension() != ".yaml" &&
+         line.find(' ') < line.find(':') &&
+         std::isalpha(static_cast<unsigned char>(line[0])) != 0;
+}
+
 Firmware read_any(const target::TargetFile& file,
                   const std::optional<std::string>& board, std::size_t rank) {
   const support::Path& path = file.path;
   const proxy::Bytes contents = support::read_file(path, image::kMaxFileBytes);
   if (contents.empty() || image::recognise(contents)) {
     return read_bare_image(path, board, rank);
+  }
+  if (!file.document && file.text && is_prose(file)) {
+    throw proxy::UserError(
+        path, "",
+        "found no qtest commands, and this text is neither a "
+        "firmware image nor a target file");
   }
   if (!file.document) {
     // This names the place at which it is not YAML.

@@ -47,7 +47,7 @@ TEST(Domain, OneFromVirtInstallKeepsItsModelsAndQemusDefaults) {
             "pci -device qemu-xhci,id=main,p2=15,p3=15 -device usb-tablet");
   EXPECT_THAT(found["sata0"],
               AllOf(HasSubstr("ide-cd"), Not(HasSubstr("ide-hd"))));
-  EXPECT_EQ(found["serial0"], "no: it is neither virtio nor PCI");
+  EXPECT_EQ(found["serial0"], "serial ");
   EXPECT_EQ(found.count("vda-legacy"), 0U);
 }
 
@@ -63,6 +63,25 @@ TEST(Domain, OneFromOpenStackKeepsItsQueuesAndFeatures) {
   EXPECT_THAT(found["net1"], HasSubstr("-device e1000,"));
   EXPECT_THAT(found["usb0"], HasSubstr("piix3-usb-uhci"));
   EXPECT_EQ(found["hostdev0"], "no: it is the host's own hardware");
+}
+
+TEST(Domain, HasWhatLibvirtAddsOnThatArchitecture) {
+  auto found = stand_ins(
+      "<domain><devices><graphics/><hub type='usb'/>"
+      "<disk><target dev='hda' bus='ide'/></disk></devices></domain>");
+  EXPECT_THAT(found["video0"], HasSubstr("cirrus-vga"));
+  EXPECT_THAT(found["usb0"], HasSubstr("-device usb-hub"));
+  EXPECT_EQ(found["ide0"], "ide ");
+  const Domain s390 =
+      parse_domain("<domain><os><type arch='s390x'/></os></domain>");
+  ASSERT_EQ(s390.devices.size(), 1U);
+  EXPECT_THAT(s390.devices[0].note, HasSubstr("the transport differs"));
+}
+
+TEST(Domain, ADeviceBehindAnIommuIsModernOnly) {
+  EXPECT_THAT(
+      stand_ins(with("<rng model='virtio'><driver iommu='on'/></rng>"))["rng0"],
+      HasSubstr("disable-legacy=on"));
 }
 
 TEST(Domain, NamesAreUniqueAndStayInTheirFolder) {

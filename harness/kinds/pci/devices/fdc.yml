@@ -1,0 +1,13 @@
+ringside: 1
+kind: pci
+summary: QEMU's floppy controller, with two drives
+qemu: >-
+  -drive if=none,id=a,driver=null-co,read-zeroes=on,size=1440K
+  -drive if=none,id=b,driver=null-co,read-zeroes=on,size=720K
+  -device isa-fdc
+  -device floppy,unit=0,drive=a
+  -device floppy,unit=1,drive=b
+regions: [isa-fdc, i8257]
+coverage:
+  - hw/block/fdc.c
+  - hw/dma/i8257.c

@@ -1,0 +1,73 @@
+#include "harness/kinds/pci/stock_machine.h"
+
+#include <fmt/core.h>
+
+#include "proxy/qtest/properties.h"
+#include "proxy/text.h"
+
+namespace ringside::pci {
+namespace {
+
+using proxy::pci::FarEnd;
+using proxy::qtest::Properties;
+
+/// The index of the argument that makes the backend, or 0.
+std::size_t find_backend(const std::vector<std::string>& arguments,
+                         FarEnd end) {
+  const bool is_line = end == FarEnd::kLine;
+  const char* key = is_line ? "backend" : "type";
+  for (std::size_t i = 1; i < arguments.size(); ++i) {
+    if (proxy::qtest::listed(arguments[i - 1],
+                             is_line ? "-chardev" : "-netdev -nic")) {
+      const Properties backend(arguments[i], key);
+      if (backend.get("id") == (is_line ? "line" : "net") &&
+          backend.get(key) == (is_line ? "null" : "hubport")) {
+        return i;
+      }
+    }
+  }
+  return 0;
+}
+
+qtest::HostSide host_side(std::vector<std::string> arguments, FarEnd end,
+                          const target::Input& input) {
+  std::string& argument = arguments[find_backend(arguments, end)];
+  const char* key = end == FarEnd::kLine ? "backend" : "type";
+  Properties backend(argument, key);
+  backend.set(key, "socket");
+  backend.erase("hubid");
+  backend.set("fd", end == FarEnd::kLine ? "@char@" : "@net@");
+  argument = backend.text();
+
+  qtest::HostSide side{std::move(arguments)};
+  for (const proxy::pci::Step& step : proxy::pci::decode(input.bytes)) {
+    if (step.action == proxy::pci::Action::kReceive) {
+      side.acts.push_back(
+          fmt::format("host receive 0 0 {}\n", proxy::to_hex(step.data)));
+    } else if (step.action == proxy::pci::Action::kLink) {
+      side.acts.push_back(end == FarEnd::kLine
+                              ? ""
+                              : fmt::format("host link 0 {}\n", step.value));
+    }
+  }
+  return side;
+}
+
+}  // namespace
+
+FarEnd far_end_in(const std::vector<std::string>& arguments) {
+  return find_backend(arguments, FarEnd::kNetwork) != 0 ? FarEnd::kNetwork
+         : find_backend(arguments, FarEnd::kLine) != 0  ? FarEnd::kLine
+                                                        : FarEnd::kNone;
+}
+
+qtest::StockMachine stock_machine(const proxy::Platform& platform,
+                                  const std::vector<std::string>& arguments) {
+  qtest::StockMachine machine{platform, arguments};
+  if (const FarEnd end = far_end_in(arguments); end != FarEnd::kNone) {
+    machine.host_side = std::bind_front(host_side, arguments, end);
+  }
+  return machine;
+}
+
+}  // namespace ringside::pci
