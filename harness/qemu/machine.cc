@@ -127,8 +127,16 @@ void Machine::begin_run(target::Patience patience) {
   begin_step();
 }
 
+void Machine::allow_for_memory(std::uint64_t bytes) {
+  // Cirrus's largest blit has 16 million pixels, and takes several edges each.
+  constexpr std::uint64_t kEdgesAByte = 8;
+  constexpr std::uint64_t kMostBytes = std::uint64_t{32} << 20;
+  work_on_memory_ = kEdgesAByte * std::min(bytes, kMostBytes);
+}
+
 std::int64_t Machine::step_limit() const {
-  return patience_ == target::Patience::kFull ? kEndlessWork : kHastyWork;
+  return patience_ == target::Patience::kFull ? kEndlessWork + work_on_memory_
+                                              : kHastyWork;
 }
 
 void Machine::begin_step() {
@@ -188,6 +196,10 @@ void Machine::stop(LibqemuStop why, const char* message) {
   guard_.leave();
 }
 
+std::int64_t Machine::virtual_clock() const {
+  return library_->device != nullptr ? library_->device->clock() : 0;
+}
+
 std::string Machine::sign_of_progress() const {
   if (meter_.completed != at_first_sample_.completed &&
       meter_.completed <= kLongestBacklog) {
@@ -204,6 +216,10 @@ std::string Machine::sign_of_progress() const {
     return fmt::format("walking oversized indirect tables, {}",
                        meter_.long_tables);
   }
+  if (const std::int64_t passed = virtual_clock() - clock_at_first_sample_;
+      passed != 0) {
+    return fmt::format("serving its timers through a long wait, {} ns", passed);
+  }
   return "";
 }
 
@@ -212,6 +228,7 @@ void Machine::budget_spent() {
     guard_.record({Fault::Kind::kAbandoned});
   } else if (samples_.empty()) {
     at_first_sample_ = meter_;
+    clock_at_first_sample_ = virtual_clock();
   } else if (std::ssize(samples_) == kLoopSamples &&
              !sign_of_progress().empty()) {
     guard_.record({Fault::Kind::kAbandoned,

@@ -30,6 +30,9 @@ class Machine {
 
   void set_map(std::span<std::uint8_t> map) { meter_.map = map.data(); }
 
+  /// A device may go over all memory of its own in one step, and then end.
+  void allow_for_memory(std::uint64_t bytes);
+
   /// Forgets the last run's fault and output.
   void begin_run(target::Patience patience);
   /// Unless patience is brief, each step has the whole limit to itself.
@@ -59,6 +62,7 @@ class Machine {
   [[noreturn]] void stop(LibqemuStop why, const char* message);
   void budget_spent();
   [[nodiscard]] std::int64_t step_limit() const;
+  [[nodiscard]] std::int64_t virtual_clock() const;
   /// What shows that a step at its limit would still end. Empty if nothing
   /// does.
   [[nodiscard]] std::string sign_of_progress() const;
@@ -71,7 +75,9 @@ class Machine {
   Guard guard_{meter_.budget};
   target::Patience patience_ = target::Patience::kFull;
   std::int64_t granted_ = 0;  ///< To this step so far.
+  std::int64_t work_on_memory_ = 0;
   LibqemuMeter at_first_sample_{};
+  std::int64_t clock_at_first_sample_ = 0;
   std::vector<Stack> samples_;
   std::string output_;
   /// QEMU keeps pointers into these.

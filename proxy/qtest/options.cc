@@ -70,7 +70,7 @@ constexpr Rule kRules[] = {
      "there is no monitor or debugger", "none"},
     {"-bios= -pflash= -kernel= -shim= -initrd= -append= -dtb= -option-rom= "
      "-boot= -smbios= -acpitable= -fw_cfg=",
-     drop, "it may name a host file, and firmware never runs"},
+     drop, "it may name a host file, and firmware never runs", "/dev/null"},
     {"-d= -D= -dfilter= -trace= -msg= -pidfile= -dump-vmstate= -perfmap "
      "-jitdump -enable-sync-profile -plugin=",
      drop, "logs, traces and plugins use host files"},
@@ -212,6 +212,10 @@ class Builder {
     }
     if (facts_.needs_default_audio && !facts_.has_default_audio) {
       add({{"-audio", "none"}}, "the default audio backend is the host's");
+    }
+    // These insist on a boot ROM.
+    if (listed(facts_.machine, "npcm* quanta-*")) {
+      append({{"-bios", "/dev/null"}});
     }
     return result_;
   }

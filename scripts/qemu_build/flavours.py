@@ -130,6 +130,7 @@ def parse(name: str) -> Flavour:
     wide = PATCHES / "devices" / f"{plain}-wide.txt"
     if "wide" in traits and not wide.exists():
         raise BuildError(f"unknown flavour '{name}': {plain} has no wider form")
+    added = _rows(wide) if "wide" in traits else []
 
     return Flavour(
         name=name,
@@ -138,7 +139,7 @@ def parse(name: str) -> Flavour:
         stock="stock" in traits,
         sanitized="sanitized" in traits,
         profiled="profiled" in traits,
-        configs=tuple(row[0] for row in _rows(wide)) if "wide" in traits else (),
+        configs=tuple(row[0] for row in added),
         hooks=ours("hooks"),
         bugs=patches_in(*(PATCH_FOLDERS[t] for t in traits
                           if t in PATCH_FOLDERS)),

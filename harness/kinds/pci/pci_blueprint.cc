@@ -56,6 +56,10 @@ Words with_defaults(const proxy::Platform& platform, const Words& given) {
   if (proxy::qtest::values_after(given, "-m").empty() && platform.has_pci()) {
     words.insert(words.end(), {"-m", kRam});
   }
+  if (!platform.is_pc() &&
+      proxy::qtest::values_after(given, "-audio").empty()) {
+    words.insert(words.end(), {"-audio", "none"});
+  }
   // So that a plain QEMU draws the same numbers, such as an SD card's address.
   if (proxy::qtest::values_after(given, "-seed").empty()) {
     words.insert(words.end(), {"-seed", "1"});

@@ -78,6 +78,13 @@ void PciTarget::find_registers(const std::vector<std::string>& selectors) {
     }
   });
   add_regions(layout_, regions, selectors);
+  std::uint64_t largest = 0;
+  for (const proxy::pci::Function& function : layout_.functions) {
+    largest = std::max(
+        largest,
+        std::ranges::max(function.bars, {}, &proxy::pci::Bar::size).size);
+  }
+  machine_.allow_for_memory(largest);
   if (layout_.count == 0) {
     throw proxy::UserError(
         "the machine has no PCI device, and no other was chosen; add one with "
@@ -170,6 +177,8 @@ void PciTarget::carry_out(const Step& step, proxy::Bus& bus, Reads* reads) {
     for (unsigned left = step.times; left > 1 && !machine_.fault(); --left) {
       proxy::pci::apply(step, layout_, bus);
       bus.settle();
+      // Each access has the whole limit on work to itself.
+      machine_.begin_step();
     }
     proxy::pci::apply(step, layout_, bus);
   }

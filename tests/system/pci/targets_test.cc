@@ -144,6 +144,14 @@ TEST_F(Pci, AFrameFromTheHostIsReceivedAndExported) {
                                      "host receive 0 0 ffffffffffff1111"));
 }
 
+TEST_F(Pci, ATimerThatFiresThroughALongWaitIsNoHang) {
+  const Path input = write(
+      "input.txt", "ringside pci 2\nwrite bar4 0x0 2 1\nwait 1000000000000\n");
+  const Json execution = run_one({"uhci", input});
+  EXPECT_NE(execution["outcome"], "hang");
+  EXPECT_THAT(execution["details"].dump(), HasSubstr("slow work"));
+}
+
 TEST_F(Pci, WhatCannotBeFuzzedIsRefusedWithTheRemedy) {
   const Path input = write("input.txt", "ringside pci 1\n");
   const auto refused = [&](const char* arguments, const char* cause) {
