@@ -70,7 +70,9 @@ Lines check_addresses() {
   if (!sandbox::can_fix_addresses()) {
     throw proxy::HarnessError(
         std::string("programs cannot be fuzzed, though all else can: ") +
-        sandbox::kHowToFixAddresses);
+        sandbox::kHowToFixAddresses +
+        ". Until then, a backend with the AddressSanitizer of LLVM 17 or older "
+        "needs 'sysctl vm.mmap_rnd_bits=28' to start every time");
   }
   return {"programs run without address randomisation"};
 }

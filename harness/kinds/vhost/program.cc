@@ -66,9 +66,9 @@ void place_fds(std::map<int, int> fds) {
   // Waking it then does not preempt us, so it takes messages in batches.
   const sched_param priority{};
   sched_setscheduler(0, SCHED_BATCH, &priority);
-  if (launch.hosted) {
-    sandbox::fix_addresses();
-  }
+  // A snapshot needs it, and so does an older AddressSanitizer where
+  // vm.mmap_rnd_bits is 32.
+  sandbox::fix_addresses();
   int errors = fds.at(STDERR_FILENO);
   try {
     if (launch.view != nullptr) {
