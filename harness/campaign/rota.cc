@@ -73,8 +73,18 @@ Rota Rota::establish(const support::Path& path) {
   return open(path);
 }
 
+support::Path Rota::file_of(const std::string& name) const {
+  return path_ / kStandings / (name + ".json");
+}
+
+void Rota::enrol(const std::string& name) const {
+  if (!exists(file_of(name))) {
+    save({name});
+  }
+}
+
 Standing Rota::standing_of(const std::string& name) const {
-  const support::Path file = path_ / kStandings / (name + ".json");
+  const support::Path file = file_of(name);
   const auto read = [&](const nlohmann::json& record) {
     Standing standing{
         name, record.at("edges"),
@@ -111,8 +121,7 @@ void Rota::save(const Standing& standing) const {
   if (standing.branches) {
     record["branches"] = {standing.branches->hit, standing.branches->total};
   }
-  support::write_file(path_ / kStandings / (standing.name + ".json"),
-                      support::json_text(record));
+  support::write_file(file_of(standing.name), support::json_text(record));
 }
 
 }  // namespace ringside::campaign

@@ -50,14 +50,18 @@ class Rota {
   }
   [[nodiscard]] support::Path page() const { return path_ / "report.html"; }
 
+  /// So that it counts as one of them before its first turn.
+  void enrol(const std::string& name) const;
   /// A new one, for a target that has had no turn.
   [[nodiscard]] Standing standing_of(const std::string& name) const;
-  /// By name, of all that have had a turn.
+  /// By name, of all that are enrolled.
   [[nodiscard]] std::vector<Standing> standings() const;
   void save(const Standing& standing) const;
 
  private:
   explicit Rota(support::Path path) : path_(std::move(path)) {}
+
+  [[nodiscard]] support::Path file_of(const std::string& name) const;
 
   support::Path path_;
 };

@@ -104,7 +104,7 @@ AllDevices::AllDevices(const Arguments& arguments)
                               : choose_folder(arguments, "all", new_folder_));
   for (const std::string& name : names_) {
     build_flavours_for(arguments_for(name));
-    rota_->save(rota_->standing_of(name));
+    rota_->enrol(name);
   }
 }
 

@@ -68,6 +68,7 @@ std::unique_ptr<Blueprint> open_document(const Options& options,
   // A campaign's folder has its own arguments, with these in them.
   if (file.path != options.target) {
     flags.set(kQemu, std::nullopt);
+    flags.set(kRegions, std::nullopt);
   }
   const Values values(kKind, kSettings, flags, &file);
   // It becomes the name of a folder.

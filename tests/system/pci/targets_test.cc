@@ -130,6 +130,17 @@ TEST_F(Pci, AnIsaDeviceIsReachedByItsOwnPorts) {
                "no device has further registers that fit 'sb16'");
 }
 
+TEST_F(Pci, ACampaignKeepsTheRegionsThatWereChosen) {
+  const Words target = {
+      "pci",  "--qemu-args", "-device sb16", "--region",
+      "sb16", "--region",    "i8257",        "--no-sanitizer-pass"};
+  const Json status = fuzz(target, path("out"), 1'000);
+  EXPECT_GE(
+      fuzz({path("out"), "--no-sanitizer-pass"}, path("out"), 200)["corpus"],
+      status["corpus"]);
+  EXPECT_THAT(read(path("out/target.yml")), HasSubstr("i8257"));
+}
+
 TEST_F(Pci, AFrameFromTheHostIsReceivedAndExported) {
   const auto with = [&](const std::string& steps) {
     return write(
