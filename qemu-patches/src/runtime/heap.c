@@ -39,6 +39,7 @@ static struct {
   RsSpan area;
   size_t top;
   size_t sealed_top;
+  size_t growth; /* In small blocks, since it was sealed. */
   bool use_libc;
   uint32_t free_lists[CLASS_COUNT];
 } heap;
@@ -90,6 +91,19 @@ static void record_callers(uintptr_t callers[LIBQEMU_BLOCK_FRAMES]) {
 #define RECORD_CALLERS(header, field) ((void)0)
 #endif
 
+/*
+ * Fresh pages cost a fault and a restore, and no edge tells of them: QEMU's
+ * core keeps each old memory map until the step ends. Large blocks are left
+ * out, since most are never touched.
+ */
+static void charge_for_growth(size_t size) {
+  enum { USUAL_GROWTH = 2 * MiB, LARGE_BLOCK = 1 * MiB, BYTES_AN_EDGE = 32 };
+  if (!RS_SANITIZED && libqemu.device && heap.sealed_top &&
+      size < LARGE_BLOCK && (heap.growth += size) > USUAL_GROWTH) {
+    rs_charge((int64_t)(size / BYTES_AN_EDGE));
+  }
+}
+
 static Header* take_chunk(unsigned size_class, bool* fresh) {
   bool quarantined = RS_SANITIZED && heap.sealed_top &&
                      heap.top - heap.sealed_top < QUARANTINE;
@@ -107,6 +121,7 @@ static Header* take_chunk(unsigned size_class, bool* fresh) {
   if (size + sizeof(Header) > heap.area.size - heap.top) {
     return NULL;
   }
+  charge_for_growth(size);
   heap.top += size;
   return header_at(heap.top - size);
 }
