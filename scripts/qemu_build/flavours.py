@@ -41,6 +41,8 @@ SANITIZE = (
     "-fsanitize-address-use-after-return=never",
     # Host pointers into guest RAM are as aligned as the guest makes them.
     "-fno-sanitize=alignment",
+    # QEMU calls through pointers of other types, and turns this off itself.
+    "-fno-sanitize=function",
     "-fno-omit-frame-pointer",
     "-O1",
 )
