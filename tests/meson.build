@@ -7,11 +7,17 @@ test_paths = [
   '-DRINGSIDE_BUILD_DIR="@0@"'.format(meson.project_build_root()),
 ]
 
-# What the tests trust stays out of the user's own records.
+# What the tests trust stays out of the user's own records. Meson 1.3 and later
+# fill in sanitizers' options that are empty.
 add_test_setup(
   'default',
   is_default: true,
-  env: {'XDG_DATA_HOME': meson.project_build_root() / 'test-data'},
+  env: {
+    'XDG_DATA_HOME': meson.project_build_root() / 'test-data',
+    'ASAN_OPTIONS': 'verbosity=0',
+    'MSAN_OPTIONS': 'verbosity=0',
+    'UBSAN_OPTIONS': 'verbosity=0',
+  },
 )
 
 subdir('parsers')

@@ -148,6 +148,11 @@ int main(int argc, char** argv, const std::vector<target::Kind>& own_kinds) {
     support::host_targets_in_this_program();
   }
   support::raise_file_limit();
+  // The shell's would stop afl-fuzz, and change what a sanitized worker finds.
+  for (const char* name : {"ASAN_OPTIONS", "LSAN_OPTIONS", "MSAN_OPTIONS",
+                           "QASAN_OPTIONS", "UBSAN_OPTIONS"}) {
+    unsetenv(name);
+  }
   try {
     CommandLine line;
     add_commands(line);

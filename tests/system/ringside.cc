@@ -8,6 +8,13 @@
 
 namespace ringside::system_test {
 
+/// Meson sets these, and AFL++'s tools refuse any but their own.
+[[gnu::constructor]] static void drop_sanitizers_options() {
+  for (const char* name : {"ASAN_OPTIONS", "MSAN_OPTIONS", "UBSAN_OPTIONS"}) {
+    unsetenv(name);
+  }
+}
+
 Json Result::json() const { return Json::parse(out); }
 
 std::vector<Json> Result::json_lines() const {

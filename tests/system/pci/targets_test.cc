@@ -141,6 +141,13 @@ TEST_F(Pci, ACampaignKeepsTheRegionsThatWereChosen) {
   EXPECT_THAT(read(path("out/target.yml")), HasSubstr("i8257"));
 }
 
+TEST_F(Pci, TheShellsSanitizerOptionsStopNoCampaign) {
+  const Result result = ringside({"fuzz", "sdhci", "-o", path("out"),
+                                  "--executions", "200", "--no-sanitizer-pass"},
+                                 {{"ASAN_OPTIONS", "detect_leaks=1"}});
+  EXPECT_EQ(result.code, 0) << result.err;
+}
+
 TEST_F(Pci, AFrameFromTheHostIsReceivedAndExported) {
   const auto with = [&](const std::string& steps) {
     return write(
