@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "harness/campaign/ci_run.h"
 #include "harness/campaign/claim.h"
 #include "harness/cli/all_devices.h"

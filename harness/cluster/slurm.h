@@ -39,8 +39,8 @@ std::optional<std::string> last_job(const support::Path& folder);
 /// Of that job. Nothing if Slurm does not answer.
 std::optional<std::vector<QueuedTask>> queued_tasks(
     const support::Path& folder);
-/// Throws UserError if `path` is a campaign with tasks that may yet run.
-void refuse_if_queued(const support::Path& path);
+/// Throws UserError if `folder` is a campaign with tasks that may yet run.
+void refuse_if_queued(const support::Path& folder);
 
 /// The task that Slurm has started this process as.
 campaign::Task this_task();

@@ -25,8 +25,8 @@ std::string regions_chosen(const std::vector<std::string>& selectors) {
   Layout layout{{Function{.bars = {Bar{0xe000'0000, 0x1000}}}}, 1, 256};
   add_regions(layout, kRegions, selectors);
   std::string text;
-  for (std::uint8_t i = 1; i < layout.count; ++i) {
-    EXPECT_EQ(layout.size_of({i, kConfig}), 0U);
+  for (unsigned i = 1; i < layout.count; ++i) {
+    EXPECT_EQ(layout.size_of({static_cast<std::uint8_t>(i), kConfig}), 0U);
     for (const Bar& bar : layout.functions[i].bars) {
       text += bar.size == 0
                   ? ""

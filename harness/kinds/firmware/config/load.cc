@@ -5,6 +5,7 @@
 #include "harness/kinds/firmware/config/infer.h"
 #include "harness/kinds/firmware/config/readers.h"
 #include "proxy/error.h"
+#include "proxy/text.h"
 
 namespace ringside::firmware_config {
 namespace {
