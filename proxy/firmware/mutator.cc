@@ -60,7 +60,10 @@ Bytes Mutator::send(const Streams& input, Query query, Random& random) {
 
 Bytes Mutator::analyse(ByteView input, Random& random) {
   Streams& streams = analysing_.emplace(decode(input));
-  if (streams.plain && !random.one_in(8)) {
+  // An empty input runs as a plain empty one does, and afl-fuzz may keep only
+  // one of the two.
+  if (streams.plain ? !random.one_in(8)
+                    : streams.streams.empty() && random.one_in(2)) {
     streams.at(Stream::kSchedule);
   }
   streams.plain = false;

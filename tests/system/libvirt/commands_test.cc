@@ -36,8 +36,8 @@ TEST_F(Libvirt, EachDeviceOfAVirtInstallDomainStarts) {
       fuzzable(
           succeed({"targets", kSamples / "virt-install.xml", "--json"}).json()),
       UnorderedElementsAre("vda", "usb0", "sata0", "virtio-serial0", "net0",
-                           "sound0", "video0", "memballoon0", "rng0",
-                           "serial0"));
+                           "sound0", "video0", "memballoon0", "rng0", "serial0",
+                           "input0"));
 }
 
 TEST_F(Libvirt, WhatCannotBeFuzzedIsNamed) {

@@ -14,15 +14,15 @@ class AllDevices : public SystemTest {
                             "ringside virtio 1\nchain indirect=0 "
                             "table-length=0\nreadable\n");
     write("earlier/all.json", R"({"format": 1})");
-    for (const char* device : {"virtio-blk", "virtio-rng"}) {
+    for (const char* device : {"virtio-blk", "virtio-balloon"}) {
       fuzz({device, "--known-bugs", "--no-sanitizer-pass", "-i", seed},
            path("earlier") / device, 1);
     }
     return path("earlier");
   }
 
-  const Words two_ = {"--only",    "virtio-blk",   "--only",
-                      "virtio-r*", "--known-bugs", "--no-sanitizer-pass",
+  const Words two_ = {"--only",     "virtio-blk",   "--only",
+                      "virtio-ba*", "--known-bugs", "--no-sanitizer-pass",
                       "--json"};
 };
 
@@ -35,8 +35,8 @@ TEST_F(AllDevices, TakeTurnsResumeAndEndInOnePage) {
   EXPECT_THAT(read(first["page"].get<std::string>()),
               testing::ContainsRegex("<code>sdhci</code>.*<code>virtio-rng"));
 
-  const Json second = succeed({"fuzz", path("out"), "--time", "4s", "--json",
-                               "--no-sanitizer-pass"})
+  const Json second = succeed({"fuzz", path("out"), "--executions", "2000",
+                               "--json", "--no-sanitizer-pass"})
                           .json();
   ASSERT_EQ(second["devices"].size(), 2U);
   for (const char* device : {"sdhci", "virtio-rng"}) {
@@ -49,12 +49,12 @@ TEST_F(AllDevices, TakeTurnsResumeAndEndInOnePage) {
 TEST_F(AllDevices, ABugInSharedCodeIsOneFindingAndNewOnlyOnce) {
   const Path earlier = with_a_shared_bug();
   const Json summary =
-      fuzz(Words{"all", "--only", "virtio-blk", "--only", "virtio-r*",
+      fuzz(Words{"all", "--only", "virtio-blk", "--only", "virtio-ba*",
                  "--known-bugs", "--no-sanitizer-pass"},
            earlier, 2);
   ASSERT_EQ(summary["findings"].size(), 1U);
   EXPECT_THAT(summary["findings"][0]["devices"],
-              ElementsAre("virtio-blk", "virtio-rng"));
+              ElementsAre("virtio-balloon", "virtio-blk"));
 
   const auto check = [&](const char* folder, const Words& more) {
     return succeed(Words{"ci", "all", "--executions", "200", "--seed", "1",
@@ -67,7 +67,15 @@ TEST_F(AllDevices, ABugInSharedCodeIsOneFindingAndNewOnlyOnce) {
               testing::Not(testing::Contains(summary["findings"][0]["title"])));
   EXPECT_THAT(
       read(path("junit.xml")),
-      testing::ContainsRegex("ringside virtio-blk.*ringside virtio-rng"));
+      testing::ContainsRegex("ringside virtio-blk.*ringside virtio-balloon"));
+}
+
+TEST_F(AllDevices, ATimedRunCanStopAtItsFirstFinding) {
+  const Result result = ringside(
+      {"fuzz", "all", "--only", "virtio-blk", "--known-bugs", "--time", "10m",
+       "--until-finding", "--no-sanitizer-pass", "-o", path("out")});
+  EXPECT_EQ(result.code, 1) << result.err;
+  EXPECT_THAT(result.out, testing::HasSubstr("on virtio-blk"));
 }
 
 TEST_F(AllDevices, MistakesAreOneClearLine) {

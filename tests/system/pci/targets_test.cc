@@ -101,7 +101,7 @@ TEST_F(Pci, DmaCanBeAimedBackAtTheDevice) {
 TEST_F(Pci, ACampaignNeedsOnlyADeviceAndKeepsItsTarget) {
   const Json status =
       fuzz({"pci", "--qemu-args", "-device rtl8139", "--no-sanitizer-pass"},
-           path("out"), 5'000);
+           path("out"), 40'000);
   EXPECT_GT(status["edges"], 100);
   EXPECT_GT(status["working_share"], 0);
   EXPECT_GE(
@@ -180,7 +180,7 @@ TEST_F(Pci, WhatCannotBeFuzzedIsRefusedWithTheRemedy) {
   refused("-m 4M", "no PCI device");
   refused("-device rocker", "scripts/build --device rocker");
   refused("-device mine", "scripts/build --device mine");
-  refused("-device vmcoreinfo", "scripts/build --device");
+  refused("-machine pc", "scripts/build --device NAME");
   refused("-device e1000 -readconfig x", "refused '-readconfig x'");
   expect_error(
       ringside({"run", write("t.yml", "ringside: 1\nkind: pci\nname: ../x\n"),
