@@ -168,9 +168,11 @@ TEST_F(ProcessTest, MemoryFromBeforeTheSnapshotIsGoneOnceUnmapped) {
 }
 
 TEST_F(ProcessTest, MisbehaviourIsAFindingAndTheNextInputIsUnharmed) {
-  auto runs = run({"A", "R", "M", "F"}, {kUnruly, ""},
+  auto runs = run({"A", "R", "M"}, {kUnruly, ""},
                   {"--memory-limit", "64M", "--timeout", "20s"})
                   .json_lines();
+  // So many children may take more memory than that.
+  runs.push_back(run({"F"}, {kUnruly, ""}, {"--timeout", "20s"}).json());
   for (const Json& more :
        run({"L", "Z", "E"}, {kUnrulyAfl, ""}, {"--timeout", "500ms"})
            .json_lines()) {
