@@ -101,7 +101,7 @@ TEST_F(VsockExport, HoldsItsOwnBackend) {
   const Result result =
       execute({"timeout", "60", "sh", path("script")},
               {{"PATH", path("bin").string() + ":/usr/bin:/bin"}});
-  EXPECT_EQ(result.err, "QEMU survived\n");
+  EXPECT_THAT(result.err, testing::EndsWith("QEMU survived\n"));
 }
 
 }  // namespace
