@@ -62,6 +62,11 @@ std::string_view line_from(std::string_view text, std::size_t at) {
 
 std::string_view last_line(std::string_view output) {
   output = proxy::trim(output);
+  // A shell that started the program adds a line of its own.
+  for (const std::string_view notice :
+       {"\nAborted", "\nAborted (core dumped)"}) {
+    output.remove_suffix(output.ends_with(notice) ? notice.size() : 0);
+  }
   return output.substr(output.rfind('\n') + 1);
 }
 
