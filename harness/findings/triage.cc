@@ -14,11 +14,14 @@ namespace {
 /// Crashes need far less. `ringside minimize` can take a hang further.
 constexpr std::chrono::seconds kMinimizeLimit{15};
 
-/// Without offsets, which a rebuild changes.
+/// Without offsets, which a rebuild changes, and without a frame that glibc
+/// 2.41 no longer leaves.
 std::vector<std::string> functions_of(const target::Execution& execution) {
   std::vector<std::string> names;
   for (const target::Frame& frame : execution.backtrace) {
-    names.push_back(frame.function.substr(0, frame.function.find("+0x")));
+    if (frame.function != "__assert_fail") {
+      names.push_back(frame.function.substr(0, frame.function.find("+0x")));
+    }
   }
   return names;
 }
