@@ -40,11 +40,12 @@ std::chrono::seconds length_of_a_turn(std::optional<std::chrono::seconds> total,
                                       std::size_t count) {
   using namespace std::chrono_literals;
   // Taking a campaign up again costs a few seconds.
-  constexpr std::chrono::seconds kShortest = 20s;
+  constexpr std::chrono::seconds kWorthResuming = 20s;
   constexpr std::chrono::seconds kLongest = 5min;
   const std::chrono::seconds share =
       total ? *total / static_cast<std::int64_t>(count) : 3 * kLongest;
-  return std::clamp(share / 3, std::clamp(share, 1s, kShortest), kLongest);
+  return std::clamp(share / 3, std::clamp(share, kShortestTurn, kWorthResuming),
+                    kLongest);
 }
 
 bool Rota::is_at(const support::Path& path) {

@@ -33,6 +33,9 @@ struct Standing {
 /// Null if all have failed.
 Standing* next_in_turn(std::span<Standing> standings);
 
+/// A shorter one may be over before afl-fuzz has started.
+inline constexpr std::chrono::seconds kShortestTurn{5};
+
 /// So that `count` targets have about three turns each. `total` may be endless.
 std::chrono::seconds length_of_a_turn(std::optional<std::chrono::seconds> total,
                                       std::size_t count);

@@ -189,12 +189,12 @@ void AllDevices::fuzz() {
         return each.spent == 0 && each.error.empty();
       });
       const auto left = start + *total - Clock::now();
-      if (left < 2s && waiting == 0) {
+      if (left < campaign::kShortestTurn - 1s && turn != 0) {
         break;
       }
       length = std::clamp(std::chrono::round<std::chrono::seconds>(
                               left / std::max<std::int64_t>(waiting, 1)),
-                          1s, length);
+                          campaign::kShortestTurn, length);
     }
     if (total || !arguments_.executions) {
       one.time = std::to_string(length.count());

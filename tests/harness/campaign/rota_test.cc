@@ -28,11 +28,11 @@ TEST(Rota, GivesMostTurnsToWhatStillGainsAndStarvesNone) {
   EXPECT_EQ(next_in_turn(std::span(all).last(1)), nullptr);
 }
 
-TEST(Rota, LetsEveryTargetHaveATurnInAnyTime) {
+TEST(Rota, TurnsShrinkWithTheTime) {
   EXPECT_EQ(length_of_a_turn(8h, 80), 2min);
   EXPECT_EQ(length_of_a_turn(40min, 80), 20s);
   EXPECT_EQ(length_of_a_turn(400s, 80), 5s);
-  EXPECT_EQ(length_of_a_turn(10s, 80), 1s);
+  EXPECT_EQ(length_of_a_turn(10s, 80), 5s);
   EXPECT_EQ(length_of_a_turn(std::nullopt, 80), 5min);
 }
 
