@@ -172,7 +172,8 @@ void AllDevices::fuzz() {
                          : std::nullopt;
   const auto start = Clock::now();
   const auto findings_so_far = [&] { return review(*rota_).findings.size(); };
-  const std::size_t earlier_findings = findings_so_far();
+  const std::size_t earlier_findings =
+      arguments_.until_finding ? findings_so_far() : 0;
   for (std::size_t turn = 0; support::interrupting_signal() == 0; ++turn) {
     Standing* next = !arguments_.executions    ? next_in_turn(standings)
                      : turn < standings.size() ? &standings[turn]

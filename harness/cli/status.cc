@@ -67,7 +67,7 @@ Overview look_at(const Folder& folder) {
 
 /// Or until an interrupt. A cluster's controller should not be asked often.
 void poll_until(const std::function<bool()>& has_ended) {
-  for (auto pause = 500ms; !support::interrupted() && !has_ended();
+  for (auto pause = 500ms; !has_ended() && !support::interrupted();
        pause = std::min(pause * 5 / 4, 30'000ms)) {
     for (auto slept = 0ms; slept < pause && !support::interrupted();
          slept += 100ms) {
@@ -78,7 +78,7 @@ void poll_until(const std::function<bool()>& has_ended) {
 
 Overview await_end(const Folder& folder) {
   Progress progress(std::nullopt);
-  Overview all = look_at(folder);
+  Overview all;
   poll_until([&] {
     all = look_at(folder);
     const bool has_ended = all.queued && !all.is_active();

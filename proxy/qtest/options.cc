@@ -272,11 +272,8 @@ InertOptions make_inert(const std::vector<std::string>& arguments,
 std::uint64_t ram_size(const std::vector<std::string>& arguments) {
   constexpr std::uint64_t kMebibyte = 1U << 20;
   std::uint64_t size = 128 * kMebibyte;
-  for (std::size_t i = 1; i < arguments.size(); ++i) {
-    if (with_one_dash(arguments[i - 1]) == "-m") {
-      size = parse_size(Properties(arguments[i], "size").require("size"),
-                        kMebibyte);
-    }
+  for (const std::string& value : values_after(arguments, "-m")) {
+    size = parse_size(Properties(value, "size").require("size"), kMebibyte);
   }
   return size;
 }
