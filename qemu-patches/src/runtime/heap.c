@@ -98,8 +98,12 @@ static void record_callers(uintptr_t callers[LIBQEMU_BLOCK_FRAMES]) {
  */
 static void charge_for_growth(size_t size) {
   enum { USUAL_GROWTH = 2 * MiB, LARGE_BLOCK = 1 * MiB, BYTES_AN_EDGE = 32 };
-  if (!RS_SANITIZED && libqemu.device && heap.sealed_top &&
-      size < LARGE_BLOCK && (heap.growth += size) > USUAL_GROWTH) {
+  if (RS_SANITIZED || !libqemu.device || !heap.sealed_top ||
+      size >= LARGE_BLOCK) {
+    return;
+  }
+  heap.growth += size;
+  if (heap.growth > USUAL_GROWTH) {
     rs_charge((int64_t)(size / BYTES_AN_EDGE));
   }
 }
