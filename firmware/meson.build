@@ -43,6 +43,13 @@ foreach name : ['serial_parser', 'sensor_node', 'recorded_node']
   }
 endforeach
 
+# Even its shortest inputs run long enough to be worth a checkpoint.
+firmware_programs += {
+  'scheduler_slow': firmware_programs['scheduler'] + {
+    'flags': ['-DMORE_TURNS=1500'],
+  },
+}
+
 foreach name, flags : {
   'rebuilt': [],
   'rebuilt_fixed': ['-DFIXED'],

@@ -7,6 +7,9 @@
 
 // Spins, so that a tick can preempt the task, then yields. Uses r0 and r1.
 .macro let_others_run
+#ifdef MORE_TURNS
+  addw r1, r1, #MORE_TURNS
+#endif
 1:
   subs r1, #1
   bne 1b

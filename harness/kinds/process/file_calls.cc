@@ -39,11 +39,12 @@ Answer World::read(const Request& request, File& file) {
   }
   // The C library's own buffering asks again until it has enough. So giving it
   // a line at a time changes nothing, and makes each line a step.
-  const auto caller = request.task.read_value<Address>(request.stack);
+  const bool by_line = request.call.number == SYS_read &&
+                       stdio.buffer_at(request.task, request[1]);
   const Buffers buffers(request);
   const proxy::ByteView part =
       feed.take(state.position, positioned ? request[3] : file.offset,
-                buffers.size, caller >= libc.first && caller < libc.second);
+                buffers.size, by_line);
   if (!buffers.fill(request.task, part)) {
     return -EFAULT;
   }

@@ -19,6 +19,7 @@ hot_sources += files(
   'replica_calls.cc',
   'scratch.cc',
   'socket_calls.cc',
+  'stdio_streams.cc',
   'supervisor.cc',
   'tracee.cc',
   'verdicts.cc',

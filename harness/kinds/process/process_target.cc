@@ -225,7 +225,7 @@ Ending ProcessTarget::start() {
     return ending;
   }
   regions_ = regions_of(ending.task);
-  world_.libc = libc_in(regions_);
+  world_.stdio.locate(regions_);
   world_.state.lasting = plain_memory_in(regions_);
   if (supervisor_.breakpoints != nullptr) {
     breakpoints_->install(Tracee(ending.task));
@@ -245,7 +245,7 @@ void ProcessTarget::consider_hosting(const Tracee& tracee) {
   const auto socket = world_.stream_socket();
   why_not_hosted_ = supervisor_.has_children() ? "it has child processes"
                     : !socket                  ? "its socket is not a stream"
-                    : world_.libc == Span()
+                    : !world_.stdio.located()
                         ? "it is linked statically, or not with glibc"
                     : world_.wrapper_wrote_files ? "its wrapper writes files"
                                                  : "";

@@ -79,16 +79,6 @@ bool Buffers::fill(const Tracee& task, proxy::ByteView bytes) const {
   return true;
 }
 
-Span libc_in(const std::vector<Region>& regions) {
-  for (const Region& region : regions) {
-    if ((region.protection & PROT_EXEC) != 0 &&
-        region.name.ends_with("/libc.so.6")) {
-      return {region.start, region.end};
-    }
-  }
-  return {};
-}
-
 std::vector<Span> plain_memory_in(const std::vector<Region>& regions) {
   std::vector<Span> spans;
   for (const Region& region : regions) {

@@ -9,6 +9,7 @@
 #include "harness/hosted/private_paths.h"
 #include "harness/kinds/process/input_cursor.h"
 #include "harness/kinds/process/launcher.h"
+#include "harness/kinds/process/stdio_streams.h"
 
 namespace ringside::process {
 
@@ -126,8 +127,7 @@ class World {
   bool listening = true;
   /// With other tasks about, the kernel times waits, so time has to be real.
   bool alone = true;
-  /// Where the C library's code is.
-  Span libc;
+  StdioStreams stdio;
 
  private:
   using Kind = File::Kind;
@@ -179,8 +179,6 @@ class World {
 std::optional<Answer> answer_for_pid(const Request& request, pid_t first,
                                      const std::function<bool(pid_t)>& is_ours);
 
-/// For World::libc.
-Span libc_in(const std::vector<Region>& regions);
 /// The regions that are anonymous, private, readable and writable.
 std::vector<Span> plain_memory_in(const std::vector<Region>& regions);
 /// Whether one of them holds all of the range.

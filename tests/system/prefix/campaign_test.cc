@@ -71,23 +71,25 @@ TEST_P(PrefixCacheTest, ChangesNoOutcomeAndNoCoverageOfACampaign) {
 
 INSTANTIATE_TEST_SUITE_P(
     Each, PrefixCacheTest,
-    testing::Values(
-        Subject{"Device", {"virtio-blk"}, {}, "128K"},
-        Subject{"Report",
-                {kSource / "tests/fixtures/qtest/report.txt"},
-                {},
-                "128K"},
-        Subject{"Firmware", {kBuild / "firmware/scheduler.elf"}, {}, "24K"},
-        Subject{"Instrumented",
-                {"process"},
-                {"--", kUnrulyAfl, "smb", "quiet"},
-                "2M",
-                "sm\nbo\nr\nik\nu\nBn\nc\nmd\n"},
-        Subject{"Socket",
-                {"process"},
-                {"--", kPlanted, "epoll"},
-                "2M",
-                "a--next--\nb--next--\nc--next--\nd"}),
+    testing::Values(Subject{"Device", {"virtio-blk"}, {}, "128K"},
+                    Subject{"Report",
+                            {kSource / "tests/fixtures/qtest/report.txt"},
+                            {},
+                            "128K"},
+                    Subject{"Firmware",
+                            {kBuild / "firmware/scheduler_slow.elf"},
+                            {},
+                            "24K"},
+                    Subject{"Instrumented",
+                            {"process"},
+                            {"--", kUnrulyAfl, "smb", "quiet"},
+                            "2M",
+                            "sm\nbo\nr\nik\nu\nBn\nc\nmd\n"},
+                    Subject{"Socket",
+                            {"process"},
+                            {"--", kPlanted, "epoll"},
+                            "2M",
+                            "a--next--\nb--next--\nc--next--\nd"}),
     [](const auto& row) { return row.param.name; });
 
 using PrefixCache = SystemTest;
@@ -99,7 +101,7 @@ TEST_F(PrefixCache, FollowsNoRunThatTheSearchStartsAgain) {
       write("target.yml",
             "ringside: 1\nkind: firmware\ninterrupts: {interval: 500}\n"
             "image: " +
-                (kBuild / "firmware/scheduler.elf").string());
+                (kBuild / "firmware/scheduler_slow.elf").string());
   const Json result = succeed({"fuzz", target, "-o", path("out"), "--seed", "1",
                                "--executions", "600", "--json"},
                               {{"RINGSIDE_EAGER_CHECKPOINTS", "1"}})

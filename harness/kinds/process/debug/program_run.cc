@@ -331,7 +331,7 @@ void ProgramDebuggee::Run::arrive() {
   }
   if (registers.rip == state_.entry) {
     state_.entry = 0;
-    world_.libc = process::libc_in(process::regions_of(task.id()));
+    world_.stdio.locate(process::regions_of(task.id()));
     notice("it now runs " + program_of(task.id()));
   } else if (is_at_call(task, registers.rip)) {
     registers.orig_rax = registers.rax;
