@@ -116,7 +116,7 @@ std::optional<std::string> LineEditor::read(std::string prompt) {
     std::fputc('\n', stderr);
     return ctrl_c_pressed() ? std::optional("") : std::nullopt;
   }
-  const std::string line(proxy::trim(typed));
+  std::string line(proxy::trim(typed));
   if (!line.empty()) {
     history(state_->lines.get(), &state_->event, H_ENTER, line.c_str());
   }

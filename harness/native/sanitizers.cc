@@ -104,6 +104,7 @@ bool restore_sanitizer_options(pid_t id) {
     return push(proxy::as_bytes({text.c_str(), text.size() + 1}));
   };
   std::vector<Address> pointers;
+  pointers.reserve(wanted.size());
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     pointers.push_back(i < given.size() && wanted[i] == given[i]
                            ? thread.word_at(settings + 8 * i)

@@ -51,7 +51,7 @@ void parse(ByteView file) {
 
 std::optional<Bytes> convert(ByteView file, Random& random) {
   const Codec& format = *formats()[random.below(formats().size())];
-  const Bytes input = format.read(file);
+  Bytes input = format.read(file);
   switch (random.below(4)) {
     case 0:
       return input;

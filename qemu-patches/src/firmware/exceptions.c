@@ -6,6 +6,7 @@
 #include "firmware/firmware.h"
 #include "hw/intc/armv7m_nvic.h"
 #include "internals.h"
+#include "qemu/cutils.h"
 #include "ringside/hooks.h"
 
 DECLARE_HOOK(arm_v7m_cpu_do_interrupt);
@@ -135,7 +136,7 @@ void WRAP(arm_v7m_cpu_do_interrupt)(CPUState* cpu) {
 
 /* How QEMU reports a lockup. */
 G_NORETURN void WRAP(cpu_abort)(CPUState* cpu, const char* format, ...) {
-  if (!g_str_has_prefix(format, "Lockup")) {
+  if (!strstart(format, "Lockup", NULL)) {
     rs_stop(LIBQEMU_STOP_ABORT, "%s", format);
   }
   faulted = true;

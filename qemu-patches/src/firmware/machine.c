@@ -11,6 +11,7 @@
 #include "hw/qdev-clock.h"
 #include "hw/qdev-properties.h"
 #include "qapi/error.h"
+#include "qemu/cutils.h"
 
 /*
  * SysTick counts this much a block. A 1 ms tick at 72 MHz then comes every
@@ -156,7 +157,7 @@ static Clock* make_clock(MachineState* machine, const char* name,
 static void init_machine(MachineState* machine) {
   rs_generic = true;
   const char* name = rs_setup->core;
-  bool baseline = g_str_has_prefix(name, "cortex-m0");
+  bool baseline = strstart(name, "cortex-m0", NULL);
   g_autofree char* cpu_type = g_strconcat(name, ARM_CPU_TYPE_SUFFIX, NULL);
   DeviceState* device = qdev_new(TYPE_ARMV7M);
   ARMv7MState* core = ARMV7M(device);

@@ -242,6 +242,7 @@ std::vector<Register> FirmwareDebuggee::registers() {
   std::vector<std::uint32_t> values(std::begin(core.r), std::end(core.r));
   values.insert(values.end(), {core.xpsr, core.main_sp, core.process_sp});
   std::vector<Register> found;
+  found.reserve(std::size(kRegisters));
   for (unsigned i = 0; i < std::size(kRegisters); ++i) {
     found.push_back(
         {std::string(kRegisters[i]),

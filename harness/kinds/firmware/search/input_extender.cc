@@ -142,15 +142,14 @@ Stream InputExtender::start_stream(const Feed::Want& want) {
   }
   // A port that echoes also goes its own way on the last byte that it sent.
   const bool is_message = access.reads_bytes();
-  if (access.reads_back && random_.one_in(8) == is_message) {
+  if ((access.reads_back && random_.one_in(8) == is_message) ||
+      (access.role == Role::kModified && !is_message && stream.width == 0)) {
     settle(Stream::Then::kWritten, 0);
   } else if (is_message) {
     // One message is often read in several places, and must stay in one piece.
     stream.site = Stream::kOthers;
   } else if (stream.width != 0) {
     return stream;
-  } else if (access.role == Role::kModified) {
-    settle(Stream::Then::kWritten, 0);
   } else if (access.role == Role::kIgnored) {
     settle(Stream::Then::kValue, 0);
   } else if (access.role == Role::kPolled) {
