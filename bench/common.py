@@ -112,6 +112,16 @@ def run_campaign(
     return result
 
 
+def replay(folder: Path, count: int, how: str, command: Words) -> float:
+    """Runs the log folder/inputs through a command. Gives inputs a second."""
+    (folder / "work").mkdir(exist_ok=True)
+    done = json.loads(output_of(
+        ["env", "-C", folder / "work", "RINGSIDE_FORMAT=any",
+         BUILD / "bench/process_tools/replay", folder / "inputs", str(count),
+         how, *command]))
+    return float(done["inputs"] / done["seconds"])
+
+
 def run_ceiling(folder: Path, seconds: int) -> Result:
     """afl-fuzz against a proxy that answers at once."""
     output_of(["ninja", "-C", BUILD, "bench/ceiling"])
