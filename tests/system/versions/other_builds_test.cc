@@ -88,6 +88,10 @@ TEST_F(OtherBuilds, DoctorListsThemAndAnUnknownOneIsRefused) {
 TEST_F(OtherBuilds, TheSelfTestNeedsCoverageToCompare) {
   EXPECT_EQ(own({"self-test", "virtio-rng", "--qemu", "old"}).code, 0);
   fs::remove(path("corpus"));
+  // With no start inputs, it makes some up.
+  EXPECT_EQ(own({"self-test", "virtio-rng"}).code, 0);
+  fs::create_directories(path("corpus/virtio-rng"));
+  write("corpus/virtio-rng/nothing.txt", "ringside virtio 2\n");
   expect_error(own({"self-test", "virtio-rng"}), 3, "no start input covers");
 }
 
