@@ -33,19 +33,44 @@ PUBLISHED = {
 
 @dataclass(frozen=True)
 class Bug:
-    device: str
+    """One that --known-bugs puts back."""
+
     title: str
     """A part of its finding's title."""
-    flags: tuple[str, ...] = ()
-    limit: int = 120
+    sanitize: bool = False
 
 
-BUGS = {
-    "crypto": Bug("virtio-crypto", "cryptodev_builtin_close_session"),
-    "iommu": Bug("virtio-iommu", "sz == output_size"),
-    "nvme": Bug("nvme", "nvme_directive_receive", limit=600),
-    "gpu": Bug("virtio-gpu", "heap-use-after-free", ("--sanitize",), 600),
-    "sound": Bug("virtio-sound", "heap-buffer-overflow", ("--sanitize",), 600),
+# By the device that is fuzzed for each. These may guide work on the search.
+TUNING_BUGS = {
+    "ati": Bug("ati_mm_"),
+    "e1000e": Bug("delayed_causes"),
+    "fdc": Bug("fdctrl_transfer_handler", sanitize=True),
+    "megasas": Bug("megasas_lookup_frame", sanitize=True),
+    "nvme": Bug("nvme_directive_receive"),
+    "pcnet": Bug("pcnet_rdra_addr"),
+    "sdhci": Bug("sdhci_"),
+    "virtio-blk": Bug("len > 0"),
+    "virtio-crypto": Bug("cryptodev_builtin_close_session"),
+    "virtio-gpu": Bug("heap-use-after-free", sanitize=True),
+    "virtio-iommu": Bug("sz == output_size"),
+    "virtio-scsi": Bug("scsi_disk_reset"),
+    "virtio-sound": Bug("heap-buffer-overflow", sanitize=True),
+}
+# These only measure it.
+HELD_OUT_BUGS = {
+    "cirrus": Bug("cirrus_do_copy"),
+    "e1000": Bug("start_xmit"),
+    "eepro100": Bug("action_command"),
+    "ehci": Bug("ehci_advance_state"),
+    "intel-hda": Bug("intel_hda_xfer"),
+    "lsi53c895a": Bug("lsi_do_dma"),
+    "ne2000": Bug("ne2000_receive"),
+    "ohci": Bug("usb_ep_get"),
+    "pvscsi": Bug("pvscsi_", sanitize=True),
+    "rtl8139": Bug("rtl8139_cplus_transmit_one"),
+    "tulip": Bug("tulip_", sanitize=True),
+    "uhci": Bug("usb_ep_get"),
+    "xhci": Bug("xhci_ring_fetch"),
 }
 
 
