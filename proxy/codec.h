@@ -40,6 +40,10 @@ class Mutator {
  public:
   virtual ~Mutator() = default;
   virtual Bytes mutate(const Mutation& mutation) = 0;
+  /// How many mutations the current input deserves, if it can tell.
+  [[nodiscard]] virtual std::optional<unsigned> worth() const {
+    return std::nullopt;
+  }
 };
 
 /// A Mutator whose state is what a lambda has captured.

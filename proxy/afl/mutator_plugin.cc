@@ -43,6 +43,16 @@ struct Plugin {
   afl::TurnClock clock;
   bool time_is_up = false;
 
+  bool turn_is_over() {
+    if (!time_is_up && mutations % kFewestMutations == 0 && mutations != 0) {
+      const auto worth = mutator->worth();
+      time_is_up =
+          clock.is_up(std::chrono::steady_clock::now(), worth.value_or(1)) ||
+          (worth && mutations >= *worth);
+    }
+    return time_is_up;
+  }
+
   /// Chooses where the next mutations leave off sharing a prefix. Mostly late,
   /// where one costs least: one cut in nine is in the first half.
   void cut() {
@@ -117,10 +127,7 @@ std::size_t afl_custom_fuzz(void* data, const std::uint8_t* input,
                             const std::uint8_t* other, std::size_t other_size,
                             std::size_t max_size) {
   auto& plugin = *static_cast<Plugin*>(data);
-  if (plugin.mutations % kFewestMutations == 0 && plugin.mutations != 0 &&
-      (plugin.time_is_up ||
-       plugin.clock.is_up(std::chrono::steady_clock::now()))) {
-    plugin.time_is_up = true;
+  if (plugin.turn_is_over()) {
     *output = const_cast<std::uint8_t*>(input);
     return 0;  // afl-fuzz runs nothing.
   }

@@ -15,7 +15,7 @@ class TurnClock {
 
   void begin(Time now) {
     if (last_ > began_) {
-      const double taken = std::log(Seconds(last_ - began_).count());
+      const double taken = std::log(Seconds(last_ - began_).count() / worth_);
       usual_ += (taken - usual_) / std::min(++turns_, kMemory);
     }
     began_ = last_ = now;
@@ -23,8 +23,13 @@ class TurnClock {
         Seconds(turns_ < kFewestTurns ? INFINITY : kSlack * std::exp(usual_));
   }
 
-  /// Call before each mutation, for as long as the answer is no.
-  bool is_up(Time now) { return (last_ = now) - began_ > limit_; }
+  /// Call before each mutation, for as long as the answer is no. `worth`
+  /// is how long this turn is meant to be, in any unit.
+  bool is_up(Time now, double worth = 1) {
+    last_ = now;
+    worth_ = worth;
+    return last_ - began_ > limit_ * worth;
+  }
 
  private:
   using Seconds = std::chrono::duration<double>;
@@ -36,6 +41,7 @@ class TurnClock {
   Time began_;
   Time last_;
   Seconds limit_{INFINITY};
+  double worth_ = 1;
   /// The mean of the turns' logarithms, which the slow ones hardly move.
   double usual_ = 0;
   unsigned turns_ = 0;

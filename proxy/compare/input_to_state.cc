@@ -17,6 +17,10 @@ constexpr std::uint32_t kHandicap = 256;
 constexpr std::size_t kMostSurePlaces = 2;
 constexpr std::size_t kMutantsASureLead = 2;
 constexpr std::size_t kMostOwed = 24;
+/// After these, Slopes comes back to a site only now and then.
+constexpr std::uint32_t kEagerRounds = 4;
+/// So many mutations halve what a site promises.
+constexpr double kPatience = 512;
 
 /// How an operand may stand in the input.
 struct Encoding {
@@ -99,14 +103,39 @@ bool replace_bits(Bytes& input, std::uint64_t seen, std::uint64_t wanted,
 
 }  // namespace
 
-void InputToState::read_log() {
+void InputToState::clear_log() {
+  for (Log::Site& site : log_->sites) {
+    if (site.key != 0) {
+      site = {};
+    }
+  }
+}
+
+void InputToState::read_log(Random& random) {
   candidates_.clear();
   constants_.clear();
-  for (Log::Site& site : log_->sites) {
+  for (History* history : std::exchange(reached_, {})) {
+    history->spent += calls_;
+  }
+  calls_ = 0;
+  promise_ = 0;
+  std::vector<Log::Site> unsolved;
+  bool is_due = random.one_in(8);
+  for (const Log::Site& site : log_->sites) {
     if (site.key == 0) {
       continue;
     }
-    history_[site.key].was_equal |= site.was_equal;
+    History& history = history_[site.key];
+    history.was_equal |= site.was_equal;
+    history.was_unequal |= site.count != 0;
+    reached_.push_back(&history);
+    if (!history.was_equal || !history.was_unequal) {
+      promise_ += kPatience / (kPatience + static_cast<double>(history.spent));
+    }
+    if (!history.was_equal) {
+      unsolved.push_back(site);
+      is_due |= history.rounds++ < kEagerRounds;
+    }
     const unsigned size = std::clamp<unsigned>(site.size, 1, 8);
     for (const auto& [left, right] : site.unequal) {
       if (left != right) {
@@ -119,8 +148,11 @@ void InputToState::read_log() {
     if (site.constant && site.count != 0) {
       constants_.push_back(site.unequal[0].right);
     }
-    site = {};
   }
+  slopes_.begin(input_,
+                is_due && find_extents_ != nullptr ? find_extents_(input_)
+                                                   : std::vector<Extent>(),
+                std::move(unsolved), random);
   std::sort(constants_.begin(), constants_.end());
   constants_.erase(std::unique(constants_.begin(), constants_.end()),
                    constants_.end());
@@ -171,8 +203,11 @@ std::optional<Bytes> InputToState::mutate(ByteView input, Random& random) {
   if (log_ == nullptr) {
     return std::nullopt;
   }
+  ++calls_;
   if (std::exchange(log_->wanted, 0) != 0) {
-    read_log();
+    std::exchange(probes_slope_, false) ? slopes_.learn(*log_)
+                                        : read_log(random);
+    clear_log();
   }
   if (!std::equal(input.begin(), input.end(), input_.begin(), input_.end())) {
     log_->wanted = 1;
@@ -181,6 +216,14 @@ std::optional<Bytes> InputToState::mutate(ByteView input, Random& random) {
   if (owed_ != 0) {
     --owed_;
     return follow_sure_lead(random);
+  }
+  if (auto solution = slopes_.take_solution()) {
+    return solution;
+  }
+  if (auto probe = slopes_.take_probe()) {
+    log_->wanted = 1;
+    probes_slope_ = true;
+    return probe;
   }
   return !candidates_.empty() && random.one_in(kOdds) ? follow_any_leads(random)
                                                       : std::nullopt;

@@ -6,6 +6,7 @@
 
 #include "proxy/bytes.h"
 #include "proxy/compare/log.h"
+#include "proxy/compare/slopes.h"
 #include "proxy/random.h"
 
 namespace ringside::proxy::compare {
@@ -14,20 +15,25 @@ namespace ringside::proxy::compare {
 /// in the input, it puts the other operand there.
 class InputToState {
  public:
-  /// With no log it does nothing.
-  explicit InputToState(Log* log) : log_(log) {}
+  using FindExtents = std::vector<Extent> (*)(ByteView input);
+
+  /// With no log it does nothing. With `find_extents` it also uses Slopes.
+  explicit InputToState(Log* log, FindExtents find_extents = nullptr)
+      : log_(log), find_extents_(find_extents) {}
 
   /// Comes first in each mutation. A new `input` comes back unchanged, for a
   /// logged execution. Later, some calls give a mutant, and the rest nothing.
   std::optional<Bytes> mutate(ByteView input, Random& random);
 
-  /// Whether `mutate` has just asked for a logged execution.
+  /// Whether `mutate` has just asked for a logged execution of its `input`.
   [[nodiscard]] bool is_probing() const {
-    return log_ != nullptr && log_->wanted != 0;
+    return log_ != nullptr && log_->wanted != 0 && !probes_slope_;
   }
 
-  /// Whether its next results will all be mutants of the same input.
-  [[nodiscard]] bool is_busy() const { return is_probing() || owed_ != 0; }
+  /// How much is left to try where the current input goes: a sum over the
+  /// comparisons that have only ever gone one way, each the less the more
+  /// mutations have been spent on inputs that reach it. A new one counts 1.
+  [[nodiscard]] double promise() const { return promise_; }
 
   /// A constant that the current input's execution compared with.
   std::optional<std::uint64_t> constant(Random& random) const;
@@ -43,10 +49,15 @@ class InputToState {
   /// What is known of a site over all inputs.
   struct History {
     std::uint32_t tries = 0;
+    /// How many inputs Slopes was to solve it in.
+    std::uint32_t rounds = 0;
+    std::uint64_t spent = 0;
     bool was_equal = false;
+    bool was_unequal = false;
   };
 
-  void read_log();
+  void read_log(Random& random);
+  void clear_log();
   void find_sure_leads();
   const Candidate& choose_lead(const std::vector<Candidate>& leads,
                                Random& random);
@@ -54,12 +65,19 @@ class InputToState {
   std::optional<Bytes> follow_any_leads(Random& random);
 
   Log* log_ = nullptr;
+  FindExtents find_extents_;
+  Slopes slopes_;
+  bool probes_slope_ = false;
   Bytes input_;
   std::vector<Candidate> candidates_;
   /// Those that were never equal, and whose operand stands out in the input.
   std::vector<Candidate> sure_leads_;
   std::size_t owed_ = 0;  ///< Mutants from those.
   std::vector<std::uint64_t> constants_;
+  double promise_ = 0;
+  /// The sites that the current input reaches, and the calls since its log.
+  std::vector<History*> reached_;
+  std::uint64_t calls_ = 0;
   std::unordered_map<std::uint32_t, History> history_;
 };
 

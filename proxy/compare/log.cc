@@ -35,6 +35,16 @@ void Log::add(std::uint32_t place, unsigned size, bool constant,
   }
 }
 
+const Log::Site* Log::find(std::uint32_t key) const {
+  for (std::size_t i = 0; i < kNeighbourhood; ++i) {
+    if (const Site& site = sites[(key / 2 + i) % sites.size()];
+        site.key == key) {
+      return &site;
+    }
+  }
+  return nullptr;
+}
+
 Log* Log::inherit() {
   static auto* const log = afl::inherit_shared<Log>();
   return log;

@@ -29,6 +29,8 @@ struct Log {
   std::array<Site, 4096> sites;
 
   void add(std::uint32_t place, unsigned size, bool constant, Operands pair);
+  /// Null if it was not reached.
+  [[nodiscard]] const Site* find(std::uint32_t key) const;
 
   static constexpr const char* kVariable = "RINGSIDE_COMPARES_FD";
   /// In the target. Null unless a mutator has made one.

@@ -1,1 +1,1 @@
-proxy_sources += files('input_to_state.cc', 'log.cc')
+proxy_sources += files('input_to_state.cc', 'log.cc', 'slopes.cc')

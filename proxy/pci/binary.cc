@@ -9,9 +9,13 @@ namespace {
 
 constexpr unsigned kWaitSize = 5;
 constexpr unsigned kAnyBit = 0x8000;
+constexpr unsigned kAroundBit = 0x4000;  ///< From version 2.
 /// In a step's first byte, from version 2. An access is then repeated, a wait
-/// becomes a change of the link, and memory becomes something received.
+/// becomes a change of the link or an event, and memory becomes something
+/// received.
 constexpr unsigned kOtherBit = 0x10;
+/// Below this are the states of the link.
+constexpr unsigned kFirstEvent = 2;
 
 void put(Bytes& out, std::uint64_t value, std::size_t size) {
   out.resize(out.size() + size);
@@ -23,10 +27,11 @@ void put_data(Bytes& out, const Bytes& data, unsigned flags = 0) {
   out.insert(out.end(), data.begin(), data.end());
 }
 
-Answer take_data(ByteReader& reader) {
+Answer take_data(ByteReader& reader, unsigned version = 1) {
   const std::uint64_t head = reader.integer(2);
   const std::size_t size = head % kMaxDataSize + 1;
-  Answer answer{(head & kAnyBit) != 0, to_bytes(reader.take(size))};
+  Answer answer{(head & kAnyBit) != 0, to_bytes(reader.take(size)),
+                version != 1 && (head & kAroundBit) != 0};
   answer.data.resize(size);
   return answer;
 }
@@ -44,8 +49,16 @@ Step take_step(ByteReader& reader, unsigned version) {
     step.value = reader.integer(step.action == Action::kWrite ? step.size : 0);
     step.times = is_other ? reader.integer(2) % kMaxTimes + 1 : 1;
   } else if (is_other && step.action == Action::kWait) {
-    step.action = Action::kLink;
-    step.value = reader.byte() % 2;
+    const unsigned what = reader.byte();
+    if (what < kFirstEvent) {
+      step.action = Action::kLink;
+      step.value = what;
+    } else {
+      step.action = Action::kEvent;
+      step.event = {static_cast<HostEvent::Kind>((what - kFirstEvent) %
+                                                 std::size(HostEvent::kNames)),
+                    reader.byte()};
+    }
   } else if (is_other) {
     step.action = Action::kReceive;
     step.data = take_data(reader).data;
@@ -56,7 +69,7 @@ Step take_step(ByteReader& reader, unsigned version) {
     step.data = take_data(reader).data;
   }
   for (unsigned count = reader.byte(); count > 0 && !reader.done(); --count) {
-    step.answers.push_back(take_data(reader));
+    step.answers.push_back(take_data(reader, version));
   }
   return step;
 }
@@ -74,25 +87,36 @@ Steps decode(ByteView input) {
   return steps;
 }
 
-Bytes encode(const Steps& steps, std::vector<std::size_t>* ends) {
+Bytes encode(const Steps& steps, std::vector<std::size_t>* ends,
+             std::vector<compare::Extent>* values) {
   Bytes out = to_bytes(as_bytes(kMagic));
   out.push_back(kVersion);
+  const auto mark_last = [&](std::size_t size) {
+    if (values != nullptr && size != 0) {
+      values->push_back({out.size() - size, size});
+    }
+  };
   for (const Step& step : steps) {
-    const Action stored = step.action == Action::kLink      ? Action::kWait
+    const Action stored = step.action >= Action::kLink      ? Action::kWait
                           : step.action == Action::kReceive ? Action::kMemory
                                                             : step.action;
     const bool is_other =
-        step.is_access() ? step.times != 1 : step.is_the_hosts();
+        step.is_access() ? step.times != 1 : step.action >= Action::kReceive;
     out.push_back(static_cast<unsigned>(stored) |
                   std::countr_zero(step.size) << 2 |
                   (is_other ? kOtherBit : 0));
     if (step.is_access()) {
       out.push_back(step.at.function * 8 + step.at.space);
       put(out, step.at.offset, 4);
-      put(out, step.value, step.action == Action::kWrite ? step.size : 0);
+      const unsigned size = step.action == Action::kWrite ? step.size : 0;
+      put(out, step.value, size);
+      mark_last(size);
       put(out, step.times - 1, is_other ? 2 : 0);
     } else if (step.action == Action::kLink) {
       put(out, step.value, 1);
+    } else if (step.action == Action::kEvent) {
+      put(out, kFirstEvent + static_cast<unsigned>(step.event.kind), 1);
+      put(out, step.event.number, 1);
     } else if (step.action == Action::kReceive) {
       put_data(out, step.data);
     } else if (step.action == Action::kWait) {
@@ -101,10 +125,13 @@ Bytes encode(const Steps& steps, std::vector<std::size_t>* ends) {
       put(out, step.value, 4);
       put_data(out, step.data);
     }
+    mark_last(step.data.size());
     const std::size_t count = std::min(step.answers.size(), kMaxAnswers);
     out.push_back(count);
     for (const Answer& answer : std::span(step.answers).first(count)) {
-      put_data(out, answer.data, answer.any ? kAnyBit : 0);
+      put_data(out, answer.data,
+               (answer.any ? kAnyBit : 0) | (answer.around ? kAroundBit : 0));
+      mark_last(answer.data.size());
     }
     if (ends != nullptr) {
       ends->push_back(out.size());

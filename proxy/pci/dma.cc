@@ -18,28 +18,32 @@ void Answerer::begin_step(std::span<const Answer> answers,
   touched_.clear();
 }
 
-std::uint64_t Answerer::touch(Range range) {
-  std::uint64_t fresh_end = range.end;
-  bool joined = false;
-  for (Range& old : touched_) {
-    if (old.end > range.start) {
-      fresh_end = std::min(fresh_end, std::max(old.start, range.start));
+void Answerer::touch(Range range) {
+  fresh_.clear();
+  const auto first =
+      std::ranges::lower_bound(touched_, range.start, {}, &Range::end);
+  auto last = first;
+  Range joined = range;
+  for (; last != touched_.end() && last->start <= range.end; ++last) {
+    if (range.start < last->start) {
+      fresh_.push_back({range.start, last->start});
     }
-    if (old.end >= range.start && old.start <= range.end) {
-      old = {std::min(old.start, range.start), std::max(old.end, range.end)};
-      joined = true;
-    }
+    range.start = last->end;
+    joined = {std::min(joined.start, last->start),
+              std::max(joined.end, last->end)};
   }
-  if (!joined) {
-    touched_.push_back(range);
+  if (range.start < range.end) {
+    fresh_.push_back(range);
   }
-  return fresh_end - range.start;
+  touched_.insert(touched_.erase(first, last), joined);
 }
 
-std::optional<std::size_t> Answerer::take_answer(std::size_t size) {
+std::optional<std::size_t> Answerer::take_answer(std::size_t size,
+                                                 bool starts_fresh) {
   for (const bool any : {false, true}) {
     for (std::size_t i = 0; i < answers_.size(); ++i) {
       if (!taken_[i] && answers_[i].any == any &&
+          (starts_fresh || answers_[i].around) &&
           (any || answers_[i].data.size() == size)) {
         taken_[i] = true;
         return i;
@@ -49,27 +53,41 @@ std::optional<std::size_t> Answerer::take_answer(std::size_t size) {
   return std::nullopt;
 }
 
-bool Answerer::on_dma(std::uint64_t address, std::span<std::uint8_t> ram,
-                      bool only_writes) {
+Answerer::Fresh Answerer::on_dma(std::uint64_t address,
+                                 std::span<std::uint8_t> ram,
+                                 bool only_writes) {
   if (touched_.size() > kMostRanges) {
-    return false;
+    return Fresh::kNothing;
   }
-  const std::uint64_t fresh = touch({address, address + ram.size()});
-  if (only_writes || fresh == 0) {
-    return false;
+  touch({address, address + ram.size()});
+  if (only_writes || fresh_.empty()) {
+    return Fresh::kNothing;
   }
-  const auto answer = take_answer(ram.size());
-  const auto filled = ram.first(answer ? std::min(fresh, kMaxDataSize) : 0);
-  for (std::size_t at = 0; answer && at < filled.size();) {
-    const Bytes& data = answers_[*answer].data;
-    const std::size_t size = std::min(data.size(), filled.size() - at);
-    std::copy_n(data.begin(), size, &filled[at]);
-    at += size;
+  Read read{ram.size(), take_answer(ram.size(), fresh_[0].start == address)};
+  for (const Range& range : fresh_) {
+    const std::size_t start = range.start - address;
+    const std::size_t end = std::min(range.end - address, kMaxDataSize);
+    if (!read.answer || start >= end ||
+        (start != 0 && !answers_[*read.answer].around)) {
+      break;
+    }
+    const Bytes& data = answers_[*read.answer].data;
+    for (std::size_t at = start; at < end;) {
+      const std::size_t from = at % data.size();
+      const std::size_t size = std::min(data.size() - from, end - at);
+      std::copy_n(&data[from], size, &ram[at]);
+      at += size;
+    }
+    if (reads_ != nullptr) {
+      read.written.push_back(
+          {range.start, to_bytes(ram.subspan(start, end - start))});
+    }
   }
-  if (reads_ != nullptr && (answer || reads_->size() < kMostRanges)) {
-    reads_->push_back({address, ram.size(), answer, to_bytes(filled)});
+  if (reads_ != nullptr && (read.answer || reads_->size() < kMostRanges)) {
+    reads_->push_back(std::move(read));
   }
-  return true;
+  return fresh_[0].end - fresh_[0].start == ram.size() ? Fresh::kAll
+                                                       : Fresh::kPart;
 }
 
 }  // namespace ringside::proxy::pci

@@ -12,22 +12,28 @@ namespace ringside::proxy::pci {
 /// before the step, as an export does, has the same effect.
 class Answerer {
  public:
+  struct Written {
+    std::uint64_t address;
+    Bytes bytes;
+  };
+
   /// A read that could be answered.
   struct Read {
-    std::uint64_t address;
     std::size_t size;
     /// Among the step's answers. Nothing if RAM was left as it was.
     std::optional<std::size_t> answer;
-    Bytes written;
+    std::vector<Written> written;
   };
+
+  /// How much of a read the input could answer.
+  enum class Fresh : std::uint8_t { kNothing, kPart, kAll };
 
   /// `answers` must outlive the step. Reads are kept if `reads` is not null.
   void begin_step(std::span<const Answer> answers, std::vector<Read>* reads);
 
-  /// The device is about to use `ram`, which lies at `address`. Returns whether
-  /// it is a read that the input could answer.
-  bool on_dma(std::uint64_t address, std::span<std::uint8_t> ram,
-              bool only_writes);
+  /// The device is about to use `ram`, which lies at `address`.
+  Fresh on_dma(std::uint64_t address, std::span<std::uint8_t> ram,
+               bool only_writes);
 
  private:
   struct Range {
@@ -35,13 +41,15 @@ class Answerer {
     std::uint64_t end;
   };
 
-  /// Returns how many bytes from the range's start had not been used before.
-  std::uint64_t touch(Range range);
-  std::optional<std::size_t> take_answer(std::size_t size);
+  /// Leaves the parts that had not been used before in `fresh_`, in order.
+  void touch(Range range);
+  std::optional<std::size_t> take_answer(std::size_t size, bool starts_fresh);
 
   std::span<const Answer> answers_;
   std::bitset<kMaxAnswers> taken_;
+  /// In order, and none meets another.
   std::vector<Range> touched_;
+  std::vector<Range> fresh_;
   std::vector<Read>* reads_ = nullptr;
 };
 

@@ -28,6 +28,9 @@ struct Feedback {
   Layout layout;
   std::uint32_t run_count;
   std::array<Run, 8192> runs;
+  /// Those that the device takes note of.
+  std::uint32_t event_count;
+  std::array<HostEvent, 32> events;
 
   /// The DMA reads of the last execution whose comparisons were logged.
   std::uint32_t read_count;

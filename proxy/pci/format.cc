@@ -45,6 +45,21 @@ bool repeat_less(Step& step, std::size_t& index) {
   return false;
 }
 
+/// Makes a step cheaper by far, or else counts that off. Its mutants, and those
+/// that borrow it, would each pay for it.
+bool hasten(Step& step, std::size_t& index) {
+  constexpr std::uint64_t kShortWait = 1'000'000;
+  if (step.times > 1 && index-- == 0) {
+    step.times = (step.times + 3) / 4;
+    return true;
+  }
+  if (step.action == Action::kWait && step.value > kShortWait && index-- == 0) {
+    step.value /= 8;
+    return true;
+  }
+  return false;
+}
+
 bool simplify_values(Step& step, std::size_t& index) {
   return repeat_less(step, index) || clear_bit(step, index) ||
          clear_word(step.data, index) ||
@@ -73,16 +88,6 @@ std::unique_ptr<proxy::Mutator> Format::mutator(afl::Link link) const {
   return std::make_unique<Mutator>(link);
 }
 
-std::size_t Format::cost(ByteView input) const {
-  // With no grammar the corpus grows fast, and so each entry's turn is short.
-  // One with DMA in it has far more to vary.
-  const Steps steps = decode(input);
-  return std::any_of(steps.begin(), steps.end(),
-                     [](const Step& step) { return !step.answers.empty(); })
-             ? 4
-             : 16;
-}
-
 std::optional<Bytes> Format::simpler(ByteView input, std::size_t index,
                                      Effort effort) const {
   Steps steps = decode(input);
@@ -94,6 +99,7 @@ std::optional<Bytes> Format::simpler(ByteView input, std::size_t index,
                      any_step([](Step& step, std::size_t& left) {
                        return erase_run(step.answers, left);
                      }) ||
+                     any_step(hasten) ||
                      (effort == Effort::kMinimize && any_step(simplify_values));
   return found ? std::optional(encode(steps)) : std::nullopt;
 }

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <unordered_set>
 
 #include "proxy/codec.h"
+#include "proxy/pci/pieces.h"
 #include "proxy/pci/values.h"
 
 namespace ringside::proxy::pci {
@@ -12,11 +14,10 @@ namespace ringside::proxy::pci {
 class Mutator final : public proxy::Mutator {
  public:
   /// Until the target has reported, it is taken for one function with one BAR.
-  explicit Mutator(afl::Link link)
-      : input_to_state_(afl::create_shared<compare::Log>(link)),
-        feedback_(afl::create_shared<Feedback>(link)) {}
+  explicit Mutator(afl::Link link);
 
   Bytes mutate(const Mutation& mutation) override;
+  [[nodiscard]] std::optional<unsigned> worth() const override;
 
  private:
   void take_feedback();
@@ -31,9 +32,12 @@ class Mutator final : public proxy::Mutator {
   /// What afl-fuzz asks for mutations of, and what stands in for it.
   Bytes given_;
   Bytes subject_;
-  /// While the guide works on it, a copy of the subject with other answers.
-  Bytes coloured_;
+  Pieces pieces_;
   unsigned mutations_ = 0;
+  unsigned worth_ = 0;
+  std::uint64_t all_mutations_ = 0;
+  /// Hashes of the inputs that have had a turn.
+  std::unordered_set<std::size_t> parents_;
 };
 
 }  // namespace ringside::proxy::pci

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -103,6 +103,19 @@ Step parse_access(Action action, Line& line) {
   return step;
 }
 
+HostEvent parse_event(Line& line) {
+  const auto& names = HostEvent::kNames;
+  const std::string_view name = line.word("the event");
+  const auto* found = std::ranges::find(names, name);
+  if (found == std::end(names)) {
+    throw UserError(fmt::format("expected one of {}, not {}",
+                                fmt::join(names, ", "), excerpt(name)));
+  }
+  return {static_cast<HostEvent::Kind>(found - names),
+          static_cast<std::uint8_t>(
+              line.done() ? 0 : line.number("the number", UINT8_MAX))};
+}
+
 Step parse_step(std::string_view name, Line& line) {
   if (name == "write" || name == "read") {
     return parse_access(name == "read" ? Action::kRead : Action::kWrite, line);
@@ -127,9 +140,12 @@ Step parse_step(std::string_view name, Line& line) {
     }
     return {.action = Action::kLink, .value = state == "up" ? 1U : 0U};
   }
+  if (name == "host") {
+    return {.action = Action::kEvent, .event = parse_event(line)};
+  }
   throw UserError(
-      fmt::format("expected write, read, wait, memory, receive, link, dma or "
-                  "dma-any, not {}",
+      fmt::format("expected write, read, wait, memory, receive, link, host, "
+                  "dma or dma-any, not {}",
                   excerpt(name)));
 }
 
@@ -145,7 +161,8 @@ void parse_line(Line& line, Steps& steps) {
   } else if (steps.back().answers.size() == kMaxAnswers) {
     throw UserError(fmt::format("the limit is {} answers a step", kMaxAnswers));
   } else {
-    steps.back().answers.push_back({name != "dma", line.data()});
+    const bool around = line.accept("around");
+    steps.back().answers.push_back({name != "dma", line.data(), around});
   }
 }
 
@@ -189,6 +206,12 @@ std::string format_step(const Step& step) {
   if (step.action == Action::kLink) {
     return step.value != 0 ? "link up" : "link down";
   }
+  if (step.action == Action::kEvent) {
+    const auto& [kind, number] = step.event;
+    return fmt::format("host {}{}",
+                       HostEvent::kNames[static_cast<std::size_t>(kind)],
+                       number == 0 ? "" : fmt::format(" {}", number));
+  }
   const std::string times =
       step.times == 1 ? "" : fmt::format(" times {}", step.times);
   const std::string place = fmt::format(
@@ -205,8 +228,9 @@ std::string format_script(const Steps& steps) {
   for (const Step& step : steps) {
     text += format_step(step) + '\n';
     for (const Answer& answer : step.answers) {
-      text += fmt::format("  {}{}\n", answer.any ? "dma-any" : "dma",
-                          format_data(answer.data));
+      text +=
+          fmt::format("  {}{}{}\n", answer.any ? "dma-any" : "dma",
+                      answer.around ? " around" : "", format_data(answer.data));
     }
   }
   return text;

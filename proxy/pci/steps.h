@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "proxy/bytes.h"
+#include "proxy/compare/extent.h"
 
 // An input for any device, by its registers. docs/devices/pci.md describes its
 // text.
@@ -29,6 +30,8 @@ struct Answer {
   /// read of its own length.
   bool any = false;
   Bytes data;  ///< Never empty.
+  /// It also fills what lies behind bytes that the device has used already.
+  bool around = false;
   bool operator==(const Answer&) const = default;
 };
 
@@ -40,6 +43,27 @@ enum class Action : std::uint8_t {
   // These two are the host's, at the far end of the device's network or line.
   kReceive,
   kLink,
+  kEvent,
+};
+
+/// What the host's user does to the machine.
+struct HostEvent {
+  enum class Kind : std::uint8_t {
+    kPause,
+    kEject,
+    kInsert,
+    kUnplug,
+    kKey,
+    kPointer,
+    kRefresh,
+  };
+  static constexpr std::string_view kNames[] = {
+      "pause", "eject", "insert", "unplug", "key", "pointer", "refresh"};
+
+  Kind kind = Kind::kPause;
+  /// Which drive, device or key, or how far.
+  std::uint8_t number = 0;
+  bool operator==(const HostEvent&) const = default;
 };
 
 /// A place in one function's BARs or configuration space.
@@ -65,6 +89,7 @@ struct Step {
   std::vector<Answer> answers;
   /// How often an access is made, as to a data port.
   std::uint16_t times = 1;
+  HostEvent event;
 
   [[nodiscard]] bool is_the_hosts() const {
     return action == Action::kReceive || action == Action::kLink;
@@ -86,8 +111,9 @@ inline constexpr std::size_t kHeaderSize = kMagic.size() + 1;
 /// at the end count as zero.
 Steps decode(ByteView input);
 /// decode(encode(steps)) == steps, within the limits above. `ends` gets the
-/// offset after each step.
-Bytes encode(const Steps& steps, std::vector<std::size_t>* ends = nullptr);
+/// offset after each step, and `values` where the device's data stands.
+Bytes encode(const Steps& steps, std::vector<std::size_t>* ends = nullptr,
+             std::vector<compare::Extent>* values = nullptr);
 
 /// Throws UserError with the line and the cause.
 Steps parse_script(std::string_view text);

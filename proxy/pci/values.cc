@@ -23,9 +23,12 @@ std::uint64_t cut(std::uint64_t value, unsigned size) {
 }  // namespace
 
 Values::Values(const Layout& layout, std::span<const Feedback::Run> runs,
+               std::span<const HostEvent> events,
                const compare::InputToState& guide)
-    : layout_(layout), input_to_state_(guide) {
-  for (std::uint8_t function = 0; function < layout.count; ++function) {
+    : layout_(layout),
+      events_(events.begin(), events.end()),
+      input_to_state_(guide) {
+  for (std::uint8_t function = 0; function != layout.count; ++function) {
     for (std::uint8_t space = 0; space < kBarCount; ++space) {
       if (layout.size_of({function, space}) != 0) {
         bars_.push_back({function, space});
@@ -110,7 +113,7 @@ std::uint64_t Values::number(unsigned size, Random& random) const {
 std::uint64_t Values::vary(std::uint64_t old, unsigned size,
                            Random& random) const {
   const unsigned bits = 8 * size;
-  switch (random.below(6)) {
+  switch (random.below(7)) {
     case 0:
       return old ^ std::uint64_t{1} << random.below(bits);
     case 1: {
@@ -120,6 +123,12 @@ std::uint64_t Values::vary(std::uint64_t old, unsigned size,
     }
     case 2:
       return random.vary(old, bits);
+    case 3: {
+      // An index that wraps where it is masked, or a length with its sign set.
+      const std::uint64_t aliases[] = {32, 64, 256,
+                                       std::uint64_t{1} << (bits - 1)};
+      return cut(old + random.pick(aliases), size);
+    }
     default:
       return number(size, random);
   }
@@ -149,13 +158,38 @@ Step Values::host_step(Random& random) const {
              : Step{.action = Action::kReceive, .data = random_frame(random)};
 }
 
+Step Values::plain_write(Random& random) const {
+  Feedback::Run run = choose_register(random);
+  if (!kinds_.empty()) {
+    run = random.pick(kinds_).front();
+    run.first.offset += run.size * (random.one_in(4) ? random.below(3) : 0);
+  }
+  return {.at = run.first,
+          .size = run.size,
+          .value = random.one_in(2) ? 1 : random.below(5)};
+}
+
+/// A long one runs a periodic timer hundreds of times.
+std::uint64_t Values::wait(Random& random) {
+  return random.one_in(2) ? 0
+                          : 1000U << random.below(random.one_in(4) ? 21 : 15);
+}
+
 Step Values::step(Random& random) const {
   if (random.one_in(12)) {
-    return {.action = Action::kWait,
-            .value = random.one_in(2) ? 0 : 1000U << random.below(21)};
+    return {.action = Action::kWait, .value = wait(random)};
   }
   if (layout_.far_end != FarEnd::kNone && random.one_in(16)) {
     return host_step(random);
+  }
+  // Each takes as long as hundreds of accesses.
+  if (!events_.empty() && random.one_in(96)) {
+    HostEvent event = random.pick(events_);
+    if (event.kind == HostEvent::Kind::kKey ||
+        event.kind == HostEvent::Kind::kPointer) {
+      event.number = random.next();
+    }
+    return {.action = Action::kEvent, .event = event};
   }
   Step step;
   if (layout_.functions[0].is_pci && random.one_in(32)) {
@@ -184,9 +218,10 @@ Answer Values::answer(std::size_t size, Random& random) const {
   // It may be one to send.
   if (layout_.far_end == FarEnd::kNetwork && size >= kShortestFrame &&
       random.one_in(size % 8 == 0 && size <= 64 ? 16 : 2)) {
-    return {true, random_frame(random)};
+    return {true, random_frame(random), true};
   }
   Answer made{size > kLongestDescriptor || (size % 4 != 0 && random.one_in(2))};
+  made.around = true;
   made.data.resize(made.any ? 8U << random.below(5) : size);
   const std::uint64_t odds = 1 + random.below(4);
   for (std::size_t at = 0; at < made.data.size(); at += 8) {

@@ -12,10 +12,14 @@ inline constexpr std::size_t kLongestDescriptor = 128;
 class Values {
  public:
   Values(const Layout& layout, std::span<const Feedback::Run> runs,
-         const compare::InputToState& guide);
+         std::span<const HostEvent> events, const compare::InputToState& guide);
 
   /// With no answers.
   Step step(Random& random) const;
+  /// A tiny number to the first register of its kind, as a driver rings the
+  /// doorbell of its first queue.
+  Step plain_write(Random& random) const;
+  static std::uint64_t wait(Random& random);
   /// For a field of `size` bytes.
   std::uint64_t number(unsigned size, Random& random) const;
   /// `old`, changed a little or altogether.
@@ -40,6 +44,7 @@ class Values {
   Layout layout_;
   std::vector<Register> bars_;
   std::vector<std::vector<Feedback::Run>> kinds_;
+  std::vector<HostEvent> events_;
   const compare::InputToState& input_to_state_;
 };
 

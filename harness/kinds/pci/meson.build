@@ -1,6 +1,7 @@
 hot_sources += files('pci_target.cc', 'survey.cc')
 
 cold_sources += files(
+  'host_events.cc',
   'kind.cc',
   'pci_blueprint.cc',
   'pci_debuggee.cc',

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "harness/kinds/pci/host_events.h"
 #include "harness/kinds/pci/stock_machine.h"
 #include "harness/kinds/pci/survey.h"
 #include "harness/support/hash.h"
@@ -33,6 +34,7 @@ PciTarget::PciTarget(const proxy::Platform& platform,
                     coverage.empty() && !selectors.empty()
                         ? std::vector<std::string>{"*"}
                         : coverage),
+      arguments_(arguments),
       ram_size_(proxy::qtest::ram_size(arguments)) {
   find_registers(selectors);
   layout_.far_end = far_end_in(arguments);
@@ -51,6 +53,7 @@ PciTarget::PciTarget(const proxy::Platform& platform,
   take_snapshot();
 
   if (feedback_ != nullptr && feedback_->layout.count == 0) {
+    survey_events();
     survey_registers();
   }
 }
@@ -103,6 +106,15 @@ void PciTarget::act_as_host(const Step& step) {
   });
 }
 
+void PciTarget::cause(proxy::pci::HostEvent event) {
+  for (const qemu::MonitorCommand& command : commands_for(event, arguments_)) {
+    machine_.call([&] {
+      machine_.library().backends->monitor(command.name.c_str(),
+                                           command.arguments.c_str());
+    });
+  }
+}
+
 /// Any register can be written any number of times, and AFL++ would keep an
 /// input for each count of each edge.
 void PciTarget::after_run() {
@@ -120,6 +132,21 @@ void PciTarget::check_instrumented() const {
   }
   throw proxy::UserError("no device that -device names is instrumented; " +
                          support::how_to_build("--device NAME"));
+}
+
+void PciTarget::survey_events() {
+  const auto is_noticed = [&](proxy::pci::HostEvent event) {
+    std::fill(survey_map_.begin(), survey_map_.end(), 0);
+    machine_.begin_run(Patience::kBrief);
+    cause(event);
+    const bool noticed =
+        !machine_.fault() &&
+        std::any_of(survey_map_.begin() + 1, survey_map_.end(),
+                    [](std::uint8_t count) { return count != 0; });
+    reset();
+    return noticed;
+  };
+  pci::survey_events(is_noticed, *feedback_);
 }
 
 void PciTarget::survey_registers() {
@@ -143,25 +170,33 @@ void PciTarget::on_dma(std::uint64_t offset, std::span<std::uint8_t> ram,
   // Its work is to read from RAM.
   progress_.did_work |= !only_writes;
   // Elsewhere, an export could not write the answer where the device sees it.
-  if ((!bus_.platform().is_pc() ||
-       proxy::qtest::is_ram(proxy::GuestAddress{offset},
+  if (bus_.platform().is_pc() &&
+      !proxy::qtest::is_ram(proxy::GuestAddress{offset},
                             std::min(ram.size(), proxy::pci::kMaxDataSize),
-                            ram_size_)) &&
-      answerer_.on_dma(value_of(layout_.ram + offset), ram, only_writes)) {
-    // A pointer that has come to aim at fresh RAM runs no new edge until the
-    // read has the right answer too, so it gets a counter of its own. The depth
-    // of the stack tells the callers of a shared helper apart.
-    const auto depth =
-        reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) % 4096;
-    const std::size_t size =
-        ram.size() % 4 == 0 && ram.size() <= 64 ? ram.size() : 0;
-    std::size_t counter = (depth / 16 * 17 + size / 4) % kReadCounters;
-    // So does a read that follows one just like it, as through a pointer.
-    if (std::exchange(last_read_, counter) == counter) {
-      counter = (counter + kReadCounters / 2) % kReadCounters;
-    }
-    map_.last(kReadCounters)[counter] = 1;
+                            ram_size_)) {
+    return;
   }
+  using Fresh = proxy::pci::Answerer::Fresh;
+  const Fresh fresh =
+      answerer_.on_dma(value_of(layout_.ram + offset), ram, only_writes);
+  if (fresh == Fresh::kNothing) {
+    return;
+  }
+  // A pointer that has come to aim at fresh RAM runs no new edge until the read
+  // has the right answer too, so it gets a counter of its own. The depth of the
+  // stack tells the callers of a shared helper apart.
+  const auto depth =
+      reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) % 4096;
+  const std::size_t size = fresh == Fresh::kPart ? 17
+                           : ram.size() > 64     ? 18
+                           : ram.size() % 4 == 0 ? ram.size() / 4
+                                                 : 0;
+  std::size_t counter = (depth / 16 * 19 + size) % kReadCounters;
+  // So does a read that follows one just like it, as through a pointer.
+  if (std::exchange(last_read_, counter) == counter) {
+    counter = (counter + kReadCounters / 2) % kReadCounters;
+  }
+  map_.last(kReadCounters)[counter] = 1;
 }
 
 void PciTarget::carry_out(const Step& step, proxy::Bus& bus, Reads* reads) {
@@ -171,6 +206,8 @@ void PciTarget::carry_out(const Step& step, proxy::Bus& bus, Reads* reads) {
     const std::int64_t wait = std::min<std::int64_t>(
         bus_.next_timer().value_or(0), proxy::pci::kMaxWait);
     bus.advance_clock(std::max<std::int64_t>(wait, 1));
+  } else if (step.action == Action::kEvent) {
+    cause(step.event);
   } else if (step.is_the_hosts()) {
     act_as_host(step);
   } else {
@@ -220,14 +257,12 @@ void PciTarget::transcribe_step(std::size_t step,
   Reads reads;
   carry_out(steps_[step], recorder, &reads);
   for (const auto& read : reads) {
-    if (read.answer) {
-      commands.emplace_back(
-          proxy::qtest::Write::of(proxy::GuestAddress{read.address},
-                                  read.written.size(), read.written));
+    for (const auto& [address, bytes] : read.written) {
+      commands.emplace_back(proxy::qtest::Write::of(
+          proxy::GuestAddress{address}, bytes.size(), bytes));
     }
   }
-  if (steps_[step].is_the_hosts() &&
-      layout_.far_end != proxy::pci::FarEnd::kNone) {
+  if (steps_[step].is_the_hosts() || steps_[step].action == Action::kEvent) {
     commands.push_back(ringside::qtest::kHostActs);
   }
   std::ranges::copy(recorder.commands(), std::back_inserter(commands));

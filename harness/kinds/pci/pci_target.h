@@ -36,9 +36,12 @@ class PciTarget final : public qemu::SteppedTarget {
               bool only_writes);
   void find_registers(const std::vector<std::string>& selectors);
   void act_as_host(const proxy::pci::Step& step);
+  void cause(proxy::pci::HostEvent event);
   void check_instrumented() const;
+  void survey_events();
   void survey_registers();
 
+  std::vector<std::string> arguments_;
   std::uint64_t ram_size_;
   proxy::pci::Layout layout_{};
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "harness/kinds/pci/host_events.h"
 #include "proxy/qtest/properties.h"
 #include "proxy/text.h"
 
@@ -29,8 +30,7 @@ std::size_t find_backend(const std::vector<std::string>& arguments,
   return 0;
 }
 
-qtest::HostSide host_side(std::vector<std::string> arguments, FarEnd end,
-                          const target::Input& input) {
+void put_socket_at(FarEnd end, std::vector<std::string>& arguments) {
   std::string& argument = arguments[find_backend(arguments, end)];
   const char* key = end == FarEnd::kLine ? "backend" : "type";
   Properties backend(argument, key);
@@ -38,16 +38,31 @@ qtest::HostSide host_side(std::vector<std::string> arguments, FarEnd end,
   backend.erase("hubid");
   backend.set("fd", end == FarEnd::kLine ? "@char@" : "@net@");
   argument = backend.text();
+}
 
-  qtest::HostSide side{std::move(arguments)};
+qtest::HostSide host_side(const std::vector<std::string>& arguments,
+                          const target::Input& input) {
+  using proxy::pci::Action;
+  const FarEnd end = far_end_in(arguments);
+  qtest::HostSide side{arguments};
+  if (end != FarEnd::kNone) {
+    put_socket_at(end, side.arguments);
+  }
   for (const proxy::pci::Step& step : proxy::pci::decode(input.bytes)) {
-    if (step.action == proxy::pci::Action::kReceive) {
+    if (step.action == Action::kReceive) {
       side.acts.push_back(
-          fmt::format("host receive 0 0 {}\n", proxy::to_hex(step.data)));
-    } else if (step.action == proxy::pci::Action::kLink) {
-      side.acts.push_back(end == FarEnd::kLine
+          end == FarEnd::kNone
+              ? ""
+              : fmt::format("host receive 0 0 {}\n", proxy::to_hex(step.data)));
+    } else if (step.action == Action::kLink) {
+      side.acts.push_back(end != FarEnd::kNetwork
                               ? ""
                               : fmt::format("host link 0 {}\n", step.value));
+    } else if (step.action == Action::kEvent) {
+      std::string& lines = side.acts.emplace_back();
+      for (const auto& command : commands_for(step.event, arguments)) {
+        lines += command.line();
+      }
     }
   }
   return side;
@@ -63,11 +78,7 @@ FarEnd far_end_in(const std::vector<std::string>& arguments) {
 
 qtest::StockMachine stock_machine(const proxy::Platform& platform,
                                   const std::vector<std::string>& arguments) {
-  qtest::StockMachine machine{platform, arguments};
-  if (const FarEnd end = far_end_in(arguments); end != FarEnd::kNone) {
-    machine.host_side = std::bind_front(host_side, arguments, end);
-  }
-  return machine;
+  return {platform, arguments, "", std::bind_front(host_side, arguments)};
 }
 
 }  // namespace ringside::pci

@@ -51,7 +51,7 @@ void survey(const proxy::pci::Layout& layout,
     }
     reset();
   };
-  for (std::uint8_t function = 0; function < layout.count; ++function) {
+  for (std::uint8_t function = 0; function != layout.count; ++function) {
     for (std::uint8_t bar = 0; bar < proxy::pci::kBarCount; ++bar) {
       survey_bar({function, bar}, 4);
       if (layout.size_of({function, bar}) <= kMostPackedBytes) {
@@ -61,6 +61,28 @@ void survey(const proxy::pci::Layout& layout,
     }
   }
   feedback.layout = layout;
+}
+
+void survey_events(const std::function<bool(proxy::pci::HostEvent)>& is_noticed,
+                   Feedback& feedback) {
+  using enum proxy::pci::HostEvent::Kind;
+  constexpr std::uint8_t kMostOfAKind = 8;
+  constexpr std::uint8_t kKeyA = 30;
+  const auto try_event = [&](proxy::pci::HostEvent event) {
+    if (is_noticed(event)) {
+      feedback.events.at(feedback.event_count++) = event;
+    }
+  };
+  feedback.event_count = 0;
+  for (const auto kind : {kPause, kRefresh, kPointer}) {
+    try_event({kind});
+  }
+  try_event({kKey, kKeyA});
+  for (const auto kind : {kEject, kInsert, kUnplug}) {
+    for (std::uint8_t number = 0; number < kMostOfAKind; ++number) {
+      try_event({kind, number});
+    }
+  }
 }
 
 }  // namespace ringside::pci

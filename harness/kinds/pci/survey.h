@@ -22,4 +22,8 @@ void survey(const proxy::pci::Layout& layout,
                 proxy::pci::Register, std::uint8_t size)>& try_register,
             const std::function<void()>& reset, proxy::pci::Feedback& feedback);
 
+/// Lists the host's events that make the device's code run.
+void survey_events(const std::function<bool(proxy::pci::HostEvent)>& is_noticed,
+                   proxy::pci::Feedback& feedback);
+
 }  // namespace ringside::pci

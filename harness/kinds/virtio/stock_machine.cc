@@ -66,8 +66,7 @@ std::string lines_for(const Device& device, const Host& step) {
   }
   std::string lines;
   for (const MonitorCommand& command : monitor_commands(device, step)) {
-    lines += fmt::format("qmp {{\"execute\": \"{}\", \"arguments\": {}}}\n",
-                         command.name, proxy::trim(command.arguments));
+    lines += command.line();
   }
   return lines;
 }

@@ -3,16 +3,13 @@
 #include <string>
 
 #include "harness/qemu/machine.h"
+#include "harness/qemu/monitor_command.h"
 #include "libqemu_backends.h"
 #include "proxy/virtio/driver.h"
 
 namespace ringside::virtio {
 
-struct MonitorCommand {
-  std::string name;
-  /// JSON.
-  std::string arguments;
-};
+using qemu::MonitorCommand;
 
 /// What a host step with the action kMonitor stands for.
 inline std::vector<MonitorCommand> monitor_commands(

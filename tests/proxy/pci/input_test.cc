@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include <memory>
+#include <map>
 
 #include "proxy/pci/dma.h"
 #include "proxy/pci/format.h"
@@ -39,16 +39,21 @@ TEST(PciInput, VersionOneKeepsItsMeaning) {
   // It passed over the bit that now marks the other kinds of step.
   EXPECT_EQ(decode(*parse_hex_bytes("025250011ae80300000000")),
             parse_script("ringside pci 1\nwait 1000"));
+  // And over the one that lets an answer go round used bytes.
+  EXPECT_EQ(decode(*parse_hex_bytes("025250010ae803000000010040cc")),
+            parse_script("ringside pci 1\nwait 1000\ndma cc"));
 }
 
 TEST(PciInput, VersionTwoKeepsItsBytes) {
   const std::string text =
-      "ringside pci 2\nread bar1 0x2 2 times 256\nreceive aabb\nlink up\n";
+      "ringside pci 2\nread bar1 0x2 2 times 256\nreceive aabb\nlink up\n"
+      "host unplug 3\n  dma around cc\n";
   EXPECT_EQ(to_hex(stored(text)),
             "02525002"
             "150102000000ff0000"
             "1b0100aabb00"
-            "1a0100");
+            "1a0100"
+            "1a0503010040cc");
   EXPECT_EQ(Format().to_text(stored(text)), text);
 }
 
@@ -75,6 +80,8 @@ TEST(PciInput, MistakesAreNamedWithTheirLine) {
       {"read bar0 0 4 5", "line 2: '5' is one word too many"},
       {"read bar0 0 4 times 0", "line 2: the count must be 1 or more"},
       {"link sideways", "line 2: expected up or down"},
+      {"host dance", "line 2: expected one of pause, eject"},
+      {"host key 256", "line 2: the number must be a number up to 0xff"},
       {"dma 00", "line 2: an answer comes after the step"},
       {"wait 1\ndma 0", "line 3: '0' is not pairs of hex digits"},
   };
@@ -153,33 +160,38 @@ TEST_F(Dma, BytesThatTheStepHasUsedStayAsTheyAre) {
   EXPECT_THAT(ram_, ElementsAre(1, 1, 0, 0, 0, 0, 2, 0));
 }
 
-/// Whether the guide makes `wanted` of `input`, given one logged comparison.
-bool guided_to(const Bytes& input, compare::Log::Operands operands,
-               const Bytes& wanted) {
-  const auto log = std::make_unique<compare::Log>();
-  compare::InputToState guide(log.get());
-  Random random(1);
-  EXPECT_EQ(guide.mutate(input, random), input);
-  EXPECT_TRUE(log->wanted);
-  log->add(1, 4, true, operands);
-  bool found = false;
-  for (int round = 0; round < 1000; ++round) {
-    found |= guide.mutate(input, random) == wanted;
-  }
-  EXPECT_FALSE(log->wanted);
-  return found;
+TEST_F(Dma, AnAnswerCanGoAroundUsedBytes) {
+  const Answer answers[] = {{true, {9}}, {true, {1, 2, 3}, true}};
+  std::vector<Answerer::Read> reads;
+  answerer_.begin_step(answers, &reads);
+  use(0, 1, true);
+  use(3, 2, true);
+  use(0, 7);
+  EXPECT_THAT(ram_, ElementsAre(0, 2, 3, 0, 0, 3, 1, 0));
+  ASSERT_EQ(reads.size(), 1);
+  ASSERT_EQ(reads[0].written.size(), 2);
+  EXPECT_EQ(reads[0].written[1].address, 5);
+  EXPECT_THAT(reads[0].written[1].bytes, ElementsAre(3, 1));
 }
 
-TEST(CompareGuide, PutsTheOtherOperandWhereOneStands) {
-  const compare::Log::Operands operands{0x0102, 0xbeef};
-  EXPECT_TRUE(guided_to({9, 9, 9, 9, 9, 2, 1, 9}, operands,
-                        {9, 9, 9, 9, 9, 0xef, 0xbe, 9}));
-  EXPECT_TRUE(guided_to({9, 9, 9, 9, 0, 0, 1, 2}, operands,
-                        {9, 9, 9, 9, 0, 0, 0xbe, 0xef}));
-  EXPECT_TRUE(guided_to({9, 9, 9, 9, 0x2f, 0x10, 0, 0}, operands,
-                        {9, 9, 9, 9, 0xff, 0xee, 0x0b, 0}));
-  EXPECT_FALSE(guided_to({2, 1, 9, 9, 9, 9, 9, 9}, operands,
-                         {0xef, 0xbe, 9, 9, 9, 9, 9, 9}));
+TEST_F(Dma, NoAnswerChangesAByteThatWasUsed) {
+  Random random(1);
+  for (int round = 0; round < 300; ++round) {
+    std::vector<Answer> answers;
+    for (std::uint8_t i = 1; i <= 6; ++i) {
+      answers.push_back({true, {i}, random.one_in(2)});
+    }
+    answerer_.begin_step(answers, nullptr);
+    std::map<std::size_t, std::uint8_t> used;
+    for (int read = 0; read < 6; ++read) {
+      const std::size_t start = random.below(ram_.size());
+      const std::size_t size = 1 + random.below(ram_.size() - start);
+      use(start, size, random.one_in(4));
+      for (std::size_t at = start; at < start + size; ++at) {
+        ASSERT_EQ(used.emplace(at, ram_[at]).first->second, ram_[at]);
+      }
+    }
+  }
 }
 
 TEST(QemuArguments, AreSplitAsAShellWould) {

@@ -162,6 +162,42 @@ TEST_F(Pci, AFrameFromTheHostIsReceivedAndExported) {
                                      "host receive 0 0 ffffffffffff1111"));
 }
 
+TEST_F(Pci, EachOfTheHostsEventsReachesADevice) {
+  const auto coverage = [&](const char* device, const std::string& steps) {
+    const Json execution =
+        run_one({device, write("input.txt", "ringside pci 2\n" + steps)});
+    EXPECT_EQ(execution["outcome"], "ok") << steps;
+    return execution["coverage_hash"];
+  };
+  for (const auto& [device, event] : {std::pair("ehci", "pause"),
+                                      {"sdhci", "eject"},
+                                      {"sdhci", "insert"},
+                                      {"xhci", "unplug 2"},
+                                      {"xhci", "key 30"},
+                                      {"xhci", "pointer 5"},
+                                      {"cirrus", "refresh"}}) {
+    EXPECT_NE(coverage(device, std::string("host ") + event),
+              coverage(device, ""))
+        << event;
+  }
+  EXPECT_EQ(coverage("sdhci", "host eject 1\nhost unplug 9"),
+            coverage("sdhci", ""));
+}
+
+TEST_F(Pci, TheHostsEventsAreExportedForAPlainQemu) {
+  const Path input = write(
+      "input.txt", "ringside pci 2\nhost eject\nhost insert\nhost pause\n");
+  succeed({"export", "sdhci", input, "--format", "qtest", "-o", path("a.sh")});
+  EXPECT_THAT(read(path("a.sh")),
+              HasSubstr(R"("eject", "arguments": {"device": "card")"));
+  create_directory(path("bin"));
+  create_symlink(kBuild / "qemu/x86_64+stock", path("bin/qemu-system-x86_64"));
+  const Result result =
+      execute({"timeout", "60", "sh", path("a.sh")},
+              {{"PATH", path("bin").string() + ":" + std::getenv("PATH")}});
+  EXPECT_EQ(result.code, 0) << result.err;
+}
+
 TEST_F(Pci, ATimerThatFiresThroughALongWaitIsNoHang) {
   const Path input = write(
       "input.txt", "ringside pci 2\nwrite bar4 0x0 2 1\nwait 1000000000000\n");

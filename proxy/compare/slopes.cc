@@ -1,0 +1,119 @@
+#include "proxy/compare/slopes.h"
+
+#include <algorithm>
+
+namespace ringside::proxy::compare {
+namespace {
+
+constexpr std::size_t kMostFlips = 96;
+/// How far below the flipped byte a field may start.
+constexpr std::size_t kBytesBelow = 3;
+
+/// A pair of operands that `site` had and `other` did not.
+const Log::Operands* only_in(const Log::Site& site, const Log::Site& other) {
+  for (const Log::Operands& pair : site.unequal) {
+    if (pair.left != pair.right &&
+        std::ranges::count(other.unequal, pair) == 0) {
+      return &pair;
+    }
+  }
+  return nullptr;
+}
+
+std::uint64_t gap_of(const Log::Operands& pair) {
+  return pair.left - pair.right;
+}
+
+}  // namespace
+
+void Slopes::begin(ByteView input, std::span<const Extent> extents,
+                   std::vector<Log::Site> unsolved, Random& random) {
+  input_ = to_bytes(input);
+  unsolved_ = std::move(unsolved);
+  solutions_.clear();
+  flips_.clear();
+  // What made an input new is mostly at its end, and flips are taken from
+  // theirs.
+  for (std::size_t i = extents.size();
+       i-- > 0 && !unsolved_.empty() && flips_.size() < kMostFlips;) {
+    const Extent extent = extents[i];
+    if (extent.start + extent.size > input.size()) {
+      continue;
+    }
+    const std::size_t size = std::min(extent.size, kMostFlips * 2 / 3);
+    for (std::size_t byte = 0; byte < size; ++byte) {
+      flips_.push_back({extent, byte, static_cast<unsigned>(random.below(8))});
+    }
+  }
+  std::ranges::reverse(flips_);
+}
+
+std::optional<Bytes> Slopes::take_solution() {
+  if (solutions_.empty()) {
+    return std::nullopt;
+  }
+  Bytes solution = std::move(solutions_.front());
+  solutions_.pop_front();
+  return solution;
+}
+
+std::optional<Bytes> Slopes::take_probe() {
+  if (flips_.empty() || unsolved_.empty()) {
+    return std::nullopt;
+  }
+  flip_ = flips_.back();
+  flips_.pop_back();
+  Bytes probe = input_;
+  probe[flip_.extent.start + flip_.byte] ^= 1U << flip_.bit;
+  return probe;
+}
+
+Bytes Slopes::extrapolate(std::int64_t distance, std::int64_t slope,
+                          bool big_endian) const {
+  Bytes solution = input_;
+  const auto all =
+      std::span(solution).subspan(flip_.extent.start, flip_.extent.size);
+  const bool was_set = (all[flip_.byte] >> flip_.bit & 1) != 0;
+  if (big_endian) {
+    std::ranges::reverse(all);
+  }
+  const std::size_t byte =
+      big_endian ? all.size() - 1 - flip_.byte : flip_.byte;
+  const std::size_t below = std::min(byte, kBytesBelow);
+  const auto window = all.subspan(
+      byte - below, std::min<std::size_t>(8, all.size() - (byte - below)));
+  const __int128 step = __int128{1} << (8 * below + flip_.bit);
+  const __int128 change = (was_set ? -step : step) * distance / slope;
+  store_le(window, load_le(window) + static_cast<std::uint64_t>(change));
+  if (big_endian) {
+    std::ranges::reverse(all);
+  }
+  return solution;
+}
+
+void Slopes::learn(const Log& log) {
+  const auto add = [this](Bytes solution) {
+    if (solution != input_ && std::ranges::count(solutions_, solution) == 0) {
+      solutions_.push_back(std::move(solution));
+    }
+  };
+  std::erase_if(unsolved_, [&](const Log::Site& base) {
+    const Log::Site* probed = log.find(base.key);
+    const Log::Operands* before = probed ? only_in(base, *probed) : nullptr;
+    const Log::Operands* after = probed ? only_in(*probed, base) : nullptr;
+    if (before == nullptr || after == nullptr ||
+        gap_of(*before) == gap_of(*after)) {
+      return false;
+    }
+    const auto distance = static_cast<std::int64_t>(-gap_of(*before));
+    const auto slope =
+        static_cast<std::int64_t>(gap_of(*after) - gap_of(*before));
+    add(extrapolate(distance, slope, false));
+    add(extrapolate(distance, slope, true));
+    // One more passes a test for less or greater.
+    add(extrapolate(distance + (distance < 0 ? -1 : 1), slope, false));
+    return true;
+  });
+}
+
+}  // namespace ringside::proxy::compare

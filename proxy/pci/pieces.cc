@@ -1,0 +1,65 @@
+#include "proxy/pci/pieces.h"
+
+#include <algorithm>
+
+namespace ringside::proxy::pci {
+namespace {
+
+/// Of stored inputs. Past this it starts afresh.
+constexpr std::size_t kMostBytes = std::size_t{2} << 20;
+/// Longer reads are mostly served by a pattern.
+constexpr std::size_t kLongestRequest = 32;
+
+}  // namespace
+
+void Pieces::add(ByteView input) {
+  if (bytes_ > kMostBytes) {
+    *this = {};
+  }
+  if (seen_.insert(std::hash<std::string_view>()(as_text(input))).second) {
+    bytes_ += input.size();
+    if (Steps steps = decode(input); !steps.empty()) {
+      inputs_.push_back(std::move(steps));
+    }
+  }
+}
+
+/// The later ones were harder to find.
+const Steps& Pieces::choose_input(Random& random) const {
+  const std::size_t first = random.below(inputs_.size());
+  return inputs_[std::max(first, random.below(inputs_.size()))];
+}
+
+std::span<const Step> Pieces::run(Random& random) const {
+  if (inputs_.empty()) {
+    return {};
+  }
+  const std::span<const Step> from = choose_input(random);
+  const std::size_t size =
+      random.one_in(5) ? from.size()
+      : random.one_in(2)
+          ? 1
+          : 1 + random.below(std::min<std::size_t>(from.size(), 4));
+  return random.one_in(4)
+             ? from.subspan(random.below(from.size() - size + 1), size)
+             : from.last(size);
+}
+
+const Answer* Pieces::answer(std::size_t size, Random& random) const {
+  constexpr unsigned kTries = 8;
+  std::vector<const Answer*> found;
+  for (unsigned i = 0; i < kTries && found.empty() && !inputs_.empty(); ++i) {
+    for (const Step& step : choose_input(random)) {
+      for (const Answer& answer : step.answers) {
+        if (answer.any ? size > kLongestRequest : answer.data.size() == size) {
+          found.push_back(&answer);
+        }
+      }
+    }
+  }
+  return found.empty()      ? nullptr
+         : random.one_in(2) ? found.back()
+                            : random.pick(found);
+}
+
+}  // namespace ringside::proxy::pci

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "proxy/pci/steps.h"
+#include "proxy/random.h"
+
+namespace ringside::proxy::pci {
+
+/// The corpus as far as the mutator has seen it, to take parts from.
+class Pieces {
+ public:
+  void add(ByteView input);
+
+  /// Mostly the end of an input, which is what made it new. Empty if there is
+  /// no input yet.
+  [[nodiscard]] std::span<const Step> run(Random& random) const;
+  /// One that has served a read of this size, or null.
+  [[nodiscard]] const Answer* answer(std::size_t size, Random& random) const;
+
+ private:
+  [[nodiscard]] const Steps& choose_input(Random& random) const;
+
+  std::unordered_set<std::size_t> seen_;
+  std::vector<Steps> inputs_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace ringside::proxy::pci
