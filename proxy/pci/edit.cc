@@ -76,10 +76,11 @@ class Edit {
   }
 
   /// A run costs far more than a step. So many at once try many pairs of a
-  /// state and a request, and trimming finds those that mattered.
+  /// state and a request, and Focus finds those that mattered.
   void append_many() {
     const std::uint64_t share_new = random_.below(5);
     const bool is_plain = random_.one_in(2);
+    const bool is_early = random_.one_in(3);
     for (auto count = 3 + random_.below(14); count > 0; --count) {
       if (random_.below(4) < share_new) {
         steps_.insert(
@@ -87,19 +88,33 @@ class Edit {
             is_plain ? values_.plain_write(random_) : values_.step(random_));
         continue;
       }
-      for (const Step& step : pieces_.run(random_)) {
-        steps_.push_back(step);
+      const auto run = pieces_.run(random_);
+      // Before the end, it changes what the input's own steps do.
+      const auto first = steps_.insert(is_early ? any_gap() : steps_.end(),
+                                       run.begin(), run.end());
+      for (Step& step : std::span(first, run.size())) {
         if (!random_.one_in(4)) {
-          steps_.back().times = std::min(step.times, kFewTimes);
+          step.times = std::min(step.times, kFewTimes);
         }
         if (random_.one_in(6)) {
-          vary(steps_.back());
+          vary(step);
         }
+      }
+      if (is_early && !run.empty() && random_.one_in(2)) {
+        push_to_limit(first[std::ssize(run) - 1]);
       }
     }
   }
 
  private:
+  /// A size or a count at its limit runs no new edge until a later step uses
+  /// it.
+  void push_to_limit(Step& step) {
+    if (step.action == Action::kWrite) {
+      step.value = random_.one_in(2) ? 0 : UINT64_MAX >> (64 - 8 * step.size);
+    }
+  }
+
   /// Lets the repeats of a pattern differ.
   void unroll(Bytes& data, std::size_t most) {
     const std::size_t period = data.size();

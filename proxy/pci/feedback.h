@@ -24,6 +24,14 @@ struct Feedback {
     std::uint32_t size;
   };
 
+  /// The coverage of the next execution that ends, once the mutator wants it.
+  struct Edges {
+    static constexpr std::size_t kMost = std::size_t{1} << 16;
+    bool is_wanted;
+    std::uint32_t count;
+    std::array<std::uint8_t, kMost> ran;
+  };
+
   /// Written once, with the runs. Until then it has no functions.
   Layout layout;
   std::uint32_t run_count;
@@ -35,6 +43,8 @@ struct Feedback {
   /// The DMA reads of the last execution whose comparisons were logged.
   std::uint32_t read_count;
   std::array<Read, 1024> reads;
+
+  Edges edges;
 
   void add(const Read& read) {
     if (read_count < reads.size()) {

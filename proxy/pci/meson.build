@@ -3,6 +3,7 @@ proxy_sources += files(
   'dma.cc',
   'driver.cc',
   'edit.cc',
+  'focus.cc',
   'format.cc',
   'frames.cc',
   'mutator.cc',

@@ -35,7 +35,8 @@ std::vector<compare::Extent> values_in(ByteView input) {
 
 Mutator::Mutator(afl::Link link)
     : input_to_state_(afl::create_shared<compare::Log>(link), values_in),
-      feedback_(afl::create_shared<Feedback>(link)) {}
+      feedback_(afl::create_shared<Feedback>(link)),
+      focus_(feedback_ != nullptr ? &feedback_->edges : nullptr) {}
 
 void Mutator::take_feedback() {
   if (!knows_layout_ && feedback_ != nullptr && feedback_->layout.count != 0) {
@@ -57,48 +58,63 @@ void Mutator::take_feedback() {
 /// Trimming takes away an answer that no branch depends on yet, and the guide
 /// can only replace what an input holds. So for the later part of an input's
 /// turn, every read has an answer.
-ByteView Mutator::choose_subject(ByteView input, Random& random) {
-  if (!std::equal(input.begin(), input.end(), given_.begin(), given_.end())) {
-    subject_ = given_ = to_bytes(input);
-    mutations_ = 0;
-    pieces_.add(input);
-  } else if (++mutations_ == kMutationsUntilLogged) {
-    const bool is_first =
-        parents_.insert(std::hash<std::string_view>()(as_text(input))).second;
+void Mutator::answer_every_read(Random& random) {
+  Steps steps = decode(subject_);
+  for (const Feedback::Read& read : reads_) {
+    if (read.answer < 0 && read.step < steps.size() && read.size != 0 &&
+        read.size <= kMaxDataSize &&
+        steps[read.step].answers.size() < kMostAnswers) {
+      Bytes data(read.size);
+      std::generate(data.begin(), data.end(), [&] { return random.next(); });
+      steps[read.step].answers.push_back({false, std::move(data), true});
+    }
+  }
+  subject_ = encode(steps);
+}
+
+void Mutator::plan_turn(Random& random) {
+  if (mutations_ == 0) {
+    subject_ = focus_.result();
+    pieces_.add(subject_);
+  } else if (mutations_ == kMutationsUntilLogged) {
+    const bool is_first = trials_ > 1;
     worth_ = std::min<double>(
         kShortestTurn + kMutationsAPromise * input_to_state_.promise() +
             static_cast<double>(is_first ? all_mutations_ / kFirstTurnShare
                                          : 0),
         kLongestTurn);
   } else if (mutations_ == std::max(worth_ / 2, kFewestAsGiven)) {
-    Steps steps = decode(input);
-    for (const Feedback::Read& read : reads_) {
-      if (read.answer < 0 && read.step < steps.size() && read.size != 0 &&
-          read.size <= kMaxDataSize &&
-          steps[read.step].answers.size() < kMostAnswers) {
-        Bytes data(read.size);
-        std::generate(data.begin(), data.end(), [&] { return random.next(); });
-        steps[read.step].answers.push_back({false, std::move(data), true});
-      }
-    }
-    subject_ = encode(steps);
+    answer_every_read(random);
   }
-  return subject_;
+  ++mutations_;
+  ++all_mutations_;
 }
 
-std::optional<unsigned> Mutator::worth() const { return worth_; }
+std::optional<unsigned> Mutator::worth() const { return trials_ + worth_; }
 
 Bytes Mutator::mutate(const Mutation& mutation) {
   auto [input, other, random, keep] = mutation;
-  ++all_mutations_;
   take_feedback();
-  input = choose_subject(input, random);
+  if (!std::ranges::equal(input, given_)) {
+    given_ = to_bytes(input);
+    focus_.begin(input);
+    trials_ = mutations_ = 0;
+    worth_ = kShortestTurn;
+  }
+  if (auto trial = focus_.take_trial()) {
+    ++trials_;
+    return std::move(*trial);
+  }
+  plan_turn(random);
+  input = subject_;
   if (auto guided = input_to_state_.mutate(input, random)) {
     return std::move(*guided);
   }
   Steps steps = decode(input);
   const std::size_t longest = std::max(steps.size(), kMostSteps);
-  pieces_.add(other);
+  if (feedback_ == nullptr) {
+    pieces_.add(other);
+  }
   edit(steps,
        {static_cast<std::size_t>(keep * steps.size()), reads_, pieces_,
         *values_},

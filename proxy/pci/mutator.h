@@ -1,9 +1,9 @@
 #pragma once
 
 #include <optional>
-#include <unordered_set>
 
 #include "proxy/codec.h"
+#include "proxy/pci/focus.h"
 #include "proxy/pci/pieces.h"
 #include "proxy/pci/values.h"
 
@@ -21,10 +21,12 @@ class Mutator final : public proxy::Mutator {
 
  private:
   void take_feedback();
-  ByteView choose_subject(ByteView input, Random& random);
+  void plan_turn(Random& random);
+  void answer_every_read(Random& random);
 
   compare::InputToState input_to_state_;
   Feedback* feedback_;
+  Focus focus_;
   std::optional<Values> values_;
   bool knows_layout_ = false;
   /// Of the current input.
@@ -33,11 +35,11 @@ class Mutator final : public proxy::Mutator {
   Bytes given_;
   Bytes subject_;
   Pieces pieces_;
+  /// Of this turn, first for the focus and then of the subject.
+  unsigned trials_ = 0;
   unsigned mutations_ = 0;
   unsigned worth_ = 0;
   std::uint64_t all_mutations_ = 0;
-  /// Hashes of the inputs that have had a turn.
-  std::unordered_set<std::size_t> parents_;
 };
 
 }  // namespace ringside::proxy::pci

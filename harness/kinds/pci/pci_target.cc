@@ -121,6 +121,12 @@ void PciTarget::after_run() {
   for (std::uint8_t& count : map_) {
     count = std::min<std::uint8_t>(count, 1);
   }
+  if (feedback_ != nullptr &&
+      std::exchange(feedback_->edges.is_wanted, false)) {
+    auto& [is_wanted, count, ran] = feedback_->edges;
+    count = std::min(map_.size(), ran.size());
+    std::copy_n(map_.begin(), count, ran.begin());
+  }
 }
 
 void PciTarget::check_instrumented() const {

@@ -129,6 +129,29 @@ TEST(PciInput, AMutantKeepsTheStepsThatItIsToldTo) {
   EXPECT_GT(changed, 400);
 }
 
+TEST(PciFocus, KeepsOnlyTheStepsBehindNewEdges) {
+  const auto edges = std::make_unique<Feedback::Edges>();
+  Focus focus(edges.get());
+  // Each wait runs the edge of its number, but 9 only after 2.
+  const auto cut_down = [&](const std::string& text) {
+    focus.begin(stored("ringside pci 2\n" + text));
+    while (const auto trial = focus.take_trial()) {
+      EXPECT_TRUE(edges->is_wanted);
+      *edges = {.count = 16};
+      for (const Step& step : decode(*trial)) {
+        edges->ran[step.value] = step.value != 9 ? 1 : edges->ran[2];
+      }
+    }
+    return Format().to_text(focus.result());
+  };
+  const std::string first = "wait 1\nwait 2\nwait 3\n";
+  EXPECT_EQ(cut_down(first), "ringside pci 2\n" + first);
+  for (int turn = 0; turn < 2; ++turn) {
+    EXPECT_EQ(cut_down(first + "wait 9\nwait 1\n"),
+              "ringside pci 2\nwait 2\nwait 9\n");
+  }
+}
+
 class Dma : public testing::Test {
  protected:
   void use(std::size_t address, std::size_t size, bool writes = false) {

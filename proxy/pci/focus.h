@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+
+#include "proxy/pci/feedback.h"
+
+namespace ringside::proxy::pci {
+
+/// Cuts a corpus entry down to the steps behind the edges that no earlier one
+/// had. afl-fuzz's trimming keeps each step that runs any edge of its own, so
+/// entries would grow with every generation.
+class Focus {
+ public:
+  explicit Focus(Feedback::Edges* edges) : edges_(edges) {}
+
+  void begin(ByteView input);
+  /// An input that must be run before the next call, until there are no more.
+  std::optional<Bytes> take_trial();
+  /// From then on.
+  [[nodiscard]] const Bytes& result() const { return result_; }
+
+ private:
+  enum class Stage : std::uint8_t { kBegun, kMeasured, kTried, kDone };
+
+  Bytes ask_about(const Steps& steps);
+  void find_news();
+
+  Feedback::Edges* edges_;
+  std::vector<bool> seen_ = std::vector<bool>(Feedback::Edges::kMost);
+  /// By the hash of the whole entry.
+  std::unordered_map<std::size_t, Bytes> results_;
+
+  Stage stage_ = Stage::kDone;
+  std::size_t key_ = 0;
+  Bytes result_;
+  std::vector<std::uint32_t> news_;
+  Steps steps_;
+  Steps trial_;
+  /// So many of the first steps have not been tried yet.
+  std::size_t untried_ = 0;
+};
+
+}  // namespace ringside::proxy::pci
