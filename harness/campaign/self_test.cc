@@ -18,14 +18,14 @@ Essence essence_of(const target::Execution& execution) {
 }
 
 /// Each is a good deal longer than the last.
-std::vector<target::Input> make_up_inputs(const proxy::Codec& format,
-                                          std::size_t count) {
+std::vector<target::Input> make_up_inputs(const proxy::Codec& format) {
+  constexpr std::size_t kInputs = 8;
   constexpr unsigned kMutationsBetween = 8;
   const auto mutator = format.mutator(proxy::afl::Link::kNone);
   proxy::Random random(1);
   proxy::Bytes bytes = format.empty_input();
   std::vector<target::Input> inputs;
-  while (inputs.size() < count) {
+  while (inputs.size() < kInputs) {
     for (unsigned i = 0; i < kMutationsBetween; ++i) {
       bytes = mutator->mutate({bytes, {}, random});
     }
@@ -40,7 +40,7 @@ std::size_t compare_with_fresh_processes(const target::Blueprint& blueprint,
                                          std::size_t most) {
   std::vector<target::Input> inputs = blueprint.start_inputs();
   if (inputs.empty()) {
-    inputs = make_up_inputs(blueprint.format(), most);
+    inputs = make_up_inputs(blueprint.format());
   }
   inputs.resize(std::min(inputs.size(), most));
   inputs.push_back({blueprint.format().empty_input()});

@@ -79,7 +79,16 @@ void* WRAP(address_space_map)(RsSpaceToMap* space, hwaddr address, hwaddr* size,
                               bool writes, MemTxAttrs attributes) {
   rs_see_dma(address, *size, writes);
   notice(space, address, *size, false);
-  return REAL(address_space_map)(space, address, size, writes, attributes);
+  hwaddr wanted = *size;
+  void* mapped =
+      REAL(address_space_map)(space, address, size, writes, attributes);
+  /* A long transfer to what is not RAM goes through a small buffer. */
+  static hwaddr last_end;
+  if (mapped && *size < wanted) {
+    rs_meter->streamed += address == last_end;
+    last_end = address + *size;
+  }
+  return mapped;
 }
 
 int64_t WRAP(address_space_cache_init)(MemoryRegionCache* cache,
