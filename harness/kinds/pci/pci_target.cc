@@ -145,9 +145,12 @@ void PciTarget::survey_events() {
     std::fill(survey_map_.begin(), survey_map_.end(), 0);
     machine_.begin_run(Patience::kBrief);
     cause(event);
+    // A card that is blank as yet draws with shared code alone.
+    const int first =
+        event.kind == proxy::pci::HostEvent::Kind::kRefresh ? 0 : 1;
     const bool noticed =
         !machine_.fault() &&
-        std::any_of(survey_map_.begin() + 1, survey_map_.end(),
+        std::any_of(survey_map_.begin() + first, survey_map_.end(),
                     [](std::uint8_t count) { return count != 0; });
     reset();
     return noticed;

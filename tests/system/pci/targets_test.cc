@@ -175,7 +175,7 @@ TEST_F(Pci, EachOfTheHostsEventsReachesADevice) {
                                       {"xhci", "unplug 2"},
                                       {"xhci", "key 30"},
                                       {"xhci", "pointer 5"},
-                                      {"cirrus", "refresh"}}) {
+                                      {"vga", "refresh"}}) {
     EXPECT_NE(coverage(device, std::string("host ") + event),
               coverage(device, ""))
         << event;
