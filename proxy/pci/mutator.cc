@@ -22,8 +22,9 @@ constexpr unsigned kFirstTurnShare = 200;
 constexpr unsigned kMutationsUntilLogged = 2;
 constexpr unsigned kFewestAsGiven = 48;
 
-constexpr Layout kGuessedLayout = {
-    {Function{.bars = {Bar{0xe000'0000, 0x1000}}}}, 1, 256};
+constexpr Bar kBar{0xe000'0000, 0x1000};
+constexpr Function kFunction{.bars = {kBar, kBar, kBar, kBar, kBar, kBar}};
+constexpr Layout kGuessedLayout = {{kFunction, kFunction}, 2, 256};
 
 std::vector<compare::Extent> values_in(ByteView input) {
   std::vector<compare::Extent> values;

@@ -13,7 +13,8 @@ namespace ringside::proxy::pci {
 /// exist, which DMA reads happened, and what the device compared.
 class Mutator final : public proxy::Mutator {
  public:
-  /// Until the target has reported, it is taken for one function with one BAR.
+  /// Until the target has reported, it is taken for two functions with every
+  /// BAR.
   explicit Mutator(afl::Link link);
 
   Bytes mutate(const Mutation& mutation) override;
