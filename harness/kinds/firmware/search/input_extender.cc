@@ -142,10 +142,11 @@ Stream InputExtender::start_stream(const Feed::Want& want) {
   }
   // A port that echoes also goes its own way on the last byte that it sent.
   const bool is_message = access.reads_bytes();
-  if ((access.reads_back && random_.one_in(8) == is_message) ||
-      (access.role == Role::kModified && !is_message && stream.width == 0)) {
+  if (access.reads_back && random_.one_in(8) == is_message) {
     settle(Stream::Then::kWritten, 0);
-  } else if (is_message) {
+    return stream;
+  }
+  if (is_message) {
     // One message is often read in several places, and must stay in one piece.
     stream.site = Stream::kOthers;
   } else if (stream.width != 0) {
@@ -154,7 +155,8 @@ Stream InputExtender::start_stream(const Feed::Want& want) {
     settle(Stream::Then::kValue, 0);
   } else if (access.role == Role::kPolled) {
     settle(Stream::Then::kValue, access.values[random_.below(access.exits)]);
-  } else if (registers_.is_modified(want.address) && random_.one_in(2)) {
+  } else if (access.role == Role::kModified ||
+             (registers_.is_modified(want.address) && random_.one_in(2))) {
     settle(Stream::Then::kWritten, 0);
   } else if (access.role == Role::kStatus && random_.one_in(4)) {
     settle(Stream::Then::kValue, random_.pick(access.values));
