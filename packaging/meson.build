@@ -43,10 +43,15 @@ man_page = custom_target(
   install_dir: 'share/man/man1',
 )
 
-# Meson puts the objects of every library that it needs into this one.
-archive = static_library(
-  'ringside',
-  link_whole: cold,
+# Not link_whole: Meson 1.0 then asks for one object too many whenever a
+# library's sources fill its joined files exactly.
+archive = custom_target(
+  output: 'libringside.a',
+  input: [proxy_code, hot, cold],
+  command: [
+    'sh', '-c', 'rm -f "$2" && "$0" "$@"',
+    find_program('llvm-ar-' + llvm), 'qcsL', '@OUTPUT@', '@INPUT@',
+  ],
   install: true,
   install_dir: program_folder,
 )
