@@ -42,6 +42,7 @@ constexpr std::size_t kSignalStackSize = std::size_t{1} << 20;
 constexpr std::size_t kMostFrames = 96;
 
 /// The watchdog ticks by processor time, so a busy machine does not set it off.
+/// The kernel's is left out: it goes into the first touch of a large buffer.
 constexpr suseconds_t kTickMicroseconds = 100'000;
 constexpr unsigned kTicksBeforeSampling = 20;
 constexpr unsigned kTicksBeforeHang = 30;
@@ -53,7 +54,7 @@ Guard* instance = nullptr;
 
 void set_tick(suseconds_t microseconds) {
   const itimerval timer{{0, microseconds}, {0, microseconds}};
-  setitimer(ITIMER_PROF, &timer, nullptr);
+  setitimer(ITIMER_VIRTUAL, &timer, nullptr);
 }
 
 _Unwind_Reason_Code add_frame(_Unwind_Context* context, void* stack) {
@@ -92,7 +93,7 @@ Guard::Guard(const std::int64_t& progress)
   }
   action.sa_flags = SA_ONSTACK | SA_NODEFER | SA_RESTART;
   action.sa_handler = on_tick;
-  sigaction(SIGPROF, &action, nullptr);
+  sigaction(SIGVTALRM, &action, nullptr);
   set_tick(kTickMicroseconds);
 }
 

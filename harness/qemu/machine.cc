@@ -127,6 +127,8 @@ void Machine::begin_run(target::Patience patience) {
   begin_step();
 }
 
+std::int64_t Machine::work_done() const { return kBriefWork - meter_.budget; }
+
 void Machine::allow_for_memory(std::uint64_t bytes) {
   // Cirrus's largest blit has 16 million pixels, and takes several edges each.
   constexpr std::uint64_t kEdgesAByte = 8;

@@ -40,6 +40,8 @@ class Machine {
 
   /// What is left of brief patience, to go on from a checkpoint within a run.
   [[nodiscard]] std::int64_t work_left() const { return meter_.budget; }
+  /// The rest of it.
+  [[nodiscard]] std::int64_t work_done() const;
   void set_work_left(std::int64_t work) { meter_.budget = work; }
 
   /// Calls into the library, unless this run has already met a fault.

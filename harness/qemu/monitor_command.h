@@ -1,7 +1,11 @@
 #pragma once
 
+#include <libqemu_backends.h>
+
+#include <span>
 #include <string>
 
+#include "harness/qemu/machine.h"
 #include "proxy/text.h"
 
 namespace ringside::qemu {
@@ -17,5 +21,14 @@ struct MonitorCommand {
            std::string(proxy::trim(arguments)) + "}\n";
   }
 };
+
+inline void run_in(Machine& machine, std::span<const MonitorCommand> commands) {
+  for (const MonitorCommand& command : commands) {
+    machine.call([&] {
+      machine.library().backends->monitor(command.name.c_str(),
+                                          command.arguments.c_str());
+    });
+  }
+}
 
 }  // namespace ringside::qemu

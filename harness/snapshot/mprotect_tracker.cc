@@ -46,7 +46,7 @@ MprotectTracker::MprotectTracker(std::vector<Area> areas)
   action.sa_sigaction = on_fault;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
   // A handler that jumped out of this one would lose a page that is open.
-  sigaddset(&action.sa_mask, SIGPROF);
+  sigaddset(&action.sa_mask, SIGVTALRM);
   sigaction(SIGSEGV, &action, &previous_);
 }
 

@@ -121,6 +121,7 @@ void InputToState::read_log(Random& random) {
   promise_ = 0;
   std::vector<Log::Site> unsolved;
   bool is_due = random.one_in(8);
+  bool has_new_flag = false;
   for (const Log::Site& site : log_->sites) {
     if (site.key == 0) {
       continue;
@@ -135,6 +136,8 @@ void InputToState::read_log(Random& random) {
     if (!history.was_equal) {
       unsolved.push_back(site);
       is_due |= history.rounds++ < kEagerRounds;
+    } else if (!history.was_unequal) {
+      has_new_flag |= history.rounds++ == 0;
     }
     const unsigned size = std::clamp<unsigned>(site.size, 1, 8);
     for (const auto& [left, right] : site.unequal) {
@@ -149,10 +152,15 @@ void InputToState::read_log(Random& random) {
       constants_.push_back(site.unequal[0].right);
     }
   }
-  slopes_.begin(input_,
-                is_due && find_extents_ != nullptr ? find_extents_(input_)
-                                                   : std::vector<Extent>(),
-                std::move(unsolved), random);
+  if (find_extents_ != nullptr) {
+    slopes_.begin(
+        input_,
+        is_due || has_new_flag ? find_extents_(input_) : std::vector<Extent>(),
+        is_due ? std::move(unsolved) : std::vector<Log::Site>(), random);
+    if (has_new_flag) {
+      slopes_.sweep_flags();
+    }
+  }
   std::sort(constants_.begin(), constants_.end());
   constants_.erase(std::unique(constants_.begin(), constants_.end()),
                    constants_.end());

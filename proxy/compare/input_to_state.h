@@ -30,6 +30,9 @@ class InputToState {
     return log_ != nullptr && log_->wanted != 0 && !probes_slope_;
   }
 
+  /// Whether it has mutants in hand that are far likelier than a random one.
+  [[nodiscard]] bool is_busy() const { return owed_ != 0 || slopes_.is_busy(); }
+
   /// How much is left to try where the current input goes: a sum over the
   /// comparisons that have only ever gone one way, each the less the more
   /// mutations have been spent on inputs that reach it. A new one counts 1.

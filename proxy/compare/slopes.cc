@@ -5,7 +5,10 @@
 namespace ringside::proxy::compare {
 namespace {
 
-constexpr std::size_t kMostFlips = 96;
+constexpr std::size_t kMostFlips = 128;
+constexpr std::size_t kMostOfAnExtent = 64;
+/// In one so short, such as a register's value, fields are packed.
+constexpr std::size_t kLongestPacked = 4;
 /// How far below the flipped byte a field may start.
 constexpr std::size_t kBytesBelow = 3;
 
@@ -34,18 +37,32 @@ void Slopes::begin(ByteView input, std::span<const Extent> extents,
   flips_.clear();
   // What made an input new is mostly at its end, and flips are taken from
   // theirs.
-  for (std::size_t i = extents.size();
-       i-- > 0 && !unsolved_.empty() && flips_.size() < kMostFlips;) {
+  for (std::size_t i = extents.size(); i-- > 0 && flips_.size() < kMostFlips;) {
     const Extent extent = extents[i];
     if (extent.start + extent.size > input.size()) {
       continue;
     }
-    const std::size_t size = std::min(extent.size, kMostFlips * 2 / 3);
-    for (std::size_t byte = 0; byte < size; ++byte) {
-      flips_.push_back({extent, byte, static_cast<unsigned>(random.below(8))});
+    const unsigned bits = extent.size <= kLongestPacked ? 4 : 8;
+    for (std::size_t bit = 0; bit < 8 * std::min(extent.size, kMostOfAnExtent);
+         bit += bits) {
+      flips_.push_back({extent, bit / 8,
+                        static_cast<unsigned>(bit % 8 + random.below(bits))});
     }
   }
   std::ranges::reverse(flips_);
+}
+
+void Slopes::sweep_flags() {
+  for (const Flip& flip : flips_) {
+    Bytes swept = input_;
+    // Flags are mostly in the low bits, and may share a byte with a field that
+    // is checked first.
+    swept[flip.extent.start + flip.byte] ^= flip.extent.size <= kLongestPacked
+                                                ? 0xf << flip.bit / 4 * 4
+                                            : flip.bit < 4 ? 0x0f
+                                                           : 0xff;
+    solutions_.push_back(std::move(swept));
+  }
 }
 
 std::optional<Bytes> Slopes::take_solution() {

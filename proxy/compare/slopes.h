@@ -21,6 +21,13 @@ class Slopes {
   void begin(ByteView input, std::span<const Extent> extents,
              std::vector<Log::Site> unsolved, Random& random);
 
+  /// For a test of a flag that has always been clear, which no flip of a single
+  /// bit is likely to meet: many bits at once become solutions.
+  void sweep_flags();
+  [[nodiscard]] bool is_busy() const {
+    return !solutions_.empty() || (!flips_.empty() && !unsolved_.empty());
+  }
+
   /// A mutant that should solve a comparison, if a probe has shown one.
   std::optional<Bytes> take_solution();
   /// An input whose log `learn` must be given, until there are no more.

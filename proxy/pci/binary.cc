@@ -101,7 +101,7 @@ Bytes encode(const Steps& steps, std::vector<std::size_t>* ends,
                           : step.action == Action::kReceive ? Action::kMemory
                                                             : step.action;
     const bool is_other =
-        step.is_access() ? step.times != 1 : step.action >= Action::kReceive;
+        step.is_access() ? step.times != 1 : step.is_the_hosts();
     out.push_back(static_cast<unsigned>(stored) |
                   std::countr_zero(step.size) << 2 |
                   (is_other ? kOtherBit : 0));

@@ -106,6 +106,38 @@ class Edit {
     }
   }
 
+  /// The input's last request may have made something, such as a queue, that
+  /// others need. So many of those follow it, through the same doorbell or
+  /// through each of its neighbours.
+  bool append_requests() {
+    const auto found =
+        std::find_if(steps_.rbegin(), steps_.rend(), [](const Step& step) {
+          return step.action == Action::kWrite && !step.answers.empty();
+        });
+    if (found == steps_.rend()) {
+      return false;
+    }
+    Step bell = *found;
+    bell.times = 1;
+    const std::size_t size = bell.answers.front().data.size();
+    const bool moves_on = random_.one_in(4);
+    const std::uint64_t stride = moves_on || random_.one_in(3) ? 0 : 1;
+    bell.value = moves_on && random_.one_in(2) ? 1 : bell.value;
+    const std::uint64_t rarity = 1 << random_.below(4);
+    for (auto count = 2 + random_.below(11); count > 0; --count) {
+      bell.value = (bell.value + stride) & UINT64_MAX >> (64 - 8 * bell.size);
+      bell.at.offset += moves_on ? bell.size : 0;
+      const Step* known = pieces_.request(bell.at, random_);
+      bell.answers =
+          known != nullptr ? known->answers : std::vector{answer_for(size)};
+      if (random_.one_in(rarity)) {
+        values_.vary(bell.answers.front().data, random_);
+      }
+      steps_.push_back(bell);
+    }
+    return true;
+  }
+
  private:
   /// A size or a count at its limit runs no new edge until a later step uses
   /// it.
@@ -347,6 +379,9 @@ void edit(Steps& steps, const Material& material, Random& random) {
   Edit edit(steps, material, random);
   if (random.one_in(6)) {
     edit.append_many();
+    return;
+  }
+  if (random.one_in(12) && edit.append_requests()) {
     return;
   }
   const bool edited = random.one_in(2) && edit.edit_read(material.reads);

@@ -28,6 +28,8 @@ struct Feedback {
   struct Edges {
     static constexpr std::size_t kMost = std::size_t{1} << 16;
     bool is_wanted;
+    /// How many it ran, with each repeat.
+    std::int64_t work;
     std::uint32_t count;
     std::array<std::uint8_t, kMost> ran;
   };

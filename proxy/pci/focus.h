@@ -9,7 +9,8 @@ namespace ringside::proxy::pci {
 
 /// Cuts a corpus entry down to the steps behind the edges that no earlier one
 /// had. afl-fuzz's trimming keeps each step that runs any edge of its own, so
-/// entries would grow with every generation.
+/// entries would grow with every generation. It also shrinks the values that
+/// make an entry slow.
 class Focus {
  public:
   explicit Focus(Feedback::Edges* edges) : edges_(edges) {}
@@ -25,6 +26,8 @@ class Focus {
 
   Bytes ask_about(const Steps& steps);
   void find_news();
+  void judge_trial();
+  bool make_trial();
 
   Feedback::Edges* edges_;
   std::vector<bool> seen_ = std::vector<bool>(Feedback::Edges::kMost);
@@ -39,6 +42,8 @@ class Focus {
   Steps trial_;
   /// So many of the first steps have not been tried yet.
   std::size_t untried_ = 0;
+  std::size_t shrunk_ = 0;
+  std::int64_t work_ = 0;  ///< Of `steps_`.
 };
 
 }  // namespace ringside::proxy::pci

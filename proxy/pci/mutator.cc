@@ -19,6 +19,12 @@ constexpr unsigned kMutationsAPromise = 128;
 /// What was found late was hard to find, so its first turn gets this share of
 /// all the mutations so far.
 constexpr unsigned kFirstTurnShare = 200;
+/// A long row of first turns shows that entries are queueing for theirs, with
+/// the next link among them. So many halve a turn.
+constexpr double kFirstTurnsToHalve = 24;
+constexpr unsigned kShortestFirstTurn = 128;
+/// This holds those to about a twentieth of the time.
+constexpr unsigned kMutationsACostlyEvent = 512;
 constexpr unsigned kMutationsUntilLogged = 2;
 constexpr unsigned kFewestAsGiven = 48;
 
@@ -79,16 +85,38 @@ void Mutator::plan_turn(Random& random) {
     pieces_.add(subject_);
   } else if (mutations_ == kMutationsUntilLogged) {
     const bool is_first = trials_ > 1;
-    worth_ = std::min<double>(
+    first_turns_ = is_first ? first_turns_ + 1 : 0;
+    const double full = std::min<double>(
         kShortestTurn + kMutationsAPromise * input_to_state_.promise() +
             static_cast<double>(is_first ? all_mutations_ / kFirstTurnShare
                                          : 0),
         kLongestTurn);
+    worth_ = std::max<double>(full / (1 + first_turns_ / kFirstTurnsToHalve),
+                              std::min<double>(full, kShortestFirstTurn));
+    if (std::ranges::any_of(decode(subject_), &HostEvent::is_costly,
+                            &Step::event)) {
+      worth_ = 0;
+    }
   } else if (mutations_ == std::max(worth_ / 2, kFewestAsGiven)) {
     answer_every_read(random);
   }
   ++mutations_;
   ++all_mutations_;
+}
+
+/// The input's deepest state is reset or migrated, and then used once more.
+Bytes Mutator::with_costly_event(Random& random) const {
+  Steps steps = decode(subject_);
+  const std::size_t kept = steps.size();
+  const std::span<const HostEvent> events = values_->costly_events();
+  steps.push_back(
+      {.action = Action::kEvent, .event = events[random.below(events.size())]});
+  steps.push_back({.action = Action::kWait});
+  if (kept != 0) {
+    steps.push_back(Step(steps[kept - 1]));
+  }
+  edit(steps, {kept + 1, {}, pieces_, *values_}, random);
+  return encode(steps);
 }
 
 std::optional<unsigned> Mutator::worth() const { return trials_ + worth_; }
@@ -106,10 +134,18 @@ Bytes Mutator::mutate(const Mutation& mutation) {
     ++trials_;
     return std::move(*trial);
   }
-  plan_turn(random);
+  if (mutations_ > kMutationsUntilLogged && input_to_state_.is_busy()) {
+    ++trials_;
+  } else {
+    plan_turn(random);
+  }
   input = subject_;
   if (auto guided = input_to_state_.mutate(input, random)) {
     return std::move(*guided);
+  }
+  if (!values_->costly_events().empty() &&
+      random.one_in(kMutationsACostlyEvent)) {
+    return with_costly_event(random);
   }
   Steps steps = decode(input);
   const std::size_t longest = std::max(steps.size(), kMostSteps);

@@ -23,6 +23,7 @@ class Mutator final : public proxy::Mutator {
  private:
   void take_feedback();
   void plan_turn(Random& random);
+  [[nodiscard]] Bytes with_costly_event(Random& random) const;
   void answer_every_read(Random& random);
 
   compare::InputToState input_to_state_;
@@ -36,11 +37,13 @@ class Mutator final : public proxy::Mutator {
   Bytes given_;
   Bytes subject_;
   Pieces pieces_;
-  /// Of this turn, first for the focus and then of the subject.
+  /// Of this turn: for the focus and the comparisons, and the random ones.
   unsigned trials_ = 0;
   unsigned mutations_ = 0;
   unsigned worth_ = 0;
   std::uint64_t all_mutations_ = 0;
+  /// How many turns in a row were an entry's first.
+  unsigned first_turns_ = 0;
 };
 
 }  // namespace ringside::proxy::pci

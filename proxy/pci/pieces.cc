@@ -9,6 +9,7 @@ namespace {
 constexpr std::size_t kMostBytes = std::size_t{2} << 20;
 /// Longer reads are mostly served by a pattern.
 constexpr std::size_t kLongestRequest = 32;
+constexpr unsigned kTries = 8;
 
 }  // namespace
 
@@ -18,7 +19,9 @@ void Pieces::add(ByteView input) {
   }
   if (seen_.insert(std::hash<std::string_view>()(as_text(input))).second) {
     bytes_ += input.size();
-    if (Steps steps = decode(input); !steps.empty()) {
+    Steps steps = decode(input);
+    std::erase_if(steps, [](auto& step) { return step.event.is_costly(); });
+    if (!steps.empty()) {
       inputs_.push_back(std::move(steps));
     }
   }
@@ -45,8 +48,17 @@ std::span<const Step> Pieces::run(Random& random) const {
              : from.last(size);
 }
 
+const Step* Pieces::request(Register at, Random& random) const {
+  for (unsigned i = 0; i < kTries && !inputs_.empty(); ++i) {
+    if (const Step& last = choose_input(random).back();
+        last.is_access() && last.at == at && !last.answers.empty()) {
+      return &last;
+    }
+  }
+  return nullptr;
+}
+
 const Answer* Pieces::answer(std::size_t size, Random& random) const {
-  constexpr unsigned kTries = 8;
   std::vector<const Answer*> found;
   for (unsigned i = 0; i < kTries && found.empty() && !inputs_.empty(); ++i) {
     for (const Step& step : choose_input(random)) {

@@ -17,6 +17,8 @@ class Pieces {
   [[nodiscard]] std::span<const Step> run(Random& random) const;
   /// One that has served a read of this size, or null.
   [[nodiscard]] const Answer* answer(std::size_t size, Random& random) const;
+  /// The last step of an input, if it has answers and writes to `at`.
+  const Step* request(Register at, Random& random) const;
 
  private:
   [[nodiscard]] const Steps& choose_input(Random& random) const;

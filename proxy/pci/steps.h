@@ -40,7 +40,7 @@ enum class Action : std::uint8_t {
   kRead,
   kWait,
   kMemory,
-  // These two are the host's, at the far end of the device's network or line.
+  // The rest are the host's. It is at the far end of a network or a line.
   kReceive,
   kLink,
   kEvent,
@@ -56,13 +56,22 @@ struct HostEvent {
     kKey,
     kPointer,
     kRefresh,
+    kReset,
+    kMigrate,
+    kFail,
   };
   static constexpr std::string_view kNames[] = {
-      "pause", "eject", "insert", "unplug", "key", "pointer", "refresh"};
+      "pause",   "eject",   "insert", "unplug",  "key",
+      "pointer", "refresh", "reset",  "migrate", "fail"};
 
   Kind kind = Kind::kPause;
   /// Which drive, device or key, or how far.
   std::uint8_t number = 0;
+
+  /// It goes over the whole machine, which takes as long as dozens of inputs.
+  [[nodiscard]] bool is_costly() const {
+    return kind == Kind::kReset || kind == Kind::kMigrate;
+  }
   bool operator==(const HostEvent&) const = default;
 };
 
@@ -91,9 +100,7 @@ struct Step {
   std::uint16_t times = 1;
   HostEvent event;
 
-  [[nodiscard]] bool is_the_hosts() const {
-    return action == Action::kReceive || action == Action::kLink;
-  }
+  [[nodiscard]] bool is_the_hosts() const { return action >= Action::kReceive; }
   [[nodiscard]] bool is_access() const {
     return action == Action::kWrite || action == Action::kRead;
   }

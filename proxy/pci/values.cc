@@ -25,9 +25,10 @@ std::uint64_t cut(std::uint64_t value, unsigned size) {
 Values::Values(const Layout& layout, std::span<const Feedback::Run> runs,
                std::span<const HostEvent> events,
                const compare::InputToState& guide)
-    : layout_(layout),
-      events_(events.begin(), events.end()),
-      input_to_state_(guide) {
+    : layout_(layout), input_to_state_(guide) {
+  for (const HostEvent event : events) {
+    (event.is_costly() ? costly_events_ : events_).push_back(event);
+  }
   for (std::uint8_t function = 0; function != layout.count; ++function) {
     for (std::uint8_t space = 0; space < kBarCount; ++space) {
       if (layout.size_of({function, space}) != 0) {

@@ -14,6 +14,11 @@ class Values {
   Values(const Layout& layout, std::span<const Feedback::Run> runs,
          std::span<const HostEvent> events, const compare::InputToState& guide);
 
+  /// Those that `step` never makes.
+  [[nodiscard]] std::span<const HostEvent> costly_events() const {
+    return costly_events_;
+  }
+
   /// With no answers.
   Step step(Random& random) const;
   /// A tiny number to the first register of its kind, as a driver rings the
@@ -45,6 +50,7 @@ class Values {
   std::vector<Register> bars_;
   std::vector<std::vector<Feedback::Run>> kinds_;
   std::vector<HostEvent> events_;
+  std::vector<HostEvent> costly_events_;
   const compare::InputToState& input_to_state_;
 };
 

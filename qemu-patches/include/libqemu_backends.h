@@ -20,7 +20,9 @@ typedef struct LibqemuBackends {
   void (*stall)(unsigned index, uint32_t value);
   /* The next request fails with this errno. */
   void (*fail)(unsigned index, uint32_t error);
-  /* Runs a QMP command, given as its name and a JSON object. */
+  /* Runs a QMP command, given as its name and a JSON object. There are two
+   * more: ringside-migrate moves the machine to a fresh QEMU, and ringside-fail
+   * makes the next read or write of a null-co disk fail. */
   void (*monitor)(const char* name, const char* arguments);
 } LibqemuBackends;
 

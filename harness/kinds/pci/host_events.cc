@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "proxy/qtest/machines.h"
 #include "proxy/qtest/properties.h"
 
@@ -83,8 +85,27 @@ std::vector<qemu::MonitorCommand> commands_for(
     case kRefresh:
       // The display is drawn before the file is found to have no name.
       return {{"screendump", R"({"filename": ""})"}};
+    case kReset:
+      return {{"system_reset"}};
+    case kMigrate:
+      return {{"ringside-migrate"}};
+    case kFail:
+      return {{"ringside-fail"}};
   }
   return {};
+}
+
+bool is_of_use(proxy::pci::HostEvent event,
+               const std::vector<std::string>& arguments,
+               proxy::ByteView coverage) {
+  using enum proxy::pci::HostEvent::Kind;
+  if (event.kind == kFail) {
+    // Only a later request shows it.
+    return !proxy::qtest::values_after(arguments, "-drive").empty();
+  }
+  // Counter 0 is for shared code, which is all that draws a card that is blank.
+  return std::ranges::any_of(coverage.subspan(event.kind == kRefresh ? 0 : 1),
+                             [](std::uint8_t count) { return count != 0; });
 }
 
 }  // namespace ringside::pci

@@ -12,4 +12,9 @@ namespace ringside::pci {
 std::vector<qemu::MonitorCommand> commands_for(
     proxy::pci::HostEvent event, const std::vector<std::string>& arguments);
 
+/// Whether the mutator should use an event that has left `coverage` behind.
+bool is_of_use(proxy::pci::HostEvent event,
+               const std::vector<std::string>& arguments,
+               proxy::ByteView coverage);
+
 }  // namespace ringside::pci

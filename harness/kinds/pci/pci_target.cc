@@ -107,12 +107,7 @@ void PciTarget::act_as_host(const Step& step) {
 }
 
 void PciTarget::cause(proxy::pci::HostEvent event) {
-  for (const qemu::MonitorCommand& command : commands_for(event, arguments_)) {
-    machine_.call([&] {
-      machine_.library().backends->monitor(command.name.c_str(),
-                                           command.arguments.c_str());
-    });
-  }
+  run_in(machine_, commands_for(event, arguments_));
 }
 
 /// Any register can be written any number of times, and AFL++ would keep an
@@ -123,7 +118,8 @@ void PciTarget::after_run() {
   }
   if (feedback_ != nullptr &&
       std::exchange(feedback_->edges.is_wanted, false)) {
-    auto& [is_wanted, count, ran] = feedback_->edges;
+    auto& [is_wanted, work, count, ran] = feedback_->edges;
+    work = machine_.work_done();
     count = std::min(map_.size(), ran.size());
     std::copy_n(map_.begin(), count, ran.begin());
   }
@@ -145,13 +141,8 @@ void PciTarget::survey_events() {
     std::fill(survey_map_.begin(), survey_map_.end(), 0);
     machine_.begin_run(Patience::kBrief);
     cause(event);
-    // A card that is blank as yet draws with shared code alone.
-    const int first =
-        event.kind == proxy::pci::HostEvent::Kind::kRefresh ? 0 : 1;
     const bool noticed =
-        !machine_.fault() &&
-        std::any_of(survey_map_.begin() + first, survey_map_.end(),
-                    [](std::uint8_t count) { return count != 0; });
+        !machine_.fault() && is_of_use(event, arguments_, survey_map_);
     reset();
     return noticed;
   };
@@ -271,7 +262,7 @@ void PciTarget::transcribe_step(std::size_t step,
           proxy::GuestAddress{address}, bytes.size(), bytes));
     }
   }
-  if (steps_[step].is_the_hosts() || steps_[step].action == Action::kEvent) {
+  if (steps_[step].is_the_hosts()) {
     commands.push_back(ringside::qtest::kHostActs);
   }
   std::ranges::copy(recorder.commands(), std::back_inserter(commands));

@@ -40,6 +40,29 @@ void put_socket_at(FarEnd end, std::vector<std::string>& arguments) {
   argument = backend.text();
 }
 
+/// Disks that the script can make fail.
+void put_sockets_at_disks(std::vector<std::string>& arguments) {
+  for (std::size_t i = 1; i < arguments.size(); ++i) {
+    if (arguments[i - 1] != "-drive") {
+      continue;
+    }
+    Properties drive(arguments[i], "");
+    const bool is_file = drive.get("file") == "null-co://";
+    const std::string at = is_file ? "file." : "";
+    if (is_file || drive.get("driver") == "null-co") {
+      drive.set(at + "driver", "nbd");
+      drive.set(at + "server.type", "fd");
+      drive.set(at + "server.str",
+                fmt::format("@null{}@", drive.get(at + "size").value_or("1G")));
+      for (const std::string& key : {at + "size", at + "read-zeroes",
+                                     at + "latency-ns", std::string("file")}) {
+        drive.erase(key);
+      }
+      arguments[i] = drive.text();
+    }
+  }
+}
+
 qtest::HostSide host_side(const std::vector<std::string>& arguments,
                           const target::Input& input) {
   using proxy::pci::Action;
@@ -59,6 +82,9 @@ qtest::HostSide host_side(const std::vector<std::string>& arguments,
                               ? ""
                               : fmt::format("host link 0 {}\n", step.value));
     } else if (step.action == Action::kEvent) {
+      if (step.event.kind == proxy::pci::HostEvent::Kind::kFail) {
+        put_sockets_at_disks(side.arguments);
+      }
       std::string& lines = side.acts.emplace_back();
       for (const auto& command : commands_for(step.event, arguments)) {
         lines += command.line();

@@ -74,7 +74,8 @@ void survey_events(const std::function<bool(proxy::pci::HostEvent)>& is_noticed,
     }
   };
   feedback.event_count = 0;
-  for (const auto kind : {kPause, kRefresh, kPointer}) {
+  for (const auto kind :
+       {kPause, kRefresh, kPointer, kReset, kMigrate, kFail}) {
     try_event({kind});
   }
   try_event({kKey, kKeyA});

@@ -9,22 +9,27 @@ import socket
 import struct
 import subprocess
 import sys
+import tempfile
 import threading
 import time
+from typing import NoReturn
 
 PATIENCE = 5
 
 
 class Backend:
-    """The far end of a socket: a netdev, a chardev, an NBD disk, or a
-    vhost-user vsock backend that leaves its rings alone."""
+    """The far end of a socket: a netdev, a chardev, an NBD disk, one that
+    stores nothing, or a vhost-user vsock backend that leaves its rings alone."""
+
+    next_null_fails = False
 
     def __init__(self, kind: str, size: int) -> None:
-        self.kind, self.data = kind, bytearray(size)
+        self.kind, self.size = kind, size
+        self.data = bytearray(size if kind == "disk" else 0)
         self.ours, self.theirs = socket.socketpair()
         self.error, self.stalled = 0, False
         self.go = threading.Event()
-        work = {"disk": self.serve_disk,
+        work = {"disk": self.serve_disk, "null": self.serve_disk,
                 "vsock": self.serve_vsock}.get(kind, self.drain)
         threading.Thread(target=work, daemon=True).start()
 
@@ -37,20 +42,23 @@ class Backend:
 
     def serve_disk(self) -> None:
         self.ours.sendall(b"NBDMAGIC" + struct.pack(
-            ">QQI124x", 0x420281861253, len(self.data), 0x6d))
+            ">QQI124x", 0x420281861253, self.size, 0x6d))
         while len(head := self.ours.recv(28, socket.MSG_WAITALL)) == 28:
             kind, cookie, at, size = struct.unpack(">6xHQQI", head)
             new = (self.ours.recv(size, socket.MSG_WAITALL) if kind == 1
                    else bytes(size))
             error, self.error = self.error, 0
+            if self.kind == "null" and kind < 2 and Backend.next_null_fails:
+                error, Backend.next_null_fails = 5, False
             if self.stalled:
                 self.go.clear()
                 self.go.wait(1)
-            if kind in (1, 4, 6) and not error:  # Write, trim or zero.
+            # Write, trim or zero.
+            if kind in (1, 4, 6) and not error and self.kind == "disk":
                 self.data[at:at + size] = new
             self.ours.sendall(struct.pack(">IIQ", 0x67446698, error, cookie))
             if kind == 0 and not error:
-                self.ours.sendall(self.data[at:at + size])
+                self.ours.sendall(self.data[at:at + size].ljust(size, b"\0"))
 
     def serve_vsock(self) -> None:
         # By request: the features, the protocol's features, and the status.
@@ -89,77 +97,120 @@ class Backend:
         elif action == "receive" and self.kind == "net" and len(data) >= 14:
             self.ours.sendall(struct.pack(">I", len(data)) + data)
         elif action == "link" and self.kind == "net":
-            qmp(json.dumps({"execute": "set_link",
-                            "arguments": {"name": "net", "up": value != 0}}))
-        elif action == "link" and self.kind != "disk" and not value:
+            qemu.call("set_link", name="net", up=value != 0)
+        elif action == "link" and not self.size and not value:
             self.ours.shutdown(socket.SHUT_WR)
 
 
-def end(status: int, what: str) -> None:
+def end(status: int, what: str) -> NoReturn:
     print(f"QEMU {what}", file=sys.stderr, flush=True)
-    qemu.kill()
+    for process in processes:
+        process.kill()
     os._exit(status)
 
 
-def ask(channel: socket.socket, line: str, answer: bytes) -> None:
-    heard = b""
-    try:
-        channel.sendall(line.encode() + b"\n")
-        while not re.search(answer, heard, re.M):
-            if not select.select([channel], [], [], PATIENCE)[0]:
-                end(124, "does not answer")
-            if not (more := channel.recv(1 << 20)):
-                raise ConnectionError
-            heard += more
-    except ConnectionError:
-        status = qemu.wait()
-        if not started:
-            end(126, "did not start")
-        end(128 - status if status < 0 else status, f"ended with {status}")
+class Qemu:
+    def __init__(self, *more: str) -> None:
+        self.qtests, qtests = socket.socketpair()
+        self.monitor, monitor = socket.socketpair()
+        self.backends: "list[Backend]" = []
+        command = [re.sub(r"@(disk|null|net|char|vsock)(\d*)([KMGT]?)B?@",
+                          self.add_backend, word, flags=re.I)
+                   for word in sys.argv[1:]]
+        with qtests, monitor:
+            self.process = subprocess.Popen(
+                [*command, *more, "-qtest", "stdio", "-qtest-log", "none",
+                 "-qmp", "chardev:qmp",
+                 "-chardev", f"socket,id=qmp,fd={monitor.fileno()}"],
+                stdin=qtests.fileno(), stdout=qtests.fileno(),
+                pass_fds=[monitor.fileno(),
+                          *(each.theirs.fileno() for each in self.backends)])
+        processes.append(self.process)
+        atexit.register(self.process.kill)
+        self.started, self.now = False, 0
+        self.call("qmp_capabilities")
+        self.started = True
+
+    def add_backend(self, found: "re.Match[str]") -> str:
+        shift = 10 * " KMGT".index(found[3].upper() or " ")
+        self.backends.append(Backend(found[1], int(found[2] or 0) << shift))
+        return str(self.backends[-1].theirs.fileno())
+
+    def ask(self, channel: socket.socket, line: str, answer: bytes) -> bytes:
+        heard = b""
+        try:
+            channel.sendall(line.encode() + b"\n")
+            while not (found := re.search(answer, heard, re.M)):
+                if not select.select([channel], [], [], PATIENCE)[0]:
+                    end(124, "does not answer")
+                if not (more := channel.recv(1 << 20)):
+                    raise ConnectionError
+                heard += more
+            return found[0]
+        except ConnectionError:
+            status = self.process.wait()
+            if not self.started:
+                end(126, "did not start")
+            end(128 - status if status < 0 else status, f"ended with {status}")
+
+    def qtest(self, line: str) -> bytes:
+        return self.ask(self.qtests, line, rb"^(OK|FAIL|ERR).*\n")
+
+    def qmp(self, line: str) -> bytes:
+        return self.ask(self.monitor, line, rb'^\{"(return|error)".*\n')
+
+    def call(self, name: str, **arguments: object) -> bytes:
+        return self.qmp(json.dumps({"execute": name, "arguments": arguments}))
+
+    def give(self, fd: int) -> str:
+        socket.send_fds(self.monitor, [b" "], [fd])
+        self.call("getfd", fdname="state")
+        return "fd:state"
+
+    def migrate(self) -> "Qemu":
+        """Returns the one that goes on."""
+        state = tempfile.TemporaryFile()
+        if b'"error"' in self.call("migrate", uri=self.give(state.fileno())):
+            return self
+        while b'"completed"' not in (news := self.call("query-migrate")):
+            if b'"failed"' in news:
+                return self
+            time.sleep(0.01)
+        state.seek(0)
+        other = Qemu("-incoming", "defer")
+        # Under qtest, the clock is no part of the state.
+        if self.now:
+            other.qtest(f"clock_set {self.now}")
+        other.now = self.now
+        other.call("migrate-incoming", uri=other.give(state.fileno()))
+        while b"inmigrate" in other.call("query-status"):
+            time.sleep(0.01)
+        self.process.kill()
+        return other
 
 
-def qtest(line: str) -> None:
-    ask(qtests, line, rb"^(OK|FAIL|ERR).*\n")
-
-
-def qmp(line: str) -> None:
-    ask(monitor, line, rb'^\{"(return|error)".*\n')
-
-
-def add_backend(found: "re.Match[str]") -> str:
-    backends.append(Backend(found[1], int(found[2] or 0)))
-    return str(backends[-1].theirs.fileno())
-
-
-backends: "list[Backend]" = []
-(qtests, qtests_end), (monitor, monitor_end) = (socket.socketpair(),
-                                                socket.socketpair())
-command = [re.sub(r"@(disk|net|char|vsock)(\d*)@", add_backend, word)
-           for word in sys.argv[1:]]
-qemu = subprocess.Popen(
-    [*command, "-qtest", "stdio", "-qtest-log", "none", "-qmp", "chardev:qmp",
-     "-chardev", f"socket,id=qmp,fd={monitor_end.fileno()}"],
-    stdin=qtests_end.fileno(), stdout=qtests_end.fileno(),
-    pass_fds=[monitor_end.fileno(), *(b.theirs.fileno() for b in backends)])
-atexit.register(qemu.kill)
-qtests_end.close()
-monitor_end.close()
-started = False
-qmp('{"execute": "qmp_capabilities"}')
-started = True
+processes: "list[subprocess.Popen[bytes]]" = []
+qemu = Qemu()
 for step in os.fdopen(3).read().splitlines():
     words = step.split()
-    if words[0] == "qmp":
-        qmp(step[4:])
+    if '"ringside-migrate"' in step:
+        qemu = qemu.migrate()
+    elif '"ringside-fail"' in step:
+        Backend.next_null_fails = True
+    elif words[0] == "qmp":
+        qemu.qmp(step[4:])
+    elif words[0] == "clock_step":
+        if (reply := qemu.qtest(step)).startswith(b"OK "):
+            qemu.now = int(reply.split()[1])
+        for backend in qemu.backends:
+            backend.go.set()
     elif words[0] != "host":
-        qtest(step)
-    elif backends:
-        backends[int(words[2]) % len(backends)].act(
+        qemu.qtest(step)
+    elif qemu.backends:
+        qemu.backends[int(words[2]) % len(qemu.backends)].act(
             words[1], int(words[3]), bytes.fromhex("".join(words[4:])))
-    for backend in backends if words[0] == "clock_step" else ():
-        backend.go.set()
     # Each round trip lets QEMU's main loop run kicks and bottom halves.
     for turn in range(16):
         time.sleep(0.0002)
-        qtest("endianness")
+        qemu.qtest("endianness")
 end(0, "survived")

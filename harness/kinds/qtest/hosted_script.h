@@ -14,7 +14,7 @@ inline const proxy::qtest::Command kHostActs =
 /// What an input does on the host's side of its devices.
 struct HostSide {
   /// QEMU's options. The script puts a socket's number in place of each
-  /// `@net@`, `@char@`, `@vsock@` and `@diskSIZE@`.
+  /// `@net@`, `@char@`, `@vsock@`, `@diskSIZE@` and `@nullSIZE@`.
   std::vector<std::string> arguments;
   /// The lines for each kHostActs, in order: `qmp JSON`, or
   /// `host ACTION BACKEND VALUE HEX`.

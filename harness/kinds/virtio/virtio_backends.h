@@ -42,11 +42,7 @@ class VirtioBackends final : public proxy::virtio::Backends {
   void act(const proxy::virtio::Host& step) override {
     using enum proxy::virtio::Host::Action;
     if (step.action == kMonitor) {
-      for (const MonitorCommand& command : monitor_commands(device_, step)) {
-        machine_.call([&] {
-          qemu_.monitor(command.name.c_str(), command.arguments.c_str());
-        });
-      }
+      run_in(machine_, monitor_commands(device_, step));
     } else if (step.action == kReceive) {
       machine_.call([&] {
         qemu_.receive(step.index, step.value, step.data.data(),

@@ -3,6 +3,7 @@
 
 #include "device/backend.h"
 
+#include "device/own_commands.h"
 #include "libqemu_backends.h"
 #include "monitor/monitor-internal.h"
 #include "qapi/error.h"
@@ -75,6 +76,9 @@ static void run_call(void* opaque) {
 }
 
 static void monitor(const char* name, const char* arguments) {
+  if (rs_run_own_command(name)) {
+    return;
+  }
   Call call = {qmp_find_command(&qmp_commands, name),
                qobject_to(QDict, qobject_from_json(arguments, NULL))};
   if (!call.command || !call.arguments) {

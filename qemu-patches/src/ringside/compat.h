@@ -15,6 +15,9 @@
  * probe RS_PHYSICAL_OF_CPU system/physmem.c void cpu_physical_memory_read(
  * probe RS_CHR_OPEN include/chardev/char.h (*chr_open)
  * probe RS_CHR_SET_MSGFDS include/chardev/char.h (*chr_set_msgfds)
+ * probe RS_SAVE_ERRORS migration/savevm.h qemu_save_device_state(QEMUFile *f, Error
+ * probe RS_LOAD_ERRORS migration/savevm.h qemu_load_device_state(QEMUFile *f, Error
+ * probe RS_STATE_IS_BARE migration/savevm.h qemu_savevm_send_header(
  */
 // clang-format on
 #ifndef RINGSIDE_COMPAT_H
@@ -152,6 +155,23 @@ typedef AddressSpace RsSpaceToCache;
     *opened = true;                                                           \
   }                                                                           \
   static void name(ChardevClass* class) { class->open = name##_run; }
+#endif
+
+#ifdef RS_SAVE_ERRORS
+#define RS_SAVE_DEVICES(file) qemu_save_device_state(file, &(Error*){NULL})
+#else
+#define RS_SAVE_DEVICES qemu_save_device_state
+#endif
+#ifdef RS_LOAD_ERRORS
+#define RS_LOAD_DEVICES(file) qemu_load_device_state(file, &(Error*){NULL})
+#else
+#define RS_LOAD_DEVICES qemu_load_device_state
+#endif
+/* What the first writes, and the second does not expect. */
+#ifdef RS_STATE_IS_BARE
+#define RS_STATE_HEADER_SIZE 0
+#else
+#define RS_STATE_HEADER_SIZE 8
 #endif
 
 #ifndef RS_CHR_SET_MSGFDS

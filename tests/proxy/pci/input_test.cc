@@ -152,6 +152,23 @@ TEST(PciFocus, KeepsOnlyTheStepsBehindNewEdges) {
   }
 }
 
+TEST(PciFocus, ShrinksOnlyTheValuesThatCostTime) {
+  const auto edges = std::make_unique<Feedback::Edges>();
+  Focus focus(edges.get());
+  focus.begin(stored(
+      "ringside pci 2\nwrite bar0 0 4 0x4000400\nwrite bar0 4 4 0x400\n"));
+  while (const auto trial = focus.take_trial()) {
+    *edges = {.count = 16};
+    for (const Step& step : decode(*trial)) {
+      edges->ran[step.at.offset] = 1;
+      edges->work += step.at.offset == 0 ? 1000 + step.value % 0x1'0000 : 0;
+    }
+  }
+  EXPECT_EQ(
+      Format().to_text(focus.result()),
+      "ringside pci 2\nwrite bar0 0x0 4 0xf000f\nwrite bar0 0x4 4 0x400\n");
+}
+
 class Dma : public testing::Test {
  protected:
   void use(std::size_t address, std::size_t size, bool writes = false) {

@@ -175,13 +175,63 @@ TEST_F(Pci, EachOfTheHostsEventsReachesADevice) {
                                       {"xhci", "unplug 2"},
                                       {"xhci", "key 30"},
                                       {"xhci", "pointer 5"},
-                                      {"vga", "refresh"}}) {
+                                      {"vga", "refresh"},
+                                      {"sb16", "reset"},
+                                      {"sb16", "migrate"}}) {
     EXPECT_NE(coverage(device, std::string("host ") + event),
               coverage(device, ""))
         << event;
   }
   EXPECT_EQ(coverage("sdhci", "host eject 1\nhost unplug 9"),
             coverage("sdhci", ""));
+}
+
+/// AHCI reads a sector, after `event` has come upon its running port.
+std::string read_after(const std::string& event) {
+  return "ringside pci 2\n"
+         "write bar5 0x100 4 0x1000\nwrite bar5 0x108 4 0x2000\n"
+         "write bar5 0x118 4 0x11\n"
+         "memory 0x1000 05000100 00000000 00300000 00000000\n"
+         "memory 0x3000 27802500 00000040 00000000 01000000\n"
+         "memory 0x3080 00400000 00000000 00000000 ff010000\n" +
+         event + "\nwrite bar5 0x138 4 0x1\n";
+}
+
+TEST_F(Pci, ADeviceGoesOnAfterMigrationAndNotAfterAReset) {
+  const auto request_matters = [&](const std::string& event) {
+    std::string text = read_after(event);
+    const Json with = run_one({"ahci", write("with.txt", text)});
+    text.erase(text.rfind("write"));
+    return with["coverage_hash"] !=
+           run_one({"ahci", write("without.txt", text)})["coverage_hash"];
+  };
+  EXPECT_TRUE(request_matters("host migrate"));
+  EXPECT_FALSE(request_matters("host reset"));
+}
+
+TEST_F(Pci, ADiskThatFailsReachesTheDevice) {
+  const auto coverage = [&](const std::string& text) {
+    return run_one({"ahci", write("input.txt", text)})["coverage_hash"];
+  };
+  EXPECT_NE(coverage(read_after("host fail")), coverage(read_after("")));
+  EXPECT_EQ(coverage(read_after("") + "host fail"), coverage(read_after("")));
+}
+
+TEST_F(Pci, AnExportMigratesToASecondQemuWhoseDiskThenFails) {
+  succeed({"export", "ahci",
+           write("input.txt", read_after("host migrate\nhost fail")),
+           "--format", "qtest", "-o", path("a.sh")});
+  create_directory(path("bin"));
+  const Path qemu = write("bin/qemu-system-x86_64",
+                          "#!/bin/sh\necho started >&2\nexec " +
+                              (kBuild / "qemu/x86_64+stock").string() +
+                              " \"$@\" -trace nbd_receive_simple_reply\n");
+  permissions(qemu, std::filesystem::perms::owner_all);
+  const Result result =
+      execute({"timeout", "60", "sh", path("a.sh")},
+              {{"PATH", path("bin").string() + ":" + std::getenv("PATH")}});
+  EXPECT_EQ(result.code, 0) << result.err;
+  EXPECT_THAT(result.err, testing::ContainsRegex("started.*started.*EIO"));
 }
 
 TEST_F(Pci, TheHostsEventsAreExportedForAPlainQemu) {
