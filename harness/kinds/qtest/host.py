@@ -9,7 +9,6 @@ import socket
 import struct
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from typing import NoReturn
@@ -162,28 +161,26 @@ class Qemu:
     def call(self, name: str, **arguments: object) -> bytes:
         return self.qmp(json.dumps({"execute": name, "arguments": arguments}))
 
-    def give(self, fd: int) -> str:
-        socket.send_fds(self.monitor, [b" "], [fd])
+    def give(self, link: socket.socket) -> str:
+        socket.send_fds(self.monitor, [b" "], [link.fileno()])
         self.call("getfd", fdname="state")
+        link.close()
         return "fd:state"
 
     def migrate(self) -> "Qemu":
         """Returns the one that goes on."""
-        state = tempfile.TemporaryFile()
-        if b'"error"' in self.call("migrate", uri=self.give(state.fileno())):
+        if b"blocked-reasons" in self.call("query-migrate"):
             return self
-        while b'"completed"' not in (news := self.call("query-migrate")):
-            if b'"failed"' in news:
-                return self
-            time.sleep(0.01)
-        state.seek(0)
         other = Qemu("-incoming", "defer")
         # Under qtest, the clock is no part of the state.
         if self.now:
             other.qtest(f"clock_set {self.now}")
         other.now = self.now
-        other.call("migrate-incoming", uri=other.give(state.fileno()))
+        here, there = socket.socketpair()
+        other.call("migrate-incoming", uri=other.give(there))
+        self.call("migrate", uri=self.give(here))
         while b"inmigrate" in other.call("query-status"):
+            self.call("query-status")
             time.sleep(0.01)
         self.process.kill()
         return other

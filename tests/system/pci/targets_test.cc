@@ -218,20 +218,23 @@ TEST_F(Pci, ADiskThatFailsReachesTheDevice) {
 }
 
 TEST_F(Pci, AnExportMigratesToASecondQemuWhoseDiskThenFails) {
-  succeed({"export", "ahci",
-           write("input.txt", read_after("host migrate\nhost fail")),
-           "--format", "qtest", "-o", path("a.sh")});
+  const Path input =
+      write("input.txt", read_after("host migrate\nhost fail") +
+                             "read bar5 0x120 4  # PxTFD\n");
+  succeed({"export", "ahci", input, "--format", "qtest", "-o", path("a.sh")});
   create_directory(path("bin"));
-  const Path qemu = write("bin/qemu-system-x86_64",
-                          "#!/bin/sh\necho started >&2\nexec " +
-                              (kBuild / "qemu/x86_64+stock").string() +
-                              " \"$@\" -trace nbd_receive_simple_reply\n");
+  const Path qemu =
+      write("bin/qemu-system-x86_64", "#!/bin/sh\necho started >&2\nexec " +
+                                          (kBuild / "qemu/x86_64+stock").string() +
+                                          " \"$@\" -qtest-log " + path("log").string() + "\n");
   permissions(qemu, std::filesystem::perms::owner_all);
   const Result result =
       execute({"timeout", "60", "sh", path("a.sh")},
               {{"PATH", path("bin").string() + ":" + std::getenv("PATH")}});
   EXPECT_EQ(result.code, 0) << result.err;
-  EXPECT_THAT(result.err, testing::ContainsRegex("started.*started.*EIO"));
+  EXPECT_THAT(result.err, testing::ContainsRegex("started.*started"));
+  // The command was aborted.
+  EXPECT_THAT(read(path("log")), HasSubstr("OK 0x0000000000000441"));
 }
 
 TEST_F(Pci, TheHostsEventsAreExportedForAPlainQemu) {
