@@ -32,6 +32,14 @@ executable(
 )
 
 executable(
+  'rebugger_probe',
+  'rebugger_probe.cc',
+  dependencies: harness,
+  link_args: '-Wl,--export-dynamic-symbol=frb_*,--export-dynamic-symbol=reg_state',
+  build_by_default: false,
+)
+
+executable(
   'debug_probe',
   'debug_probe.cc',
   dependencies: harness,

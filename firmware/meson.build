@@ -112,10 +112,13 @@ endforeach
 
 foreach name : [
   'busy_ticks',
+  'checksum',
   'counted',
   'delays',
   'dictionary',
   'dma',
+  'double_buffer',
+  'fields',
   'frame',
   'heap',
   'interrupts',
@@ -126,6 +129,7 @@ foreach name : [
   'overflow',
   'pulse',
   'registers',
+  'shell',
   'silence',
   'stacked',
   'start_up',
@@ -136,6 +140,23 @@ foreach name : [
     'obstacle_' + name: {'core': 'm3', 'sources': [f'obstacles/@name@.c']},
   }
 endforeach
+
+foreach source, names : {
+  'blocked': ['driver', 'buffer'],
+  'ring': ['synopsys', 'qos', 'enet', 'gem', 'linked', 'stated'],
+}
+  foreach name : names
+    firmware_programs += {
+      'obstacle_@0@_@1@'.format(source, name): {
+        'core': 'm3',
+        'sources': ['obstacles' / source + '.c'],
+        'flags': ['-D' + name.to_upper()],
+      },
+    }
+  endforeach
+endforeach
+
+firmware_programs += {'packet_node': {'core': 'm3', 'sources': ['packet_node.c']}}
 
 foreach name, core : {
   'microbit': 'm0',

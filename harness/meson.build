@@ -31,6 +31,7 @@ harness_libraries = [
   dependency('CLI11'),
   dependency('libdw'),
   dependency('libelf'),
+  dependency('libpcap'),
   dependency('libseccomp'),
   dependency('pugixml'),
   dependency('threads'),

@@ -83,7 +83,7 @@ std::string describe_unconfirmed(std::size_t count, const Path& folder) {
                                             count, folder.string()));
 }
 
-Job open_job(const Arguments& arguments, bool as_dumps) {
+Job open_job(const Arguments& arguments, bool as_dumps, bool as_seeds) {
   std::vector<Path> files;
   for (const std::string& name : arguments.inputs) {
     const std::vector<Path> found = campaign::inputs_at(name);
@@ -105,10 +105,17 @@ Job open_job(const Arguments& arguments, bool as_dumps) {
     }
     files = campaign::inputs_at(options.target);
   }
+  const target::Models* models = as_seeds ? job.blueprint->models() : nullptr;
   for (const Path& file : files) {
-    if (auto input =
-            as_dumps ? load_dump(*job.blueprint, file)
-                     : campaign::load_unless_damaged(*job.blueprint, file)) {
+    if (auto seeds = models != nullptr ? models->seeds_in(file)
+                                       : std::vector<target::Input>();
+        !seeds.empty()) {
+      for (target::Input& seed : seeds) {
+        job.inputs.push_back({file, std::move(seed)});
+      }
+    } else if (auto input = as_dumps ? load_dump(*job.blueprint, file)
+                                     : campaign::load_unless_damaged(
+                                           *job.blueprint, file)) {
       job.inputs.push_back({file, std::move(*input)});
     }
   }

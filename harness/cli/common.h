@@ -32,7 +32,8 @@ struct Job {
 
 /// Reads TARGET and INPUT.... A folder stands for the files in it. A finding or
 /// a report needs no INPUT, since it carries its own.
-Job open_job(const Arguments& arguments, bool as_dumps = false);
+Job open_job(const Arguments& arguments, bool as_dumps = false,
+             bool as_seeds = false);
 /// The same, for commands that take one input.
 Job open_single_job(const Arguments& arguments, bool as_dump = false);
 

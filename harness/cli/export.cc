@@ -35,7 +35,8 @@ int export_input(const Arguments& arguments) {
   const target::Exporter* exporter = job.blueprint->exporter();
   if (exporter == nullptr) {
     throw proxy::UserError(
-        "only inputs of QEMU's devices and of backends can be exported");
+        "only inputs of QEMU's devices, of backends and of firmware can be "
+        "exported");
   }
   warn_if_uncontained();
   const target::Input& input = job.inputs.front().input;
@@ -46,9 +47,9 @@ int export_input(const Arguments& arguments) {
   for (const std::string& line : result.notes) {
     note(line);
   }
-  const bool binary_on_terminal = arguments.format == "dump" &&
-                                  arguments.output.empty() &&
-                                  isatty(STDOUT_FILENO) != 0;
+  const bool binary_on_terminal =
+      (arguments.format == "dump" || arguments.format == "pcap") &&
+      arguments.output.empty() && isatty(STDOUT_FILENO) != 0;
   deliver(arguments, binary_on_terminal ? proxy::format_hex_dump(
                                               proxy::as_bytes(result.contents))
                                         : result.contents);

@@ -276,7 +276,7 @@ Plan make_plan(const Arguments& arguments, std::optional<campaign::Task> task) {
   if (arguments.seeds) {
     Arguments with_seeds = arguments;
     with_seeds.inputs = {*arguments.seeds};
-    job = open_job(with_seeds);
+    job = open_job(with_seeds, false, true);
     settings.seeds.emplace();
     for (NamedInput& seed : job.inputs) {
       settings.seeds->push_back(std::move(seed.input));

@@ -62,6 +62,11 @@ class Models {
   /// The inputs that were found while making `model`. Every campaign has them.
   [[nodiscard]] virtual std::vector<Input> learned_inputs(
       const std::string& model) const = 0;
+  /// If the file holds many seeds, as a capture does. Otherwise none.
+  [[nodiscard]] virtual std::vector<Input> seeds_in(
+      const support::Path& /*file*/) const {
+    return {};
+  }
 };
 
 /// For a target that is a process of its own. Unless it is hosted, that keeps

@@ -88,7 +88,9 @@ struct Feedback {
     /// The length of the timeline once the byte was read that `a` seems to come
     /// from. 0 if none is known.
     std::uint32_t origin;
-    /// The same for the last byte that the firmware had looked at.
+    /// If it was read as part of a message: how many bytes of that follow it.
+    std::uint32_t origin_back;
+    /// As `origin`, for the last byte that the firmware had looked at.
     std::uint32_t latest;
   };
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "proxy/error.h"
+#include "proxy/firmware/messages.h"
 #include "proxy/firmware/script.h"
 #include "proxy/firmware/values.h"
 #include "proxy/runs.h"
@@ -38,6 +39,22 @@ bool erase_events(Bytes& bytes, std::size_t& index) {
   }
   bytes.assign(raw(), raw() + events.size() * sizeof(Event));
   return true;
+}
+
+/// Whole ones first, and then parts of each.
+bool erase_messages(Bytes& bytes, std::size_t& index) {
+  std::vector<Bytes> messages = split_messages(bytes);
+  const bool erased = erase_run(messages, index) ||
+                      std::ranges::any_of(messages, [&](Bytes& message) {
+                        const Bytes before = message;
+                        const bool is_shorter = erase_run(message, index);
+                        reseal(before, message);
+                        return is_shorter;
+                      });
+  if (erased) {
+    bytes = join_messages(messages);
+  }
+  return erased;
 }
 
 }  // namespace
@@ -84,8 +101,9 @@ std::optional<Bytes> Format::simpler(ByteView input, std::size_t index,
   // Last first: a status register comes before the data that it announces.
   for (std::size_t i = streams.streams.size(); i-- > 0;) {
     Stream& stream = streams.streams[i];
-    if (stream.address == Stream::kSchedule
-            ? erase_events(stream.bytes, index)
+    if (stream.address == Stream::kSchedule ? erase_events(stream.bytes, index)
+        : stream.has_messages()
+            ? erase_messages(stream.bytes, index)
             : erase_run(stream.bytes, index, shortest_run(stream, effort))) {
       return encode(streams);
     }

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "proxy/firmware/message_mutation.h"
+#include "proxy/firmware/messages.h"
 #include "proxy/firmware/values.h"
 
 namespace ringside::proxy::firmware {
@@ -67,7 +69,10 @@ void Havoc::choose_cut(Random& random) {
     offsets_[i] = std::min(offsets_[i], size);
     const std::size_t worth =
         std::bit_width((size - offsets_[i]) / parent_.width(i));
-    choices_.insert(choices_.end(), worth * (parent_.is_data(i) ? 4 : 1), i);
+    const std::size_t weight = parent_.input.streams[i].has_messages() ? 24
+                               : parent_.is_data(i)                    ? 4
+                                                                       : 1;
+    choices_.insert(choices_.end(), worth * weight, i);
   }
 }
 
@@ -107,6 +112,13 @@ void Havoc::mutate_stream(Streams& child, std::size_t index,
   const auto* tokens = solver.tokens(stream);
   if (stream.address == Stream::kSchedule) {
     mutate_schedule(stream.bytes, from, random);
+  } else if (stream.has_messages()) {
+    const Stream* same = same_in(donor, stream);
+    mutate_messages(
+        stream.bytes, from,
+        same != nullptr ? ByteView(same->bytes) : ByteView(),
+        tokens != nullptr ? std::span(*tokens) : std::span<const Bytes>(),
+        random);
   } else if (!parent_.is_data(index)) {
     mutate_status(stream.bytes, index, random);
   } else if (tokens != nullptr && random.one_in(3)) {
@@ -134,7 +146,8 @@ void Havoc::mutate_setting(Streams& child, Random& random) const {
   Stream& stream = child.streams[index];
   const Feedback::Use& use = parent_.uses[index];
   const std::size_t width = parent_.width(index);
-  if (stream.is_mark() || (use.role == Role::kModified && !random.one_in(8))) {
+  if (stream.is_mark() || stream.has_messages() ||
+      (use.role == Role::kModified && !random.one_in(8))) {
     return;
   }
   if (stream.then == Stream::Then::kEnd) {
@@ -173,8 +186,13 @@ void Havoc::graft(Streams& child, const Streams& donor, Random& random) const {
         same != nullptr && stream.bytes.size() < kLongestGrafted &&
         (offsets_[i] < stream.bytes.size() || i >= late)) {
       const std::size_t width = parent_.width(i);
+      const std::vector<Bytes> messages = stream.has_messages()
+                                              ? split_messages(same->bytes)
+                                              : std::vector<Bytes>();
       const std::size_t size =
-          std::min(same->bytes.size() / width, steps) * width;
+          !messages.empty()
+              ? kMessageHeader + messages.back().size()
+              : std::min(same->bytes.size() / width, steps) * width;
       stream.bytes.insert(stream.bytes.end(), same->bytes.end() - size,
                           same->bytes.end());
     }

@@ -1,6 +1,8 @@
 proxy_sources += files(
   'format.cc',
   'havoc.cc',
+  'message_mutation.cc',
+  'messages.cc',
   'mutator.cc',
   'schedule.cc',
   'script.cc',

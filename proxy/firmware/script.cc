@@ -6,6 +6,7 @@
 
 #include "proxy/codec.h"
 #include "proxy/error.h"
+#include "proxy/firmware/messages.h"
 #include "proxy/quoted.h"
 #include "proxy/script.h"
 #include "proxy/text.h"
@@ -28,7 +29,8 @@ struct Name {
 
 constexpr Name kAddressNames[] = {{"interrupts", Stream::kInterrupts},
                                   {"any", Stream::kAny},
-                                  {"schedule", Stream::kSchedule}};
+                                  {"schedule", Stream::kSchedule},
+                                  {"messages", Stream::kMessages}};
 constexpr Name kSiteNames[] = {{"dma", Stream::kDma},
                                {"added", Stream::kAdded},
                                {"others", Stream::kOthers},
@@ -121,6 +123,14 @@ void parse_line(std::string_view line, Streams& streams, std::size_t& total) {
     streams.faithful = true;
   } else if (key == "plain") {
     streams.plain = true;
+  } else if (key == "message") {
+    const Bytes data = parse_data(line);
+    if (data.size() > kMaxMessage) {
+      throw UserError(
+          fmt::format("the limit of a message is {} bytes", kMaxMessage));
+    }
+    append_message(streams.at(Stream::kMessages), data);
+    total += kMessageHeader + data.size();
   } else {
     Stream& stream = stream_named(streams, key);
     take_settings(line, stream);
@@ -208,7 +218,13 @@ std::string format_script(const Streams& streams) {
     }
     const bool events = stream.address == Stream::kSchedule;
     const std::size_t step = events ? sizeof(Event) : kBytesALine;
-    for (ByteView rest = stream.bytes; !rest.empty();) {
+    ByteView rest = stream.bytes;
+    while (const auto message =
+               stream.has_messages() ? first_message(rest) : std::nullopt) {
+      text += fmt::format("message {}\n", format_data(*message));
+      rest = rest.subspan(kMessageHeader + message->size());
+    }
+    while (!rest.empty()) {
       const ByteView part = rest.first(std::min(step, rest.size()));
       text += fmt::format("{} {}\n", name,
                           events ? to_hex(part) : format_data(part));

@@ -5,6 +5,7 @@
 #include <string>
 #include <unordered_set>
 
+#include "proxy/firmware/messages.h"
 #include "proxy/firmware/solver_search.h"
 #include "proxy/firmware/values.h"
 
@@ -39,11 +40,7 @@ Bytes decimal(std::uint32_t value) {
 }  // namespace
 
 void Solver::Edit::apply(Streams& input) const {
-  Bytes& into = input.streams[stream].bytes;
-  const auto at = into.begin() + std::min(offset, into.size());
-  into.insert(
-      into.erase(at, at + std::min<std::size_t>(length, into.end() - at)),
-      bytes.begin(), bytes.end());
+  replace_bytes(input.streams[stream], offset, length, bytes);
   for (const Edit& other : others) {
     other.apply(input);
   }
@@ -101,6 +98,11 @@ void Solver::solve_number(Search& search,
       return;
     }
   }
+  if (auto edit = comparison.never_equal || random.one_in(4)
+                      ? search.resize(found, aim, comparison.time)
+                      : std::nullopt) {
+    search.edits.push_back(std::move(*edit));
+  }
   if (auto edit = search.replace_read(found, aim, comparison.time)) {
     search.edits.push_back(std::move(*edit));
   }
@@ -130,6 +132,10 @@ void Solver::solve_number(Search& search,
     swap(bytes_of_number(found, size, true), bytes_of_number(aim, size, true));
   }
   swap(decimal(found), decimal(aim));
+  if (auto edit = size > 1 ? search.shift_field(found, aim, comparison.time)
+                           : std::nullopt) {
+    search.edits.push_back(std::move(*edit));
+  }
 }
 
 /// A count that has come nearer to its limit may get there if what the firmware
@@ -161,7 +167,8 @@ void Solver::solve_count(Search& search, const Feedback::Comparison& first,
   Edit edit{};
   for (std::size_t i = 0; i < starts.size(); ++i) {
     const Bytes& bytes = parent.input.streams[i].bytes;
-    if (starts[i] < ends[i] && ends[i] <= bytes.size()) {
+    if (starts[i] < ends[i] && ends[i] <= bytes.size() &&
+        !parent.input.streams[i].has_messages()) {
       Bytes& added = edit.others.emplace_back(Edit{i, ends[i]}).bytes;
       for (std::size_t n = 0; n < times; ++n) {
         added.insert(added.end(), bytes.begin() + starts[i],

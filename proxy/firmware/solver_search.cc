@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "proxy/firmware/message_mutation.h"
+#include "proxy/firmware/messages.h"
 #include "proxy/firmware/values.h"
 
 namespace ringside::proxy::firmware {
@@ -59,6 +61,60 @@ std::size_t Solver::Search::steps_before(std::size_t stream,
       parent.input.streams[stream].bytes.size() / parent.width(stream));
 }
 
+std::size_t Solver::Search::look_back(std::size_t stream,
+                                      std::size_t end) const {
+  if (end == 0 || !parent.input.streams[stream].has_messages()) {
+    return end - std::min(end, kLookBack);
+  }
+  const std::size_t last = parent.timeline[times[stream][end - 1]].size;
+  return end - std::min(end, last - kMessageHeader);
+}
+
+std::optional<Solver::Edit> Solver::Search::shift_field(std::uint32_t found,
+                                                        std::uint32_t wanted,
+                                                        std::uint32_t time) {
+  constexpr std::uint32_t kLargestHeader = 64;
+  std::vector<Edit> options;
+  for (const std::size_t stream : data_streams) {
+    const Stream& source = parent.input.streams[stream];
+    const std::size_t end =
+        source.has_messages() ? steps_before(stream, time) : 0;
+    for (std::size_t at = look_back(stream, end); at + 2 <= end; ++at) {
+      for (const bool big_endian : {false, true}) {
+        const std::uint32_t value = source.bytes[at + (big_endian ? 1 : 0)] |
+                                    source.bytes[at + (big_endian ? 0 : 1)]
+                                        << 8;
+        if (value != found &&
+            value - found + kLargestHeader <= 2 * kLargestHeader) {
+          options.push_back(
+              {stream, at, 2,
+               bytes_of_number(value + wanted - found, 2, big_endian)});
+        }
+      }
+    }
+  }
+  return options.empty() ? std::nullopt : std::optional(random.pick(options));
+}
+
+std::optional<Solver::Edit> Solver::Search::resize(std::uint32_t found,
+                                                   std::uint32_t wanted,
+                                                   std::uint32_t time) {
+  for (const std::size_t stream : data_streams) {
+    const Stream& source = parent.input.streams[stream];
+    const std::size_t end =
+        source.has_messages() ? steps_before(stream, time) : 0;
+    const std::size_t start = look_back(stream, end);
+    if (end != 0 && found <= end - start && wanted < kMaxMessage / 2) {
+      Edit edit{
+          stream, start, end - start,
+          Bytes(source.bytes.begin() + start, source.bytes.begin() + end)};
+      resize_message(edit.bytes, std::int64_t{wanted} - found, random);
+      return edit;
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<Solver::Search::Place> Solver::Search::find(
     ByteView text, std::uint32_t time, std::size_t shortest) {
   std::optional<Place> best;
@@ -66,8 +122,7 @@ std::optional<Solver::Search::Place> Solver::Search::find(
     const Bytes& bytes = parent.input.streams[stream].bytes;
     const std::size_t width = parent.width(stream);
     const std::size_t end = steps_before(stream, time);
-    for (std::size_t step = end - std::min(end, kLookBack); step < end;
-         ++step) {
+    for (std::size_t step = look_back(stream, end); step < end; ++step) {
       std::size_t length = 0;
       while (length < text.size() && step + length < end &&
              bytes[(step + length) * width] == text[length]) {
@@ -92,14 +147,13 @@ std::optional<Solver::Edit> Solver::Search::steer(
   }
   const std::size_t stream = parent.timeline[comparison.origin - 1].stream;
   const std::size_t steps = steps_before(stream, comparison.origin);
-  if (steps == 0 || parent.width(stream) != 1) {
+  if (steps <= comparison.origin_back || parent.width(stream) != 1) {
     return std::nullopt;
   }
-  const std::uint8_t byte = parent.input.streams[stream].bytes[steps - 1];
-  return Edit{stream,
-              steps - 1,
-              1,
-              {static_cast<std::uint8_t>(byte + wanted - comparison.a)}};
+  const std::size_t at = steps - 1 - comparison.origin_back;
+  const std::uint8_t byte = parent.input.streams[stream].bytes[at];
+  return Edit{
+      stream, at, 1, {static_cast<std::uint8_t>(byte + wanted - comparison.a)}};
 }
 
 void Solver::Search::thin_early_edits(std::size_t first) {

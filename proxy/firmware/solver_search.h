@@ -26,6 +26,10 @@ struct Solver::Search {
   [[nodiscard]] std::size_t steps_before(std::size_t stream,
                                          std::uint32_t time) const;
 
+  /// The first step that may hold what is compared after step `end`.
+  [[nodiscard]] std::size_t look_back(std::size_t stream,
+                                      std::size_t end) const;
+
   struct Place {
     std::size_t stream;
     std::size_t step;
@@ -50,6 +54,15 @@ struct Solver::Search {
 
   /// Puts a byte among the last few of a message that were read by `time`.
   std::optional<Edit> insert_before(std::uint32_t time, std::uint8_t byte);
+
+  /// Where the last message has a number of 16 bits that is nearly `found`, as
+  /// a length is once a header's size has been added.
+  std::optional<Edit> shift_field(std::uint32_t found, std::uint32_t wanted,
+                                  std::uint32_t time);
+
+  /// Where `found` could be the size of a part of the last message.
+  std::optional<Edit> resize(std::uint32_t found, std::uint32_t wanted,
+                             std::uint32_t time);
 
   /// Where one read gave `found`, perhaps in a field of it.
   std::optional<Edit> replace_read(std::uint32_t found, std::uint32_t wanted,

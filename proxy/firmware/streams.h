@@ -16,6 +16,8 @@ struct Stream {
   static constexpr std::uint32_t kAny = 0xffff'fffe;
   /// Which interrupts come, and when: a list of Event.
   static constexpr std::uint32_t kSchedule = 0xffff'fffd;
+  /// Whole messages, for a function or a ring of descriptors. See messages.h.
+  static constexpr std::uint32_t kMessages = 0xffff'fffc;
 
   /// Sites that no instruction has. The first fills the buffers that firmware
   /// writes to the register. The second has no bytes, and makes peripheral
@@ -53,6 +55,7 @@ struct Stream {
   [[nodiscard]] bool is_mark() const {
     return site == kAdded || site == kTolerated;
   }
+  [[nodiscard]] bool has_messages() const { return key() == kMessages; }
   [[nodiscard]] std::uint64_t key() const { return key_of(address, site); }
   bool operator==(const Stream&) const = default;
 };

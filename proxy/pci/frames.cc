@@ -23,8 +23,7 @@ constexpr std::uint8_t kProtocolNumbers[] = {6, 6, 17, 17, 1, 43, 60};
 }  // namespace
 
 Bytes random_frame(Random& random) {
-  constexpr std::size_t kVirtioHeader = 12;
-  Bytes packet(kVirtioHeader);
+  Bytes packet;
   const auto add = [&](ByteView bytes, std::size_t size = 0) {
     const std::size_t end = packet.size() + std::max(size, bytes.size());
     packet.insert(packet.end(), bytes.begin(), bytes.end());
@@ -47,8 +46,8 @@ Bytes random_frame(Random& random) {
   add(Bytes{6, 0, 0, 80, 0, 0, 0, 0, 0, 0, 0, 0, 0x50, 0x10}, 20);
   packet.resize(packet.size() + random.pick(kPayloadSizes) -
                 (random.one_in(8) ? 16 : 0));
-  virtio::repair_frame(packet, virtio::Repair::kAll);
-  return to_bytes(ByteView(packet).subspan(kVirtioHeader));
+  virtio::repair_bare_frame(packet, virtio::Repair::kAll);
+  return packet;
 }
 
 }  // namespace ringside::proxy::pci

@@ -170,35 +170,54 @@ void store_checksum(const Datagram& datagram, const Protocol& protocol,
   }
 }
 
-}  // namespace
+const Protocol* protocol_of(const Datagram& datagram) {
+  const auto* found =
+      std::ranges::find(kProtocols, datagram.protocol, &Protocol::number);
+  return found != std::end(kProtocols) &&
+                 datagram.payload.size() >= found->header_size
+             ? found
+             : nullptr;
+}
 
-void repair_frame(Span packet, Repair what) {
-  if (packet.size() < sizeof(NetHeader)) {
-    return;
-  }
-  const Span frame = packet.subspan(sizeof(NetHeader));
+bool repair_with(NetHeader& header, Span frame, Repair what) {
   const auto datagram = repair_ip(frame, what);
-  if (!datagram) {
-    return;
+  const Protocol* protocol = datagram ? protocol_of(*datagram) : nullptr;
+  if (protocol == nullptr) {
+    return datagram.has_value();
   }
   const Span payload = datagram->payload;
-  const auto* protocol = std::find_if(
-      std::begin(kProtocols), std::end(kProtocols),
-      [&](const Protocol& each) { return each.number == datagram->protocol; });
-  if (protocol == std::end(kProtocols) ||
-      payload.size() < protocol->header_size) {
-    return;
-  }
-  NetHeader header{};
-  std::memcpy(&header, packet.data(), sizeof header);
   if (what == Repair::kAll) {
     if (protocol->number == kUdp) {
       store16(payload, 4, payload.size());
     }
     fit_offloads(header, *datagram, *protocol, frame.size() - payload.size());
-    std::memcpy(packet.data(), &header, sizeof header);
   }
   store_checksum(*datagram, *protocol, (header.flags & kNeedsChecksum) != 0);
+  return true;
+}
+
+}  // namespace
+
+void repair_frame(Span packet, Repair what) {
+  if (NetHeader header{}; packet.size() >= sizeof header) {
+    std::memcpy(&header, packet.data(), sizeof header);
+    repair_with(header, packet.subspan(sizeof header), what);
+    std::memcpy(packet.data(), &header, sizeof header);
+  }
+}
+
+bool repair_bare_frame(Span frame, Repair what) {
+  NetHeader none{};
+  return repair_with(none, frame, what);
+}
+
+std::size_t payload_offset(ByteView frame) {
+  Bytes copy = to_bytes(frame);
+  const auto datagram = repair_ip(copy, Repair::kChecksums);
+  const Protocol* protocol = datagram ? protocol_of(*datagram) : nullptr;
+  return !datagram ? 0
+                   : frame.size() - datagram->payload.size() +
+                         (protocol != nullptr ? protocol->header_size : 0);
 }
 
 }  // namespace ringside::proxy::virtio

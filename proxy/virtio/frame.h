@@ -16,4 +16,9 @@ enum class Repair : std::uint8_t {
 /// deep as the headers are whole.
 void repair_frame(std::span<std::uint8_t> packet, Repair what);
 
+/// The same for a frame alone. False if it has no whole IP header.
+bool repair_bare_frame(std::span<std::uint8_t> frame, Repair what);
+/// Where the headers of a frame alone end. 0 if it is not IP.
+std::size_t payload_offset(std::span<const std::uint8_t> frame);
+
 }  // namespace ringside::proxy::virtio

@@ -28,6 +28,14 @@ typedef struct LibqemuRegion {
   uint32_t alias_of;
 } LibqemuRegion;
 
+/* A function whose edges are counted apart for each place that calls it. */
+typedef struct LibqemuHelper {
+  uint32_t start;
+  uint32_t end;
+} LibqemuHelper;
+
+enum { LIBQEMU_MAX_HELPERS = 48 };
+
 /* What the host decides. It must outlive the library. */
 typedef struct LibqemuSetup {
   void* context;
@@ -51,6 +59,8 @@ typedef struct LibqemuSetup {
   /* Powers of two. The sum of the map's parts is what a map of one holds. */
   uint32_t map_size;
   uint32_t map_part;
+  const LibqemuHelper* helpers;
+  size_t helper_count;
   uint32_t nanoseconds_a_block;
   uint32_t stack_limit; /* Of the main stack; 0 for none. */
   /* Whether to stop before `address`. See also `retranslate`. */
@@ -86,6 +96,8 @@ typedef struct LibqemuLive {
   const int* exception;
   /* What the last instruction that set the zero flag had computed. */
   const uint32_t* flags_result;
+  /* For each helper, a hash of where it was last called from. */
+  const uint32_t* callers;
 } LibqemuLive;
 
 typedef enum LibqemuEvent {
@@ -149,7 +161,8 @@ typedef struct LibqemuFirmware {
   void (*pause_after_handlers)(void);
   /* From `read`: the address of the instruction. */
   uint32_t (*reading_instruction)(void);
-  /* At a stop: go on from it, or return to the caller, with r0 if it is set. */
+  /* At a stop: go on from it, or return to the caller, with r0 if it is set.
+     The second also works between runs, and wakes the core. */
   void (*pass_stop)(void);
   void (*return_to_caller)(const uint32_t* r0);
 

@@ -5,7 +5,9 @@
 #include "harness/kinds/firmware/block_coverage.h"
 #include "harness/kinds/firmware/debug/fed_firmware.h"
 #include "harness/kinds/firmware/firmware_target.h"
+#include "harness/support/note.h"
 #include "proxy/error.h"
+#include "proxy/firmware/messages.h"
 #include "proxy/firmware/script.h"
 #include "proxy/formats.h"
 #include "proxy/text.h"
@@ -14,6 +16,7 @@ namespace ringside::firmware {
 namespace {
 
 using proxy::UserError;
+using proxy::firmware::input_of_messages;
 using proxy::firmware::kModelTextKey;
 using support::Path;
 using target::Input;
@@ -72,6 +75,9 @@ FirmwareBlueprint::FirmwareBlueprint(const target::Options& options, Path file,
       file_(std::move(file)),
       firmware_(std::move(firmware)) {
   notes_ = firmware_.warnings;
+  if (const auto name = options.setting(kLayer)) {
+    layer_ = layer_named(*name);
+  }
   if (options.build.is_chosen()) {
     notes_.emplace_back(
         "--qemu, --sanitize and --known-bugs choose a build of QEMU's devices, "
@@ -117,6 +123,9 @@ std::vector<Input> FirmwareBlueprint::learned_inputs(
     return {};
   }
   const Model learned = parse_model(model);
+  if (firmware_.config.function) {
+    return {adopt({encode(input_of_messages({proxy::Bytes(1)}))}, model)};
+  }
   std::vector<Input> inputs = {adopt({encode(learned.start)}, model)};
   if (!learned.config.snapshot_at && !learned.boot.streams.empty()) {
     // Start-up has other ways through it than the one to the snapshot.
@@ -127,8 +136,80 @@ std::vector<Input> FirmwareBlueprint::learned_inputs(
   return inputs;
 }
 
-Input FirmwareBlueprint::load_input(const Path& file) const {
+std::vector<proxy::Bytes> FirmwareBlueprint::packets_in(
+    const Path& file, std::size_t most) const {
+  if (firmware_.config.board) {
+    throw UserError(file, "",
+                    "a board takes bytes for its serial port, and no capture");
+  }
+  return read_capture(file, has_call() ? layer_ : layer_.value_or(Layer::kLink),
+                      most);
+}
+
+std::vector<Input> FirmwareBlueprint::seeds_in(const Path& file) const {
+  constexpr std::size_t kMostPackets = 1024;
+  // Enough for a short exchange.
+  constexpr std::size_t kPacketsASeed = 4;
+  if (!is_capture(file)) {
+    return {};
+  }
+  const std::vector<proxy::Bytes> packets = packets_in(file, kMostPackets);
+  if (packets.size() == kMostPackets) {
+    support::note(fmt::format("{}: the first {} messages are taken as seeds",
+                              file.string(), kMostPackets));
+  }
+  std::vector<Input> seeds;
+  for (auto next = packets.begin(); next != packets.end();) {
+    const auto first = next;
+    std::ranges::advance(next, kPacketsASeed, packets.end());
+    seeds.push_back({encode(input_of_messages({first, next}))});
+  }
+  return seeds;
+}
+
+Input FirmwareBlueprint::read_input(const Path& file) const {
+  const auto holding = [&](const std::vector<proxy::Bytes>& messages) {
+    return Input{proxy::parsing(file, [&] {
+      return proxy::within_limit(encode(input_of_messages(messages)));
+    })};
+  };
+  if (is_capture(file)) {
+    // More than this cannot fit.
+    return holding(packets_in(file, proxy::kMaxInputSize / 2));
+  }
   Input input = Blueprint::load_input(file);
+  if (!has_call() ||
+      proxy::as_text(input.bytes).starts_with(proxy::firmware::kMagic)) {
+    return input;
+  }
+  if (input.bytes.size() > proxy::firmware::kMaxMessage) {
+    throw UserError(file, "",
+                    fmt::format("the limit of a message is {} bytes",
+                                proxy::firmware::kMaxMessage));
+  }
+  return holding({input.bytes});
+}
+
+target::Export FirmwareBlueprint::export_input(const std::string& format,
+                                               const Input& input) const {
+  if (format != "pcap") {
+    throw UserError("firmware's inputs are exported only with --format pcap");
+  }
+  const auto messages = messages_in(proxy::firmware::decode(input.bytes));
+  if (messages.empty()) {
+    throw UserError(
+        "this input has no messages, only values of registers; 'ringside show' "
+        "prints those");
+  }
+  const bool is_called =
+      has_call() ||
+      (!input.model.empty() && parse_model(input.model).config.function);
+  return {write_capture(
+      messages, layer_.value_or(is_called ? Layer::kPayload : Layer::kLink))};
+}
+
+Input FirmwareBlueprint::load_input(const Path& file) const {
+  Input input = read_input(file);
   const std::uint64_t id =
       firmware_.config.board ? 0 : proxy::firmware::decode(input.bytes).model;
   if (id == 0) {

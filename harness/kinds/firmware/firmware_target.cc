@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "harness/kinds/firmware/boot/learn.h"
+#include "harness/kinds/firmware/config/calls.h"
+#include "harness/kinds/firmware/engine/calls.h"
 #include "harness/kinds/firmware/reach.h"
 #include "harness/kinds/firmware/search/input_search.h"
 #include "harness/kinds/firmware/search/survey.h"
@@ -32,11 +34,20 @@ std::string text_of_model(const firmware_config::Firmware& firmware,
 Model model_for(const firmware_config::Firmware& firmware,
                 const std::string& text) {
   Model model = text.empty() ? Model() : parse_model(text);
-  // A rebuilt image, as when a fix is checked, has its functions elsewhere.
-  if (model.image_digest != firmware.image.digest()) {
+  const firmware_config::Config& given = firmware.config;
+  const auto function = model.config.function;
+  // A rebuilt image, as when a fix is checked, has its functions elsewhere. And
+  // a seed's model may have been made with no aim, or another.
+  if (model.image_digest != firmware.image.digest() ||
+      (given.function && given.function != function) ||
+      (given.inject && given.inject != model.config.inject)) {
     const bool only_expected = model.config.only_expected_interrupts;
-    model.config = firmware.config;
+    model.config = given;
     model.config.only_expected_interrupts = only_expected;
+    if (function && !given.function && !given.inject) {
+      set_function(model.config, firmware.image, function->text,
+                   "the input's function");
+    }
     std::erase_if(model.lessons, [&](const Lesson& lesson) {
       return !apply(lesson, model.config);
     });
@@ -83,7 +94,7 @@ FirmwareTarget::FirmwareTarget(const firmware_config::Firmware& firmware,
           model_.config.board
               ? nullptr
               : proxy::afl::inherit_shared<proxy::firmware::Feedback>()) {
-    search_ = std::make_unique<InputSearch>(player_, firmware, *feedback,
+    search_ = std::make_unique<InputSearch>(player_, *feedback,
                                             survey_boot(player_, model_.boot));
     player_.to_start();
   }
@@ -99,7 +110,7 @@ void FirmwareTarget::boot() {
       !model_.config.snapshot_at) {
     start_up_.run(model_.boot, 0);
   } else if (const auto result = start_up_.to_snapshot(model_.boot);
-             result == kFailed) {
+             result == kFailed && !waits_for_calls()) {
     throw proxy::UserError(diagnosis_.explain_failed_boot(start_up_.ending()));
   } else if (result == kShortOfPoint) {
     throw proxy::UserError(fmt::format(
@@ -108,12 +119,29 @@ void FirmwareTarget::boot() {
         *model_.config.snapshot_at));
   }
   boot_blocks_ = blocks();
+  finish_boot();
   boot_writes_ = core_.peripherals().writes();
   core_.peripherals().listen(false);
 }
 
+bool FirmwareTarget::waits_for_calls() const {
+  return model_.config.function && !model_.config.snapshot_at &&
+         is_hang(start_up_.ending());
+}
+
+void FirmwareTarget::finish_boot() {
+  if (!model_.config.function) {
+    return;
+  }
+  if (!model_.config.snapshot_at) {
+    start_up_.run_on(model_.boot, model_.start, boot_blocks_);
+  }
+  begin_calls(core_);
+}
+
 void FirmwareTarget::replay_boot() {
   start_up_.run(model_.boot, boot_blocks_);
+  finish_boot();
   core_.peripherals().listen(false);
 }
 

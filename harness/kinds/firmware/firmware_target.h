@@ -90,6 +90,10 @@ class FirmwareTarget final : public target::Target,
   void note_run() override;
 
   void boot();
+  /// Whether start-up has ended in a wait that the target's function ends.
+  [[nodiscard]] bool waits_for_calls() const;
+  /// Makes ready to call the target's function, if it has one.
+  void finish_boot();
   void boot_board();
   /// Lines for the user on how the machine differs from the chip.
   [[nodiscard]] std::vector<std::string> notes() const;

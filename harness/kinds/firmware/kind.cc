@@ -2,6 +2,8 @@
 #include "harness/cli/command_line.h"
 #include "harness/cli/common.h"
 #include "harness/kinds/firmware/boot/learn.h"
+#include "harness/kinds/firmware/config/calls.h"
+#include "harness/kinds/firmware/config/parsers.h"
 #include "harness/kinds/firmware/firmware_blueprint.h"
 
 namespace ringside::firmware {
@@ -9,13 +11,20 @@ namespace {
 
 using firmware_config::Firmware;
 
+constexpr target::Setting kFirmwareSettings[] = {kBoard, kFunction, kLayer};
+
 Firmware load(const target::Options& options, const target::TargetFile& file) {
-  return load_where_it_boots(
+  Firmware firmware = load_where_it_boots(
       [&](std::size_t rank) {
         return firmware_config::load_firmware(file, options.setting(kBoard),
                                               rank);
       },
       kFlavour);
+  if (const auto call = options.setting(kFunction)) {
+    set_function(firmware.config, firmware.image, *call,
+                 std::string(kFunction.flag));
+  }
+  return firmware;
 }
 
 int init(const cli::Arguments& arguments) {
@@ -26,6 +35,10 @@ int init(const cli::Arguments& arguments) {
   }
   for (const std::string& line : correct_by_booting(firmware, kFlavour)) {
     cli::note(line);
+  }
+  for (const std::string& call :
+       firmware_config::likely_parsers(firmware.image)) {
+    cli::note("this looks like a parser: --function '" + call + "'");
   }
   const support::Path file =
       arguments.output.empty() ? "target.yml" : arguments.output;
@@ -47,6 +60,7 @@ void add_init(cli::CommandLine& line) {
       "init", "Write what is inferred from an image as a target file", init);
   command.add_option("IMAGE", line.arguments.target.target)->required();
   line.add_setting(command, kBoard);
+  line.add_setting(command, kFunction);
   command.add_option("-o,--output", line.arguments.output,
                      "Write it to this file");
 }
@@ -61,8 +75,9 @@ std::unique_ptr<target::Blueprint> open_file(const target::Options& options,
 
 target::Kind kind() {
   return {.name = "firmware",
-          .settings = {&kBoard, 1},
+          .settings = kFirmwareSettings,
           .open_file = open_file,
+          .export_formats = {"pcap"},
           .add_commands = add_init};
 }
 

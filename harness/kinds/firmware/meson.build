@@ -5,7 +5,7 @@ hot_sources += files(
   'reach.cc',
 )
 
-cold_sources += files('kind.cc')
+cold_sources += files('capture.cc', 'kind.cc')
 
 subdir('boot')
 subdir('chip')

@@ -37,7 +37,8 @@ static void configure(const LibqemuSetup* setup) { rs_setup = setup; }
 
 static LibqemuLive live(void) {
   CPUARMState* env = cpu_env(first_cpu);
-  return (LibqemuLive){env->regs, &env->v7m.exception, &env->ZF};
+  return (LibqemuLive){env->regs, &env->v7m.exception, &env->ZF,
+                       rs_block.callers};
 }
 
 static uint64_t hash_floats(void) {
@@ -87,6 +88,8 @@ static void return_to_caller(const uint32_t* r0) {
   }
   env->regs[15] = env->regs[14] & ~1U;
   env->thumb = env->regs[14] & 1;
+  env->condexec_bits = 0;
+  first_cpu->halted = 0;
   if (arm_v7m_is_handler_mode(env) && env->regs[14] >= EXC_RETURN_MIN_MAGIC) {
     first_cpu->exception_index = EXCP_EXCEPTION_EXIT;
   }

@@ -11,6 +11,7 @@ typedef struct RsBlockState {
   int32_t fuel; /* Blocks until rs_out_of_fuel is called. */
   uint32_t previous_edge;
   uint32_t last_block;
+  uint32_t callers[LIBQEMU_MAX_HELPERS];
 } RsBlockState;
 
 /* run.c */

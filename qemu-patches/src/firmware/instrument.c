@@ -32,6 +32,29 @@ static void call(TCGHelperInfo* helper, uint32_t address) {
                 tcgv_i32_temp(tcg_constant_i32((int32_t)address)));
 }
 
+/* Within a helper, moves the counter's index by a hash of the caller. */
+static void add_caller(TCGv_ptr state, TCGv_i64 index, uint32_t address) {
+  for (size_t i = 0; i < rs_setup->helper_count; i++) {
+    const LibqemuHelper* helper = &rs_setup->helpers[i];
+    if (address < helper->start || address >= helper->end) {
+      continue;
+    }
+    size_t slot = offsetof(RsBlockState, callers) + i * sizeof(uint32_t);
+    TCGv_i64 caller = tcg_temp_new_i64();
+    if (address == helper->start) {
+      tcg_gen_ld32u_i64(caller, tcg_env, offsetof(CPUARMState, regs[14]));
+      tcg_gen_muli_i64(caller, caller, 0x9e3779b1);
+      tcg_gen_shri_i64(caller, caller, 16);
+      tcg_gen_andi_i64(caller, caller, rs_setup->map_size - 1);
+      tcg_gen_st32_i64(caller, state, (tcg_target_long)slot);
+    } else {
+      tcg_gen_ld32u_i64(caller, state, (tcg_target_long)slot);
+    }
+    tcg_gen_xor_i64(index, index, caller);
+    return;
+  }
+}
+
 /*
  * As AFL does: the counter is this block's hash, xor half of the last one's.
  * Each part is halved by itself, so that the map folds into its first part.
@@ -45,6 +68,7 @@ static void count_edge(TCGv_ptr state, uint32_t address) {
   TCGv_i32 count = tcg_temp_new_i32();
   tcg_gen_ld32u_i64(index, state, offsetof(RsBlockState, previous_edge));
   tcg_gen_xori_i64(index, index, hash);
+  add_caller(state, index, address);
   tcg_gen_ld_i64(counter, tcg_constant_ptr(&rs_meter->map), 0);
   tcg_gen_add_i64(counter, counter, index);
   tcg_gen_ld8u_i32(count, (TCGv_ptr)counter, 0);

@@ -5,6 +5,8 @@
 #include "harness/kinds/firmware/engine/peripherals.h"
 #include "proxy/error.h"
 #include "proxy/firmware/format.h"
+#include "proxy/firmware/message_mutation.h"
+#include "proxy/firmware/messages.h"
 #include "proxy/firmware/script.h"
 #include "proxy/firmware/values.h"
 
@@ -37,6 +39,10 @@ Streams random_streams(Random& random) {
     streams.checks = static_cast<Checks>(random.below(4));
     streams.stop_after = random.below(3);
     streams.at(Stream::kSchedule) = random_stream(random, 20);
+    for (std::uint64_t n = random.below(3); n > 0; --n) {
+      append_message(streams.at(Stream::kMessages),
+                     random.one_in(8) ? Bytes() : random_stream(random, 80));
+    }
     for (std::uint64_t n = random.below(4); n > 0; --n) {
       Stream& stream = streams.stream(random.next(), random.below(6));
       stream.bytes = random.one_in(2) ? random_stream(random, 40) : Bytes();
@@ -92,6 +98,34 @@ TEST(FirmwareInput, DamageGivesAnInputOrAUserError) {
     }
   }
   EXPECT_GT(refused, 100);
+}
+
+TEST(FirmwareMessages, StayWholeAndWithinTheirLimitUnderMutation) {
+  Random random(3);
+  Bytes stream = join_messages({frame_around(Bytes(20, 4), random), Bytes()});
+  for (int round = 0; round < 2000; ++round) {
+    const Bytes donor = stream;
+    mutate_messages(stream, random.below(stream.size()), donor, {}, random);
+    std::vector<Bytes> messages = split_messages(stream);
+    ASSERT_EQ(join_messages(messages), stream);
+    messages.resize(2);
+    stream = join_messages(messages);
+  }
+}
+
+TEST(FirmwareMessages, GrowWithTheLengthsThatEncloseThem) {
+  const Bytes nested = {0x71, 0, 5, 0x4c, 3, 0xa0, 0xa0, 0xa0};
+  Random random(4);
+  int grown = 0;
+  for (int round = 0; round < 2000; ++round) {
+    Bytes message = nested;
+    mutate_message(message, {}, {}, random);
+    grown += message.size() > 32 && message[2] == message.size() - 3 &&
+                     message[4] == message.size() - 5
+                 ? 1
+                 : 0;
+  }
+  EXPECT_GT(grown, 10);
 }
 
 TEST(FirmwareInput, NamesTheLineOfAMistake) {

@@ -8,6 +8,7 @@ system_programs += {
       'hardware_test.cc',
       'loops_test.cc',
       'memory_test.cc',
+      'messages_test.cc',
       'obstacles_test.cc',
       'reach_test.cc',
     ),

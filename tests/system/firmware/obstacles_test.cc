@@ -47,13 +47,14 @@ TEST_P(Obstacle, IsOvercomeFromAnEmptyCorpus) {
   EXPECT_THAT(each(search(GetParam(), 1), "title"), ElementsAre(kGoal));
 }
 
-INSTANTIATE_TEST_SUITE_P(, Obstacle,
-                         testing::Values("long_input", "registers", "numbers",
-                                         "strings", "dictionary", "dma",
-                                         "delays", "start_up", "counted",
-                                         "silence", "trickle", "pulse",
-                                         "busy_ticks"),
-                         [](const auto& test) { return test.param; });
+INSTANTIATE_TEST_SUITE_P(
+    , Obstacle,
+    testing::Values("long_input", "registers", "numbers", "strings",
+                    "dictionary", "dma", "delays", "start_up", "counted",
+                    "silence", "trickle", "pulse", "busy_ticks", "checksum",
+                    "fields", "shell", "double_buffer", "ring_synopsys",
+                    "ring_qos", "ring_enet", "ring_gem", "ring_linked"),
+    [](const auto& test) { return test.param; });
 
 TEST_F(Obstacles, AnEarlyInterruptIsDoubtedAndRankedLast) {
   const Json found = search("interrupts", 2);
@@ -151,11 +152,22 @@ TEST_F(Obstacles, WhereTasksAreSwitchedIsNoCoverage) {
   EXPECT_NE(coverage("10037f"), coverage("100f00"));
 }
 
-TEST_F(Obstacles, AStuckCampaignNamesTheFunctionAndTheRegister) {
-  const Path image = kBuild / "firmware" / "feature_boot_poll.elf";
-  EXPECT_THAT(
-      fuzz({image}, path("campaign"), 80'000).at("note").get<std::string>(),
-      testing::ContainsRegex("stuck: .* in main, reading 0x4000440[04]"));
+TEST_F(Obstacles, AStuckCampaignGivesTheLineThatGetsItFurther) {
+  for (const auto& [name, cause] :
+       {std::pair("blocked_driver", "start_sensor has never returned 0"),
+        {"blocked_buffer", "nothing fills frame"}}) {
+    const std::string note =
+        fuzz({program(name)}, path(name), 60'000).at("note");
+    ASSERT_THAT(note, HasSubstr(cause));
+    const std::size_t start = note.find("try '") + 5;
+    const Path target =
+        write("target.yml",
+              "ringside: 1\nkind: firmware\nimage: " + program(name) + "\n" +
+                  note.substr(start, note.find('\'', start) - start));
+    EXPECT_THAT(each(fuzz({target}, path(name) += "-further", 8000)["findings"],
+                     "title"),
+                ElementsAre(HasSubstr("< goal")));
+  }
 }
 
 TEST_F(Obstacles, AnInputOfAVersionThatNoReleaseWroteIsRefused) {

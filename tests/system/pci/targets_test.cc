@@ -218,15 +218,15 @@ TEST_F(Pci, ADiskThatFailsReachesTheDevice) {
 }
 
 TEST_F(Pci, AnExportMigratesToASecondQemuWhoseDiskThenFails) {
-  const Path input =
-      write("input.txt", read_after("host migrate\nhost fail") +
-                             "read bar5 0x120 4  # PxTFD\n");
+  const Path input = write("input.txt", read_after("host migrate\nhost fail") +
+                                            "read bar5 0x120 4  # PxTFD\n");
   succeed({"export", "ahci", input, "--format", "qtest", "-o", path("a.sh")});
   create_directory(path("bin"));
   const Path qemu =
-      write("bin/qemu-system-x86_64", "#!/bin/sh\necho started >&2\nexec " +
-                                          (kBuild / "qemu/x86_64+stock").string() +
-                                          " \"$@\" -qtest-log " + path("log").string() + "\n");
+      write("bin/qemu-system-x86_64",
+            "#!/bin/sh\necho started >&2\nexec " +
+                (kBuild / "qemu/x86_64+stock").string() +
+                " \"$@\" -qtest-log " + path("log").string() + "\n");
   permissions(qemu, std::filesystem::perms::owner_all);
   const Result result =
       execute({"timeout", "60", "sh", path("a.sh")},

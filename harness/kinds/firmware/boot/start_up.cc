@@ -42,6 +42,25 @@ bool StartUp::run(const Streams& input, std::uint64_t until_block) {
   return run_until(input, until_block, 0);
 }
 
+void StartUp::run_on(const Streams& input, const Streams& more,
+                     std::uint64_t snapshot) {
+  constexpr std::uint64_t kFurtherBlocks = 5'000'000;
+  constexpr unsigned kLongestHandler = 5000;
+  Streams whole = input;
+  for (const proxy::firmware::Stream& stream : more.streams) {
+    proxy::Bytes& bytes = whole.at(stream.address);
+    bytes.insert(bytes.end(), stream.bytes.begin(), stream.bytes.end());
+  }
+  run(whole, snapshot + kFurtherBlocks);
+  if (is_crash(ending_) || ending_ == Ending::kResetRequested) {
+    run(input, snapshot);
+  }
+  Core& core = player_.core;
+  for (unsigned i = 0; i < kLongestHandler && core.exception() != 0; ++i) {
+    core.run(1);
+  }
+}
+
 void StartUp::rewind_a_slice(const Streams& input) {
   run_until(input, std::nullopt, slices_);
 }

@@ -28,6 +28,11 @@ class StartUp {
   bool run(const proxy::firmware::Streams& input);
   /// The same, up to this count of blocks.
   bool run(const proxy::firmware::Streams& input, std::uint64_t until_block);
+  /// Goes on past the snapshot with `more`, where that does not fail, since
+  /// firmware may poll a register long before it has set everything up. It ends
+  /// outside any handler.
+  void run_on(const proxy::firmware::Streams& input,
+              const proxy::firmware::Streams& more, std::uint64_t snapshot);
   /// Repeats the last run up to the start of its last slice. Resuming from
   /// there, unlike beginning anew, is timed exactly as a run from reset is.
   void rewind_a_slice(const proxy::firmware::Streams& input);

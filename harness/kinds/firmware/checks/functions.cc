@@ -118,4 +118,10 @@ Functions::Function Functions::at(std::uint32_t address) const {
       .shared = size <= kLongestCopy && looks_like_a_copy(rest.first(size))};
 }
 
+proxy::ByteView Functions::code_of(const Function& function) const {
+  const proxy::ByteView rest = image_.bytes_from(function.start);
+  return rest.first(
+      std::min<std::size_t>(rest.size(), function.end - function.start));
+}
+
 }  // namespace ringside::firmware

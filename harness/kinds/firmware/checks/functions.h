@@ -35,6 +35,8 @@ class Functions {
   Functions(const image::Image& image, std::vector<std::uint32_t> starts);
 
   [[nodiscard]] Function at(std::uint32_t address) const;
+  /// Its literals too.
+  [[nodiscard]] proxy::ByteView code_of(const Function& function) const;
 
  private:
   const image::Image& image_;

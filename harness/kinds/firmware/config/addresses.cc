@@ -99,6 +99,13 @@ std::uint32_t Addresses::code(const YamlNode& node) const {
   return address(node) & ~1U;
 }
 
+std::uint32_t Addresses::argument(const YamlNode& node) const {
+  const auto symbols = image_.symbols.named(node.text());
+  const bool is_function =
+      !symbols.empty() && symbols[0].kind == image::Symbol::Kind::kFunction;
+  return address(node) | (is_function ? 1 : 0);
+}
+
 bool Addresses::knows(const YamlNode& node) const {
   return is_number(node) || exists(split_offset(node.text()).first);
 }

@@ -25,6 +25,8 @@ class Addresses {
   [[nodiscard]] std::uint32_t address(const YamlNode& node) const;
   /// The same, without the Thumb bit.
   [[nodiscard]] std::uint32_t code(const YamlNode& node) const;
+  /// The same, as C has it: a function's has that bit.
+  [[nodiscard]] std::uint32_t argument(const YamlNode& node) const;
   /// Whether `node` is a number or mentions a name that exists.
   [[nodiscard]] bool knows(const YamlNode& node) const;
 

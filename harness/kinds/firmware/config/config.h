@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -130,6 +131,95 @@ struct Chip {
   bool operator==(const Chip&) const = default;
 };
 
+/// A function, and what its arguments are.
+struct Signature {
+  struct Argument {
+    enum class Kind { kBuffer, kLength, kNumber, kIgnored };
+
+    Kind kind = Kind::kNumber;
+    std::uint32_t number = 0;
+
+    bool operator==(const Argument&) const = default;
+  };
+
+  /// As the user wrote it, such as "parse(buffer, length)".
+  std::string text;
+  std::uint32_t address = 0;  ///< Without the Thumb bit.
+  std::vector<Argument> arguments;
+
+  [[nodiscard]] std::size_t count(Argument::Kind kind) const {
+    return std::ranges::count(arguments, kind, &Argument::kind);
+  }
+  bool operator==(const Signature&) const = default;
+};
+
+/// The names of the regions that a target with a `function` has for it.
+inline constexpr const char* kCallStack = "call-stack";
+inline constexpr const char* kCallInput = "call-input";
+
+inline constexpr std::uint32_t kLongestTransfer = 2048;
+
+/// Descriptors in RAM, each with a buffer for a frame. `buffer`, `next`,
+/// `owner` and `length` are the offsets of words in one.
+struct Ring {
+  /// Of the register that is given the first descriptor's address.
+  std::uint32_t address = 0;
+  std::uint32_t buffer = 0;
+  /// Of each buffer.
+  std::uint32_t size = 0;
+  /// Unset for an array, which has `count` of them, `stride` bytes apart.
+  std::optional<std::uint32_t> next;
+  std::uint32_t stride = 0;
+  std::uint32_t count = 0;
+  /// A bit, and whether it is 1 or 0 while the descriptor is the controller's.
+  std::uint32_t owner = 0;
+  std::uint32_t owner_mask = 1U << 31;
+  std::uint32_t ready = 1;
+  /// This word keeps some bits, and gets the frame's length and those of
+  /// `done`.
+  std::uint32_t length = 0;
+  std::uint32_t length_shift = 0;
+  std::uint32_t keeps = 0;
+  std::uint32_t done = 0;
+  /// Bytes behind the frame that its length includes, such as a CRC.
+  std::uint32_t trailer = 0;
+
+  [[nodiscard]] bool is_ready(std::uint32_t owner_word) const {
+    return ((owner_word & owner_mask) != 0) == (ready != 0);
+  }
+  /// Some keep flags in the low bits of the address.
+  [[nodiscard]] std::uint32_t buffer_in(std::uint32_t word) const {
+    return owner == buffer ? word & ~3U : word;
+  }
+  /// Empty if it can be followed.
+  [[nodiscard]] std::string_view problem() const {
+    return !next && (stride == 0 || count == 0)
+               ? "a ring needs 'next', or 'stride' and 'count'"
+           : size <= trailer   ? "'size' must be more than 'trailer'"
+           : length_shift > 20 ? "'length_shift' must be at most 20"
+           : owner_mask == 0   ? "'owner_mask' must have a bit"
+                               : "";
+  }
+  bool operator==(const Ring&) const = default;
+};
+
+/// Calls `field` with the name and the value of each of a Ring's numbers, but
+/// for its address and `next`.
+void ring_numbers(auto& ring, auto&& field) {
+  field("buffer", ring.buffer);
+  field("size", ring.size);
+  field("stride", ring.stride);
+  field("count", ring.count);
+  field("owner", ring.owner);
+  field("owner_mask", ring.owner_mask);
+  field("ready", ring.ready);
+  field("length", ring.length);
+  field("length_shift", ring.length_shift);
+  field("keeps", ring.keeps);
+  field("done", ring.done);
+  field("trailer", ring.trailer);
+}
+
 /// A firmware target with everything inferred and every symbol looked up. It
 /// names no file, so it means the same on every machine.
 struct Config {
@@ -167,9 +257,20 @@ struct Config {
   /// The registers that take the address of a buffer for DMA to fill. Unset:
   /// any that the firmware uses so.
   std::optional<std::vector<std::uint32_t>> dma;
+  /// For those whose length is in no register beside them.
+  std::map<std::uint32_t, std::uint32_t> dma_sizes;
+  /// Unset: one that is recognised.
+  std::optional<Ring> ring;
+  /// It is called with each message, in place of what the firmware would do
+  /// after start-up.
+  std::optional<Signature> function;
+  /// The firmware calls it for a message, and the input answers in its place.
+  std::optional<Signature> inject;
   InterruptRules interrupts;
   Limits limits;
 
+  /// Where `function` returns to: the reset vector, which is never run.
+  [[nodiscard]] std::uint32_t return_point() const { return vector_table + 4; }
   bool operator==(const Config&) const = default;
 };
 

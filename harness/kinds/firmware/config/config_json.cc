@@ -78,6 +78,23 @@ void fields(Is<Chip> auto& chip, auto&& field) {
   field("bit_band", chip.bit_band);
 }
 
+void fields(Is<Signature::Argument> auto& argument, auto&& field) {
+  field("kind", argument.kind);
+  field("number", argument.number);
+}
+
+void fields(Is<Signature> auto& signature, auto&& field) {
+  field("text", signature.text);
+  field("address", signature.address);
+  field("arguments", signature.arguments);
+}
+
+void fields(Is<Ring> auto& ring, auto&& field) {
+  field("address", ring.address);
+  field("next", ring.next);
+  ring_numbers(ring, field);
+}
+
 void fields(Is<Config> auto& config, auto&& field) {
   field("board", config.board);
   field("core", config.core);
@@ -101,6 +118,10 @@ void fields(Is<Config> auto& config, auto&& field) {
 void optional_fields(Is<Config> auto& config, auto&& field) {
   const Config usual;
   field("dma", config.dma, usual.dma);
+  field("dma_sizes", config.dma_sizes, usual.dma_sizes);
+  field("ring", config.ring, usual.ring);
+  field("function", config.function, usual.function);
+  field("inject", config.inject, usual.inject);
   field("priority_bits", config.priority_bits, usual.priority_bits);
   field("mpu_regions", config.mpu_regions, usual.mpu_regions);
   field("chip", config.chip, usual.chip);
@@ -250,8 +271,26 @@ void check_chip(const Config& config) {
           "config.chip.page_size", "no flash has such pages");
 }
 
+void check_messages(const Config& config) {
+  using enum Signature::Argument::Kind;
+  if (config.ring) {
+    const std::string problem(config.ring->problem());
+    require(problem.empty(), "config.ring", problem);
+  }
+  for (const char* name : {kCallStack, kCallInput}) {
+    require(!config.function ||
+                std::ranges::count(config.regions, name, &Region::name) == 1,
+            "config.function", fmt::format("it needs the region {}", name));
+  }
+  require(!config.inject || (config.inject->arguments.size() <= 4 &&
+                             config.inject->count(kBuffer) == 1 &&
+                             config.inject->count(kLength) == 1),
+          "config.inject", "it needs a buffer and a length, in registers");
+}
+
 void check(const Config& config) {
   check_chip(config);
+  check_messages(config);
   for (std::size_t i = 0; i < config.regions.size(); ++i) {
     const auto problem = region_problem(config.regions, i);
     require(!problem, fmt::format("config.regions[{}]", i),

@@ -12,6 +12,6 @@ hot_sources += files(
   'target_file.cc',
 )
 
-cold_sources += files('target_text.cc')
+cold_sources += files('calls.cc', 'parsers.cc', 'target_text.cc')
 
 subdir('foreign')

@@ -30,6 +30,9 @@ inline constexpr std::string_view kNames<Hook::Action>[] = {"return", "exit",
 template <>
 inline constexpr std::string_view kNames<RegisterRule::Kind>[] = {
     "fixed", "passthrough", "bits", "one_of", "captured"};
+template <>
+inline constexpr std::string_view kNames<Signature::Argument::Kind>[] = {
+    "buffer", "length", "number", "ignored"};
 
 template <typename Enum>
 constexpr std::string_view name_of(Enum value) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "harness/kinds/firmware/config/addresses.h"
+#include "harness/kinds/firmware/config/calls.h"
 #include "harness/kinds/firmware/config/families.h"
 #include "harness/kinds/firmware/config/infer.h"
 #include "harness/kinds/firmware/config/names.h"
@@ -21,19 +22,13 @@ constexpr std::size_t kMaxCaptureBytes = 1 << 20;
 
 /// A board has its own core, memory and devices.
 constexpr std::string_view kUnusedWithBoard[] = {
-    "core",
-    "regions",
-    "extra_regions",
-    "registers",
-    "untrusted",
-    "reset_values",
-    "console",
-    "interrupts",
-    "dma",
-    "family",
-    "priority_bits",
-    "mpu_regions",
-    "same_value_stores",
+    "core",          "regions",
+    "extra_regions", "registers",
+    "untrusted",     "reset_values",
+    "console",       "interrupts",
+    "dma",           "ring",
+    "family",        "priority_bits",
+    "mpu_regions",   "same_value_stores",
     "adjustable",
 };
 
@@ -79,6 +74,9 @@ void check_heading(const target::TargetFile& file) {
                    "reset_values",
                    "console",
                    "dma",
+                   "ring",
+                   "function",
+                   "inject",
                    "interrupts",
                    "limits"});
   if (root.find("kind") == nullptr) {
@@ -135,8 +133,15 @@ class TargetReader {
     } else {
       read_peripherals();
       read_dma();
+      read_ring();
       read_interrupts();
       read_adjustable();
+    }
+    if (const YamlNode* node = root_.find("inject")) {
+      set_inject(config_, names_, *node);
+    }
+    if (const YamlNode* node = root_.find("function")) {
+      set_function(config_, names_, *node);
     }
     return std::move(firmware_);
   }
@@ -441,8 +446,41 @@ class TargetReader {
     if (node->type == YamlNode::Type::kScalar && node->text() == "none") {
       return;
     }
-    for (const YamlNode& name : node->items()) {
+    for (const YamlNode& item : node->items()) {
+      const bool has_size = item.type != YamlNode::Type::kScalar;
+      const YamlNode& name = has_size ? item.at("at") : item;
       registers.push_back(peripheral(name, names_.address(name)));
+      if (has_size) {
+        item.allow_keys({"at", "size"});
+        const std::uint32_t size = item.at("size").word();
+        if (size == 0 || size > kLongestTransfer) {
+          item.at("size").fail(
+              fmt::format("a transfer has 1 to {} bytes", kLongestTransfer));
+        }
+        config_.dma_sizes[registers.back()] = size;
+      }
+    }
+  }
+
+  void read_ring() {
+    const YamlNode* node = root_.find("ring");
+    if (node == nullptr) {
+      return;
+    }
+    Ring& ring = config_.ring.emplace(Ring());
+    std::vector<std::string_view> keys = {"at", "next"};
+    ring_numbers(ring, [&](const char* key, auto&) { keys.emplace_back(key); });
+    node->allow_keys(keys);
+    ring.address = peripheral(*node, names_.address(node->at("at")));
+    if (const YamlNode* next = node->find("next")) {
+      ring.next = next->word();
+    }
+    ring_numbers(ring, [&](const char* key, std::uint32_t& number) {
+      const YamlNode* given = node->find(key);
+      number = given != nullptr ? given->word() : number;
+    });
+    if (!ring.problem().empty()) {
+      node->fail(std::string(ring.problem()));
     }
   }
 

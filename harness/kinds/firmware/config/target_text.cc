@@ -76,6 +76,17 @@ constexpr KeyHelp kHelp[] = {
      "The registers that take a buffer's address, or none. By default, any "
      "that the firmware points at RAM.",
      " [0x4002641c]"},
+    {"ring",
+     "The descriptors that frames are received through. By default, any that "
+     "are recognised.",
+     " {at: 0x4002900c, buffer: 8, next: 12, size: 1536, length_shift: 16}"},
+    {"function",
+     "After start-up, call this with each message, and run nothing else.",
+     " parse(buffer, length)"},
+    {"inject",
+     "The firmware calls this for a message. The input fills the buffer, and "
+     "the call returns how many bytes it got.",
+     " receive(_, buffer, length)"},
     {"interrupts", "When to raise which. The interval counts blocks of code."},
     {"limits", "A run ends when it reaches one of these."},
     {"symbols", "Names for addresses. A Thumb function's address is odd.",
@@ -97,6 +108,10 @@ std::string exception_text(std::uint16_t number) {
     return fmt::format("irq{}", number - kFirstIrq);
   }
   return number == kSysTick ? "systick" : std::to_string(number);
+}
+
+std::string text_of(const std::optional<Signature>& signature) {
+  return signature ? target::yaml_scalar(signature->text) : "";
 }
 
 /// `text` as comment lines that fit in 80 columns.
@@ -150,6 +165,9 @@ class TargetWriter {
       block("reset_values", reset_values());
       scalar("console", config_.console ? hex(*config_.console) : "");
       scalar("dma", dma());
+      block("ring", ring());
+      scalar("function", text_of(config_.function));
+      scalar("inject", text_of(config_.inject));
       block("interrupts", interrupts());
     }
     const Limits& limits = config_.limits;
@@ -334,10 +352,33 @@ class TargetWriter {
   }
 
   [[nodiscard]] std::string dma() const {
-    return !config_.dma ? ""
-           : config_.dma->empty()
-               ? "none"
-               : fmt::format("[{:#010x}]", fmt::join(*config_.dma, ", "));
+    if (!config_.dma) {
+      return "";
+    }
+    Lines items;
+    for (const std::uint32_t address : *config_.dma) {
+      const auto size = config_.dma_sizes.find(address);
+      items.push_back(size == config_.dma_sizes.end()
+                          ? hex(address)
+                          : fmt::format("{{at: {}, size: {}}}", hex(address),
+                                        size->second));
+    }
+    return items.empty() ? "none" : fmt::format("[{}]", fmt::join(items, ", "));
+  }
+
+  [[nodiscard]] Lines ring() const {
+    if (!config_.ring) {
+      return {};
+    }
+    Lines lines = {"at: " + hex(config_.ring->address)};
+    const auto add = [&](const char* key, std::uint32_t number) {
+      lines.push_back(fmt::format("{}: {:#x}", key, number));
+    };
+    if (config_.ring->next) {
+      add("next", *config_.ring->next);
+    }
+    ring_numbers(*config_.ring, add);
+    return lines;
   }
 
   [[nodiscard]] Lines interrupts() const {

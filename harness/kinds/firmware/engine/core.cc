@@ -7,6 +7,7 @@
 
 #include "harness/kinds/firmware/config/names.h"
 #include "harness/kinds/firmware/config/regions.h"
+#include "harness/kinds/firmware/engine/helpers.h"
 #include "proxy/error.h"
 
 namespace ringside::firmware {
@@ -77,7 +78,7 @@ Core::Core(const std::string& flavour, const image::Image& image,
       qemu_(*machine_.library().firmware),
       peripherals_(config, qemu_.reading_instruction,
                    [this](std::uint32_t address, proxy::ByteView bytes) {
-                     store(address, bytes);
+                     receive(address, bytes, bytes.size());
                    }) {
   setup_.map_size = map_size_for(image, 1);
   setup_.map_part = map_size_for(image, 4);
@@ -114,6 +115,9 @@ void Core::describe_machine() {
   setup_.no_bit_band = !config_.chip.bit_band;
   setup_.regions = regions_.data();
   setup_.region_count = regions_.size();
+  helpers_ = find_helpers(image_, config_.vector_table);
+  setup_.helpers = helpers_.data();
+  setup_.helper_count = helpers_.size();
   setup_.mute_systick =
       std::count(rules.never.begin(), rules.never.end(), kSysTick) != 0 ||
       (!rules.only.empty() &&
@@ -130,6 +134,12 @@ void Core::describe_machine() {
   if (config_.snapshot_at) {
     stops_.insert(*config_.snapshot_at);
   }
+  if (config_.function) {
+    stops_.insert(config_.return_point());
+  }
+  if (config_.inject) {
+    stops_.insert(config_.inject->address);
+  }
 }
 
 void Core::connect() {
@@ -137,6 +147,9 @@ void Core::connect() {
   setup_.read = [](void* self, std::uint32_t address, unsigned size) {
     if (const auto computed = core_of(self).stand_ins_.read(address)) {
       return *computed;
+    }
+    if (core_of(self).peripherals_.state.last_read == 0) {
+      core_of(self).rings_.receive_for(address);
     }
     const auto value = core_of(self).peripherals_.read(address, size);
     if (!value) {
@@ -149,6 +162,7 @@ void Core::connect() {
     Core& core = core_of(self);
     core.peripherals_.state.flash_unlocked |=
         core.stand_ins_.write(address, value);
+    core.rings_.note_write(address);
     core.peripherals_.write(
         {address, value, core.exception(), core.live_registers()[13]});
   };
@@ -274,6 +288,26 @@ void Core::program_flash(std::uint32_t address, proxy::ByteView bytes) {
   qemu_.debugger->poke(address, bytes.data(), bytes.size());
 }
 
+std::uint32_t Core::first_site(std::uint32_t block) const {
+  const auto helper =
+      std::ranges::upper_bound(helpers_, block, {}, &LibqemuHelper::end);
+  if (helper != helpers_.end() && block >= helper->start) {
+    block += live_.callers[helper - helpers_.begin()] << 12;
+  }
+  return block << 4;
+}
+
+void Core::receive(std::uint32_t address, proxy::ByteView message,
+                   std::size_t size) {
+  if (!is_ram(address)) {
+    return;
+  }
+  store(address, message.first(size));
+  for (Tracer* tracer : tracers_) {
+    tracer->received(address, message, size);
+  }
+}
+
 void Core::print(proxy::ByteView text) {
   if (config_.board) {
     setup_.serial_write(this, text.data(), text.size());
@@ -375,7 +409,7 @@ void Core::watch(std::uint32_t address, bool watching) {
 Core::Saved Core::save() {
   qemu_.before_checkpoint();
   return {memory_->checkpoint(), peripherals_.state, feed().position(),
-          serial_output, stand_ins_.state};
+          serial_output,         stand_ins_.state,   rings_.state};
 }
 
 void Core::restore(const Saved& saved) {
@@ -387,6 +421,7 @@ void Core::restore(const Saved& saved) {
   } else {
     peripherals_.state = saved.peripherals;
     stand_ins_.state = saved.stand_ins;
+    rings_.state = saved.rings;
     feed().seek(saved.position);
   }
 }

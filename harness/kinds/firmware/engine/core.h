@@ -10,6 +10,7 @@
 
 #include "harness/kinds/firmware/chip/stand_ins.h"
 #include "harness/kinds/firmware/engine/peripherals.h"
+#include "harness/kinds/firmware/engine/rings.h"
 #include "harness/kinds/firmware/engine/tracer.h"
 #include "harness/kinds/firmware/image/image.h"
 #include "harness/qemu/machine.h"
@@ -29,6 +30,7 @@ class Core {
     Feed::Position position;
     std::string serial_output;
     StandIns::State stand_ins;
+    Rings::State rings;
   };
 
   /// What the firmware has shown of its chip, by its stores. No restore undoes
@@ -57,6 +59,7 @@ class Core {
   qemu::Machine& machine() { return machine_; }
   [[nodiscard]] const qemu::Machine& machine() const { return machine_; }
   Peripherals& peripherals() { return peripherals_; }
+  Rings& rings() { return rings_; }
   StandIns& stand_ins() { return stand_ins_; }
   [[nodiscard]] const StandIns& stand_ins() const { return stand_ins_; }
   [[nodiscard]] std::size_t map_size() const { return setup_.map_size; }
@@ -76,6 +79,9 @@ class Core {
   [[nodiscard]] std::uint32_t flags_result() const {
     return *live_.flags_result;
   }
+  /// For a tracer: the number of the first comparison in the block that begins.
+  /// A helper's differ from caller to caller.
+  [[nodiscard]] std::uint32_t first_site(std::uint32_t block) const;
   /// Nothing outside flash and RAM.
   [[nodiscard]] std::optional<std::uint32_t> word_at(
       std::uint32_t address) const;
@@ -91,8 +97,15 @@ class Core {
   [[nodiscard]] bool branches_to_itself(std::uint32_t address) const;
   [[nodiscard]] bool is_ram(std::uint32_t address) const;
   void store(std::uint32_t address, proxy::ByteView bytes) {
-    qemu_.store(address, bytes.data(), bytes.size());
+    if (!bytes.empty()) {
+      qemu_.store(address, bytes.data(), bytes.size());
+    }
   }
+
+  /// Stores the first `size` bytes of the message that was last taken, if the
+  /// address is in RAM.
+  void receive(std::uint32_t address, proxy::ByteView message,
+               std::size_t size);
 
   /// As the chip's flash controller would. It does nothing outside flash, or
   /// to the image's own code.
@@ -132,7 +145,9 @@ class Core {
   const LibqemuFirmware& qemu_;
   Peripherals peripherals_;
   StandIns stand_ins_{*this, config_};
+  Rings rings_{*this};
   std::vector<LibqemuRegion> regions_;
+  std::vector<LibqemuHelper> helpers_;
   std::vector<std::string> left_out_;
   std::unordered_set<std::uint32_t> stops_;
   std::unordered_set<std::uint32_t> watched_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/kinds/firmware/engine/blame.h"
+#include "harness/kinds/firmware/engine/calls.h"
 #include "harness/kinds/firmware/engine/doubts.h"
 #include "harness/kinds/firmware/engine/recursion.h"
 #include "harness/qemu/diagnosis.h"
@@ -105,8 +106,14 @@ const FailingCode& Diagnosis::failing_code() {
 }
 
 Backtrace Diagnosis::backtrace(const LibqemuRegisters& registers) {
-  return unwinder().unwind(registers.r,
-                           [&](std::uint32_t at) { return core_.word_at(at); });
+  Backtrace frames = unwinder().unwind(
+      registers.r, [&](std::uint32_t at) { return core_.word_at(at); });
+  // No code of the firmware's has called the target's function.
+  if (core_.config().function &&
+      frames.back().address == core_.config().return_point() - 2) {
+    frames.pop_back();
+  }
+  return frames;
 }
 
 Backtrace Diagnosis::find_loop() {
@@ -142,6 +149,9 @@ Diagnosis::Cause Diagnosis::decode_fault(
       return {"access through a null pointer",
               "skip the function, or give the register that it trusted a fixed "
               "value"};
+    }
+    if (is_past_message(core_.config(), address)) {
+      return {"access past the end of the message"};
     }
     if (core_.region_at(address) != nullptr) {
       return {"write to flash", "make that region writable"};
@@ -205,6 +215,9 @@ std::string Diagnosis::note_on(Ending ending) const {
   if (const auto dry = core_.peripherals().dry()) {
     if (*dry == proxy::firmware::Stream::kSchedule) {
       return "the input's schedule ran out";
+    }
+    if (*dry == proxy::firmware::Stream::kMessages) {
+      return "the input's messages ran out";
     }
     const auto name = firmware_.register_names.find(*dry);
     return fmt::format("the input ran out at a read of {:#010x}{}", *dry,

@@ -7,12 +7,12 @@
 namespace ringside::firmware {
 namespace {
 
+using firmware_config::kLongestTransfer;
 using proxy::firmware::Stream;
 
 /// Where controllers keep a transfer's length, from the register with its
 /// address: nRF and SAM after it, STM32 two before, Synopsys' USB one before.
 constexpr std::int32_t kCountOffsets[] = {4, -8, -4};
-constexpr std::uint32_t kLongestTransfer = 2048;
 /// A buffer this near the top of the main stack may be gone by the next time.
 constexpr std::uint32_t kTransientStack = 2048;
 
@@ -43,6 +43,21 @@ Count count_for(std::uint32_t address, const Written& written) {
   return {};
 }
 
+/// The same for a faithful input, which also knows stated sizes and the second
+/// of an STM32's two buffers. That follows the count, the source and the first.
+Count count_for(const Dma::Channel& channel, const Written& written) {
+  const auto before = [&](std::uint32_t bytes) {
+    return written.at(channel.address - bytes).value_or(0);
+  };
+  if (channel.stated_size != 0) {
+    return {0, channel.stated_size};
+  }
+  return before(4) >> 28 == channel.buffer >> 28 && before(8) >> 29 == 2 &&
+                 before(12) - 1 < kLongestTransfer
+             ? Count{-12, before(12)}
+             : count_for(channel.address, written);
+}
+
 bool is_beside(const Dma::Channel& channel, std::uint32_t address) {
   return address - channel.address + 8 <= 12;
 }
@@ -55,7 +70,7 @@ bool starts(Dma::Channel& channel, const Written& written,
                   channel.exception != write.exception)) {
     return false;
   }
-  const Count count = count_for(channel.address, written);
+  const Count count = count_for(channel, written);
   if (count.units == 0) {
     return false;
   }
@@ -85,6 +100,7 @@ bool starts(Dma::Channel& channel, const Written& written,
 
 Dma::Dma(const firmware_config::Config& config, Store store)
     : allowed_(config.dma),
+      sizes_(config.dma_sizes),
       initial_sp_(config.initial_sp),
       store_(std::move(store)) {
   for (const firmware_config::Region& region : config.regions) {
@@ -111,6 +127,9 @@ void Dma::point(State& state, Channel& channel,
   const std::uint32_t buffer = is_buffer(write.value) ? write.value : 0;
   channel.address = write.address;
   channel.buffer = buffer;
+  const auto size = sizes_.find(write.address);
+  channel.stated_size =
+      size != sizes_.end() ? std::min(size->second, kLongestTransfer) : 0;
   channel.armed = channel.new_buffer = buffer != 0;
   channel.exception = write.exception;
   channel.is_local =
@@ -155,7 +174,7 @@ const Dma::Channel* Dma::counted_by(const State& state, const Written& written,
       break;
     }
     if (channel.started.count != 0 && address - channel.address + 8 <= 16) {
-      const std::int32_t offset = count_for(channel.address, written).offset;
+      const std::int32_t offset = count_for(channel, written).offset;
       // After its count, an nRF has the amount that has arrived.
       if (offset != 0 && (address == channel.address + offset ||
                           (offset == 4 && address == channel.address + 8 &&
@@ -190,7 +209,7 @@ void Dma::transfer(State& state, const Written& written, Feed& feed,
       break;
     }
     const Transfer next =
-        feed.input().faithful
+        feed.input().faithful || channel.stated_size != 0
             ? channel.started
             : Transfer{channel.buffer,
                        count_for(channel.address, written).units, channel.armed,

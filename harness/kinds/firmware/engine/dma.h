@@ -37,6 +37,8 @@ class Dma {
   struct Channel {
     std::uint32_t address = 0;  ///< Of the register.
     std::uint32_t buffer = 0;
+    /// By the target file, or 0.
+    std::uint32_t stated_size = 0;
     bool armed = false;
 
     /// What has been written since the last start, and by which exception.
@@ -90,6 +92,7 @@ class Dma {
 
   std::vector<firmware_config::Range> ram_;
   std::optional<std::vector<std::uint32_t>> allowed_;
+  std::map<std::uint32_t, std::uint32_t> sizes_;
   std::uint32_t initial_sp_;
   Store store_;
 };

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "harness/kinds/firmware/engine/calls.h"
+
 namespace ringside::firmware {
 namespace {
 
@@ -30,6 +32,8 @@ constexpr std::uint64_t kQuietlyParked = 6;
 /// Part of the meaning of inputs. A clock that is read from the input
 /// can make ticks come faster than their handler runs.
 constexpr std::uint32_t kTickSpacing = 4;
+/// Other tasks then hardly run, unless the function waits.
+constexpr std::uint32_t kTickSpacingInCalls = 4096;
 
 /// For Plan::until_quiet. Skipped delays take a few dozen of the second.
 constexpr std::uint64_t kQuietBlocks = 150'000;
@@ -65,7 +69,10 @@ void Engine::begin() {
   loop_.stop();
   checker_.begin(core_.feed().input().checks);
   core_.qemu().separate_tasks(skips_delays());
-  core_.qemu().space_ticks(core_.feed().input().plain ? 0 : kTickSpacing);
+  core_.qemu().space_ticks(core_.feed().input().plain ? 0
+                           : core_.peripherals().state.is_calling
+                               ? kTickSpacingInCalls
+                               : kTickSpacing);
 }
 
 std::optional<Ending> Engine::stand_in(std::uint32_t address,
@@ -92,6 +99,10 @@ std::optional<Ending> Engine::at_stop(const Plan& plan) {
   }
   if (plan.until_snapshot_point && address == config.snapshot_at) {
     return Ending::kStopped;
+  }
+  if (wants_message(core_)) {
+    return pass_message(core_) ? std::nullopt
+                               : std::optional(Ending::kInputUsed);
   }
   for (const auto& trigger : config.interrupts.triggers) {
     if (trigger.address == address && trigger.exception) {
@@ -224,6 +235,7 @@ std::optional<Ending> Engine::tend_generic(const Plan& plan, LibqemuEvent event,
                                                : Ending::kEndlessLoop;
     }
     core_.peripherals().transfer(false);
+    core_.rings().finish_sending();
     counts_.wakeups += skipper_.tend(waiting) ? 1 : 0;
     if (skipper_.busy()) {
       // Waits still count, since its exception may never be taken.
@@ -231,6 +243,10 @@ std::optional<Ending> Engine::tend_generic(const Plan& plan, LibqemuEvent event,
              : waiting && ++counts_.wakeups % 16 == 0 ? wait(plan, asleep)
                                                       : std::nullopt;
     }
+  }
+  // A function is left in peace until it waits.
+  if (core_.peripherals().state.is_calling && !waiting) {
+    return std::nullopt;
   }
   if (state.scheduled && (asleep || !core_.qemu().interrupts_masked())) {
     if (const auto burst = interrupts_.follow_schedule(waiting);

@@ -47,39 +47,6 @@ bool is_bad_write(const target::Execution& failure) {
   });
 }
 
-bool is_wide_jump(std::uint32_t first, std::uint32_t second) {
-  return (first & 0xf800) == 0xf000 && (second & 0xd000) == 0x9000;
-}
-
-bool leaves_function(std::uint32_t first, std::uint32_t second) {
-  return first == thumb::kBxLr || (first & 0xff00) == 0xbd00 ||  // POP {PC}
-         first == 0xe8bd || first == 0xf85d ||                   // POP.W
-         is_wide_jump(first, second);
-}
-
-/// Of the conditional branch at `at`, if it is one.
-std::optional<std::uint32_t> conditional_target(std::uint32_t at,
-                                                std::uint32_t first,
-                                                std::uint32_t second) {
-  using thumb::field;
-  if ((first & 0xf000) == 0xd000 && field(first, 8, 4) < 14) {
-    return at + 4 + thumb::sign_extend(field(first, 0, 8) << 1, 9);
-  }
-  if ((first & 0xf500) == 0xb100) {  // CBZ, CBNZ
-    return at + 4 + (field(first, 9, 1) << 6 | field(first, 3, 5) << 1);
-  }
-  if ((first & 0xf800) == 0xf000 && (second & 0xd000) == 0x8000 &&
-      field(first, 6, 4) < 14) {
-    return at + 4 +
-           thumb::sign_extend(
-               field(first, 10, 1) << 20 | field(second, 11, 1) << 19 |
-                   field(second, 13, 1) << 18 | field(first, 0, 6) << 12 |
-                   field(second, 0, 11) << 1,
-               21);
-  }
-  return std::nullopt;
-}
-
 /// Its own frame, or for a bad write that of the write's owner.
 std::uint32_t address_in(const target::Execution& failure) {
   return (is_bad_write(failure) ? failure.backtrace.back()
@@ -143,12 +110,13 @@ bool FailingCode::calls_at_once(std::uint32_t address,
   for (std::size_t at = 0; at < std::min(code.size(), kLongestCall);) {
     const std::uint32_t first = thumb::halfword(code, at);
     const std::uint32_t second = thumb::halfword(code, at + 2);
-    if (thumb::is_bl(first, second) || is_wide_jump(first, second)) {
+    if (thumb::is_bl(first, second) || thumb::is_wide_jump(first, second)) {
       return function_at(thumb::branch_target(address + at, first, second)) ==
              function;
     }
-    if (leaves_function(first, second) || (first & 0xf800) == 0xe000 ||  // B
-        conditional_target(0, first, second)) {
+    if (thumb::leaves_function(first, second) ||
+        (first & 0xf800) == 0xe000 ||  // B
+        thumb::conditional_target(0, first, second)) {
       break;
     }
     at += thumb::is_wide(first) ? 4 : 2;
@@ -162,8 +130,8 @@ bool FailingCode::has_decided_on(const std::string& function,
     const proxy::Bytes code = core_.code_of(block);
     for (std::size_t at = 0; at < code.size();) {
       const std::uint32_t first = thumb::halfword(code, at);
-      const auto target =
-          conditional_target(block + at, first, thumb::halfword(code, at + 2));
+      const auto target = thumb::conditional_target(
+          block + at, first, thumb::halfword(code, at + 2));
       at += thumb::is_wide(first) ? 4 : 2;
       if (target && (calls_at_once(*target, function) ||
                      calls_at_once(block + at, function))) {
@@ -190,8 +158,8 @@ bool FailingCode::never_returns(const std::string& function) const {
   }
   const proxy::ByteView code = core_.image().bytes_from(symbols[0].address);
   for (std::size_t at = 0; at < symbols[0].size; at += 2) {
-    if (leaves_function(thumb::halfword(code, at),
-                        thumb::halfword(code, at + 2))) {
+    if (thumb::leaves_function(thumb::halfword(code, at),
+                               thumb::halfword(code, at + 2))) {
       return false;
     }
   }

@@ -4,6 +4,8 @@
 #include <array>
 #include <bit>
 
+#include "proxy/firmware/messages.h"
+
 namespace ringside::firmware {
 namespace {
 
@@ -44,8 +46,9 @@ void Feed::index_streams() {
   for (std::size_t i = 0; i < input_.streams.size(); ++i) {
     const Stream& stream = input_.streams[i];
     slots_[slot_of(stream.key())] = i;
-    has_register_streams_ |=
-        stream.site == 0 && stream.address != Stream::kSchedule;
+    has_register_streams_ |= stream.site == 0 &&
+                             stream.address != Stream::kSchedule &&
+                             !stream.has_messages();
   }
 }
 
@@ -239,6 +242,37 @@ proxy::ByteView Feed::take(const Want& want, bool is_data) {
       return {};
     }
   }
+}
+
+bool Feed::open_messages() {
+  return find(Stream::kMessages, 0) != nullptr ||
+         ask_supplier(kNone, {Stream::kMessages});
+}
+
+std::optional<proxy::ByteView> Feed::take_message(unsigned room) {
+  using proxy::firmware::kMessageHeader;
+  const Want want{Stream::kMessages, 0, room};
+  while (open_messages()) {
+    const std::uint16_t index = index_of(want.address, want.site);
+    const auto message = proxy::firmware::first_message(
+        proxy::ByteView(input_.streams[index].bytes)
+            .subspan(cursors_[index].position));
+    if (message) {
+      take_from(index, kMessageHeader + message->size());
+    }
+    cursors_[index].width = kMessageHeader;
+    if (message) {
+      count_read();
+      counts_.has_message = true;
+      return message;
+    }
+    cursors_[index].saw_end = true;
+    if (!ask_supplier(index, want)) {
+      break;
+    }
+  }
+  run_dry(want);
+  return std::nullopt;
 }
 
 std::optional<std::uint32_t> Feed::read_from(std::uint16_t index, unsigned size,

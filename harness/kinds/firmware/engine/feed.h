@@ -109,6 +109,14 @@ class Feed {
   }
   /// Exactly `want.size` bytes of one stream, or none.
   proxy::ByteView take(const Want& want, bool is_data);
+  /// The next message. With none, the input has run dry. A supplier keeps to
+  /// `room`.
+  std::optional<proxy::ByteView> take_message(unsigned room);
+  [[nodiscard]] bool may_have_messages() const {
+    return supplier != nullptr || find(Stream::kMessages, 0) != nullptr;
+  }
+  /// Whether it has a stream of messages, once a supplier could add that.
+  bool open_messages();
   /// For a caller that has no other answer.
   void run_dry(const Want& want) { counts_.dry = want; }
   /// For one that has made one up.

@@ -32,6 +32,9 @@ void Interrupts::begin() {
 
 std::optional<std::uint64_t> Interrupts::slice() const {
   const LibqemuProgress now = core_.qemu().progress();
+  if (core_.peripherals().state.is_calling) {
+    return kBlocksBetweenLooks;
+  }
   if (state.scheduled) {
     return state.left != 0 && state.due > now.blocks
                ? std::min(state.due - now.blocks, kBlocksBetweenLooks)
@@ -95,9 +98,11 @@ bool Interrupts::take_event() {
   Feed& feed = core_.feed();
   // Time and transfers are offered only to firmware that takes input, so that
   // a stuck loop is not kept alive by them.
-  if (!find_ready() && (feed.counts().data_reads == state.data_reads ||
-                        (!core_.qemu().systick_interrupts() &&
-                         !core_.peripherals().has_dma()))) {
+  if (!find_ready() &&
+      (feed.counts().data_reads == state.data_reads ||
+       (!core_.qemu().systick_interrupts() &&
+        !core_.peripherals().has_dma())) &&
+      !core_.rings().has_room()) {
     return false;
   }
   state.data_reads = feed.counts().data_reads;
@@ -152,6 +157,7 @@ Interrupts::Burst Interrupts::follow_schedule(bool waiting) {
   }
   if (state.event.what == Event::kTransfer && core_.peripherals().has_dma()) {
     core_.peripherals().transfer(true);
+    core_.rings().receive();
     state.left = 0;
     return {};
   }

@@ -1,6 +1,7 @@
 hot_sources += files(
   'blame.cc',
   'block_shape.cc',
+  'calls.cc',
   'checker.cc',
   'core.cc',
   'diagnosis.cc',
@@ -10,11 +11,14 @@ hot_sources += files(
   'failing_code.cc',
   'feed.cc',
   'first_readers.cc',
+  'helpers.cc',
   'interrupts.cc',
   'loop_watch.cc',
   'model.cc',
   'peripherals.cc',
   'recursion.cc',
+  'ring_formats.cc',
+  'rings.cc',
   'skipper.cc',
   'unwinder.cc',
 )

@@ -26,6 +26,8 @@ class Peripherals {
     /// How much of each capture has been read, by its rule's index.
     std::map<std::size_t, std::size_t> captured;
     bool flash_unlocked = false;
+    /// Start-up is over, and only the target's `function` is run.
+    bool is_calling = false;
     /// Of every register.
     Written recent;
     Dma::State dma;

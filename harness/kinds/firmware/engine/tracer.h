@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "proxy/bytes.h"
+
 namespace ringside::firmware {
 
 /// Sees what the firmware does, at about a third of the speed.
@@ -17,6 +19,9 @@ class Tracer {
                       std::uint32_t /*value*/) {}
   virtual void storing(std::uint32_t /*address*/, unsigned /*size*/,
                        std::uint32_t /*value*/) {}
+  /// The first `size` bytes of the input's latest message have been put there.
+  virtual void received(std::uint32_t /*address*/, proxy::ByteView /*message*/,
+                        std::size_t /*size*/) {}
 };
 
 /// Adds `value` to a running hash.

@@ -80,9 +80,13 @@ target::Backtrace Unwinder::frames_at(std::uint32_t address) const {
     if (file->symbolizer.source_at(address).empty()) {
       continue;
     }
-    if (auto frames = file->symbolizer.frames_at(address);
+    // A function in assembly is said to start at its odd, Thumb address.
+    if (auto frames = file->symbolizer.frames_at(address | 1);
         !frames.empty() && !frames[0].file.empty() &&
         !frames[0].function.empty()) {
+      for (target::Frame& frame : frames) {
+        frame.address = address;
+      }
       return frames;
     }
   }

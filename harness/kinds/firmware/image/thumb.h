@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "proxy/bytes.h"
 
@@ -64,6 +65,68 @@ constexpr std::uint32_t branch_target(std::uint32_t address,
          sign_extend(sign << 24 | i1 << 23 | i2 << 22 |
                          field(first, 0, 10) << 12 | field(second, 0, 11) << 1,
                      25);
+}
+
+constexpr bool is_wide_jump(std::uint32_t first, std::uint32_t second) {
+  return (first & 0xf800) == 0xf000 && (second & 0xd000) == 0x9000;
+}
+
+constexpr bool leaves_function(std::uint32_t first, std::uint32_t second) {
+  return first == kBxLr || (first & 0xff00) == 0xbd00 ||  // POP {PC}
+         first == 0xe8bd || first == 0xf85d ||            // POP.W
+         is_wide_jump(first, second);
+}
+
+/// Of the conditional branch at `at`, if it is one.
+constexpr std::optional<std::uint32_t> conditional_target(
+    std::uint32_t at, std::uint32_t first, std::uint32_t second) {
+  if ((first & 0xf000) == 0xd000 && field(first, 8, 4) < 14) {
+    return at + 4 + sign_extend(field(first, 0, 8) << 1, 9);
+  }
+  if ((first & 0xf500) == 0xb100) {  // CBZ, CBNZ
+    return at + 4 + (field(first, 9, 1) << 6 | field(first, 3, 5) << 1);
+  }
+  if ((first & 0xf800) == 0xf000 && (second & 0xd000) == 0x8000 &&
+      field(first, 6, 4) < 14) {
+    return at + 4 +
+           sign_extend(field(first, 10, 1) << 20 | field(second, 11, 1) << 19 |
+                           field(second, 13, 1) << 18 |
+                           field(first, 0, 6) << 12 | field(second, 0, 11) << 1,
+                       21);
+  }
+  return std::nullopt;
+}
+
+/// Of the B or B.W at `at`, if it is one.
+constexpr std::optional<std::uint32_t> jump_target(std::uint32_t at,
+                                                   std::uint32_t first,
+                                                   std::uint32_t second) {
+  if ((first & 0xf800) == 0xe000) {
+    return at + 4 + sign_extend(field(first, 0, 11) << 1, 12);
+  }
+  return is_wide_jump(first, second)
+             ? std::optional(branch_target(at, first, second))
+             : std::nullopt;
+}
+
+/// Where the word is that the LDR at `at` takes from among the code.
+constexpr std::optional<std::uint32_t> literal_at(std::uint32_t at,
+                                                  std::uint32_t first,
+                                                  std::uint32_t second) {
+  const std::uint32_t base = (at + 4) & ~3U;
+  return (first & 0xf800) == 0x4800 ? std::optional(base + 4 * (first & 0xff))
+         : first == 0xf8df          ? std::optional(base + (second & 0xfff))
+                                    : std::nullopt;
+}
+
+/// Calls `visit` with the address and the two halfwords of each instruction in
+/// `code`, which lies at `address`.
+void for_each_instruction(proxy::ByteView code, std::uint32_t address,
+                          auto&& visit) {
+  for (std::uint32_t at = 0; at < code.size();
+       at += is_wide(halfword(code, at)) ? 4 : 2) {
+    visit(address + at, halfword(code, at), halfword(code, at + 2));
+  }
 }
 
 /// Whether `code` begins by saving the link register, as most functions do.

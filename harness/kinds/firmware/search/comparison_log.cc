@@ -37,6 +37,7 @@ void ComparisonLog::end() {
       comparison.never_equal = !met_.contains(key);
       comparison.guards_table = precedes_table(recent.block);
       feedback_.comparisons.add(comparison);
+      last_operands[recent.block] = {comparison.a, comparison.b};
     }
   }
   for (const auto& [address, texts] : texts_) {
@@ -108,7 +109,7 @@ void ComparisonLog::block(std::uint32_t address) {
   block_ = address;
   time_ = time();
   origins_.block();
-  site_ = address << 4;
+  site_ = core_.first_site(address);
   const std::uint32_t* registers = core_.live_registers();
   if (std::exchange(link_, registers[14]) == link_ || time() == 0) {
     return;
@@ -129,6 +130,8 @@ void ComparisonLog::loaded(std::uint32_t address, unsigned size,
                            std::uint32_t value) {
   if (size == 1) {
     loads_[load_count_++ % loads_.size()] = {address, value};
+  } else if (size == 4) {
+    origins_.loaded_word(address, value);
   }
   if (std::exchange(time_, time()) == time_) {
     origins_.loaded(address, value);
@@ -137,9 +140,17 @@ void ComparisonLog::loaded(std::uint32_t address, unsigned size,
   }
 }
 
-void ComparisonLog::storing(std::uint32_t address, unsigned /*size*/,
+void ComparisonLog::storing(std::uint32_t address, unsigned size,
                             std::uint32_t value) {
   origins_.storing(address, value);
+  if (size == 4) {
+    origins_.storing_word(address, value);
+  }
+}
+
+void ComparisonLog::received(std::uint32_t address, proxy::ByteView message,
+                             std::size_t size) {
+  origins_.received(address, message, size, time());
 }
 
 /// Two bytes that were just loaded are a place in two strings.
@@ -199,13 +210,15 @@ void ComparisonLog::compared(std::uint32_t a, std::uint32_t b) {
       recent.count != 0 && last.a == a && last.b == b) {
     return;
   }
-  recent.items[recent.count++ % size] = {
-      .time = time(),
-      .site = site,
-      .a = a,
-      .b = b,
-      .origin = b <= UINT8_MAX ? origins_.of_operand(a) : 0,
-      .latest = origins_.latest()};
+  const Origins::Byte source =
+      b <= UINT8_MAX ? origins_.of_operand(a) : Origins::Byte();
+  recent.items[recent.count++ % size] = {.time = time(),
+                                         .site = site,
+                                         .a = a,
+                                         .b = b,
+                                         .origin = source.origin,
+                                         .origin_back = source.back,
+                                         .latest = origins_.latest()};
   if (bytes && (recent.count < 64 || recent.count % 16 == 0)) {
     compared_bytes(a, b);
   }

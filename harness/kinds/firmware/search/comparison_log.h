@@ -21,6 +21,9 @@ class ComparisonLog final : public Tracer {
   /// Completes the lists in the feedback.
   void end();
 
+  /// By block: two operands that have differed there.
+  std::unordered_map<std::uint32_t, std::array<std::uint32_t, 2>> last_operands;
+
  private:
   using Comparison = proxy::firmware::Feedback::Comparison;
 
@@ -42,6 +45,8 @@ class ComparisonLog final : public Tracer {
               std::uint32_t value) override;
   void storing(std::uint32_t address, unsigned size,
                std::uint32_t value) override;
+  void received(std::uint32_t address, proxy::ByteView message,
+                std::size_t size) override;
 
   [[nodiscard]] std::uint32_t time() const;
   [[nodiscard]] bool is_flash(std::uint32_t address) const;

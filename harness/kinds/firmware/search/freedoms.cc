@@ -6,6 +6,7 @@
 
 #include "harness/kinds/firmware/engine/doubts.h"
 #include "harness/kinds/firmware/search/survey.h"
+#include "proxy/firmware/messages.h"
 
 namespace ringside::firmware {
 namespace {
@@ -216,6 +217,12 @@ bool Freedoms::needs_no_data(const std::set<std::uint32_t>& ports,
     for (Stream& stream : other.streams) {
       if (stream.site == Stream::kDma || ports.contains(stream.address)) {
         std::ranges::fill(stream.bytes, filler);
+      } else if (stream.has_messages()) {
+        auto messages = proxy::firmware::split_messages(stream.bytes);
+        for (proxy::Bytes& message : messages) {
+          std::ranges::fill(message, filler);
+        }
+        stream.bytes = proxy::firmware::join_messages(messages);
       }
     }
     return survives(other, registers);

@@ -60,7 +60,9 @@ class Approach final : private Tracer {
     input.stop_after = 0;
     had_message =
         std::ranges::count(input.streams, proxy::firmware::Stream::kDma,
-                           &proxy::firmware::Stream::site) != 0;
+                           &proxy::firmware::Stream::site) != 0 ||
+        std::ranges::any_of(input.streams,
+                            &proxy::firmware::Stream::has_messages);
     core.trace(*this, true);
     replay_leniently(player_, input, plan, registers_);
     core.trace(*this, false);

@@ -5,6 +5,8 @@
 #include <cctype>
 #include <set>
 
+#include "harness/kinds/firmware/search/command_lines.h"
+#include "proxy/firmware/messages.h"
 #include "proxy/firmware/schedule.h"
 #include "proxy/firmware/values.h"
 
@@ -78,10 +80,12 @@ ByteView sequel(const std::vector<Bytes>& samples, std::uint8_t last,
 }  // namespace
 
 InputExtender::InputExtender(Core& core, const Registers& registers)
-    : core_(core),
+    : messages(!core.config().function && !core.config().inject),
+      core_(core),
       registers_(registers),
       receive_paths_(core),
-      image_words_(words_in(core.image())) {}
+      image_words_(words_in(core.image())),
+      command_lines_(command_lines_in(core.image())) {}
 
 void InputExtender::prepare(std::uint64_t seed, std::uint32_t budget) {
   seed_ = seed;
@@ -89,8 +93,8 @@ void InputExtender::prepare(std::uint64_t seed, std::uint32_t budget) {
   pauses_ =
       seed / 1024 % 4 == 0 || !receive_paths_.come_by_interrupt() ? 0 : kPauses;
   pause_end_ = 0;
+  has_typed_ = false;
   unknown.reset();
-  last.reset();
   receive_paths_.begin_run();
 }
 
@@ -102,7 +106,7 @@ void InputExtender::remember(const proxy::firmware::Streams& input) {
         stream.width == 1
             ? std::min(stream.bytes.size(), kLongestSample)
             : std::min(stream.bytes.size(), kLongestSample * unit / 4);
-    if (size < unit) {
+    if (size < unit || stream.has_messages()) {
       continue;
     }
     std::vector<Bytes>& samples = samples_[stream.key()];
@@ -197,6 +201,18 @@ bool InputExtender::wind_down(Stream& schedule) {
   return true;
 }
 
+/// Most children have changed the last message, and need no more.
+bool InputExtender::add_message(Stream& stream, unsigned room) {
+  constexpr std::int64_t kReadsAMessage = 48;
+  if (budget_ < (stream.bytes.empty() ? 0 : kReadsAMessage / 2)) {
+    return false;
+  }
+  budget_ -= stream.bytes.empty() ? 1 : kReadsAMessage;
+  proxy::firmware::append_message(stream.bytes, messages.make(room, random_));
+  receive_paths_.saw_message_byte(stream.key());
+  return true;
+}
+
 void InputExtender::add_event(Stream& schedule) {
   const Bytes& bytes = schedule.bytes;
   const std::size_t count = bytes.size() / sizeof(Event);
@@ -258,6 +274,25 @@ void InputExtender::add_status(Stream& stream, unsigned width,
   --budget_;
 }
 
+/// Each command has its turn. The run gets what it takes to deliver the line.
+void InputExtender::add_command(Stream& stream) {
+  constexpr std::int64_t kReadsAKey = 8;
+  const std::string ending = random_.one_in(2) ? "\n" : "\r";
+  std::string line = (stream.bytes.empty() ? "" : ending) +
+                     command_lines_[next_command_++ % command_lines_.size()];
+  for (auto count = random_.below(4); count > 0; --count) {
+    line += ' ';
+    line += random_.one_in(4) && !image_words_.empty()
+                ? std::string(proxy::as_text(random_.pick(image_words_)))
+                : std::to_string(random_.below(2U << random_.below(12)));
+  }
+  line += random_.one_in(4) ? "\r\n" : ending;
+  stream.bytes.insert(stream.bytes.end(), line.begin(), line.end());
+  budget_ += kReadsAKey * std::ssize(line);
+  granted_ += kReadsAKey * std::ssize(line);
+  has_typed_ = true;
+}
+
 void InputExtender::add_data(Stream& stream, unsigned width,
                              const AccessModel& access) {
   Bytes& bytes = stream.bytes;
@@ -269,8 +304,13 @@ void InputExtender::add_data(Stream& stream, unsigned width,
                           ? image_words_
                           : compared_words_;
   const auto samples = samples_.find(stream.key());
-  if (width == 1 && count != 0 && samples != samples_.end() &&
-      style_of(stream) / 10 % 2 == 0 && !random_.one_in(8)) {
+  if (const ByteView packet = width == 1 && random_.one_in(count == 0 ? 2 : 32)
+                                  ? messages.sample(random_)
+                                  : ByteView();
+      !packet.empty()) {
+    bytes.insert(bytes.end(), packet.begin(), packet.end());
+  } else if (width == 1 && count != 0 && samples != samples_.end() &&
+             style_of(stream) / 10 % 2 == 0 && !random_.one_in(8)) {
     const ByteView piece = sequel(samples->second, bytes.back(), random_);
     bytes.insert(bytes.end(), piece.begin(), piece.end());
   } else if (style == 0 && !words.empty()) {
@@ -310,6 +350,9 @@ void InputExtender::add_read(Stream& stream, unsigned width,
       value && !random_.one_in(32)) {
     proxy::firmware::append_value(stream.bytes, *value, width);
     budget_ -= random_.one_in(4) ? 1 : 0;
+  } else if (access.reads_bytes() && width == 1 && !has_typed_ &&
+             !command_lines_.empty() && style_of(stream) / 100 % 12 == 0) {
+    add_command(stream);
   } else if (access.role == Role::kData || access.values.empty()) {
     add_data(stream, width, access);
   } else {
@@ -324,6 +367,10 @@ void InputExtender::add_read(Stream& stream, unsigned width,
 }
 
 bool InputExtender::supply(Feed& feed, Stream* stream, const Feed::Want& want) {
+  if (want.address == Stream::kMessages) {
+    return stream != nullptr ? add_message(*stream, want.size)
+                             : feed.add({Stream::kMessages}) != nullptr;
+  }
   static const AccessModel plain_data{.role = Role::kData};
   const AccessModel* known = registers_.find(want.address, want.site);
   const AccessModel& access = known != nullptr ? *known : plain_data;
@@ -365,7 +412,6 @@ bool InputExtender::supply(Feed& feed, Stream* stream, const Feed::Want& want) {
     }
     budget_ = left;
   } else {
-    last = want;
     add_read(*stream, width, access);
   }
   return true;

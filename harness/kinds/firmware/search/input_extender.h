@@ -1,9 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <unordered_map>
 #include <vector>
 
+#include "harness/kinds/firmware/search/message_maker.h"
 #include "harness/kinds/firmware/search/receive_paths.h"
 #include "harness/kinds/firmware/search/registers.h"
 #include "proxy/random.h"
@@ -38,16 +40,17 @@ class InputExtender final : public Feed::Supplier {
   /// A string that the firmware compares input with.
   void add_word(proxy::ByteView word);
 
+  MessageMaker messages;
   /// New streams of settings then answer as any other register's do.
   bool frees_settings = false;
   std::optional<Unknown> unknown;
-  /// The last read that it answered, where input is being used up.
-  std::optional<Feed::Want> last;
 
  private:
   [[nodiscard]] std::uint64_t style_of(const Feed::Stream& stream) const;
   bool is_receive_buffer(const Feed::Want& want);
   bool wind_down(Feed::Stream& schedule);
+  bool add_message(Feed::Stream& stream, unsigned room);
+  void add_command(Feed::Stream& stream);
   void add_event(Feed::Stream& schedule);
   void add_read(Feed::Stream& stream, unsigned width,
                 const AccessModel& access);
@@ -63,6 +66,10 @@ class InputExtender final : public Feed::Supplier {
   std::unordered_map<std::uint64_t, std::vector<proxy::Bytes>> samples_;
   std::vector<proxy::Bytes> image_words_;
   std::vector<proxy::Bytes> compared_words_;
+  std::vector<std::string> command_lines_;
+  std::size_t next_command_ = 0;
+  /// In this run.
+  bool has_typed_ = false;
   proxy::Random random_{0};
   std::uint64_t seed_ = 0;
   std::int64_t granted_ = 0;

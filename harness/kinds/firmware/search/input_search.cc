@@ -1,7 +1,5 @@
 #include "harness/kinds/firmware/search/input_search.h"
 
-#include <fmt/core.h>
-
 #include <bit>
 
 #include "harness/kinds/firmware/engine/doubts.h"
@@ -18,8 +16,9 @@ using target::Patience;
 
 /// One query models at most this many reads.
 constexpr unsigned kMostRetries = 64;
-/// Runs with no new edge before the user is told where they end.
-constexpr std::uint64_t kRunsUntilStuck = 50'000;
+/// Checksums nest, and getting past one may lead on to the next message.
+constexpr unsigned kMostRepairs = 3;
+constexpr std::uint32_t kReadsAfterRepair = 8;
 constexpr std::uint64_t kRunsUntilFreeing = 100;
 constexpr std::uint64_t kRunsUntilSecondGuess = 2000;
 constexpr std::uint64_t kLateBlocks = 3000;
@@ -50,6 +49,7 @@ void InputSearch::note_run(Ending ending) {
   if (ending < Ending::kAbandoned) {
     const Streams& input = player_.core.feed().input();
     trimmer_.absorb(input.faithful);
+    extender_.messages.remember(input);
     // Seeds do not say that they are faithful, and have no freedoms yet.
     if (input.checks == Checks::kNone &&
         (input.faithful || registers_.freedoms(input).empty())) {
@@ -118,6 +118,7 @@ void InputSearch::analyse() {
                        feedback_.seed % 8 == 0 ? Replayer::Kind::kWhole
                                                : Replayer::Kind::kAnalyse);
   log_.end();
+  obstacles_.note_buffers();
   registers_.review(player_.core.peripherals().state.recent);
   // Seeds, and plain inputs, get on the list this way.
   if (ending < Ending::kAbandoned && feed.input().faithful) {
@@ -146,6 +147,16 @@ void InputSearch::analyse() {
   if (feedback_.seed / 8 % 4 == 0) {
     extender_.remember(feed.input());
   }
+  look_for_checksums();
+}
+
+void InputSearch::look_for_checksums() {
+  const Streams parent = player_.core.feed().input();
+  Engine::Plan plan = player_.plan(Patience::kBrief);
+  plan.until_quiet = true;
+  plan.quiet_after = parent.stop_after;
+  checksums_.learn(parent, feedback_.comparisons.all(), plan);
+  has_checksum_ = checksums_.knows_any() && checksums_.is_reached(parent, plan);
 }
 
 bool InputSearch::may_schedule() const {
@@ -221,8 +232,15 @@ void InputSearch::extend(Engine::Plan plan) {
   plan.between_slices = [&, step = plan.between_slices] {
     return (step && step()) || is_far_enough();
   };
+  // What firmware does with a wrong checksum is worth a few runs too.
+  unsigned repairs =
+      has_checksum_ && feedback_.seed / 16384 % 32 != 0 ? kMostRepairs : 0;
+  std::uint32_t budget = feedback_.budget;
   for (unsigned retries = 0; retries < kMostRetries; ++retries) {
-    extender_.prepare(feedback_.seed, feedback_.budget >> retries / 8);
+    extender_.prepare(feedback_.seed, budget >> retries / 8);
+    if (repairs != 0) {
+      checksums_.begin();
+    }
     feed.supplier = &extender_;
     // Until `input` is set, the run that has begun goes on.
     const bool again = !input.plain;
@@ -239,6 +257,15 @@ void InputSearch::extend(Engine::Plan plan) {
     feedback_.turn_effort += effort;
     extended_ += effort;
     feedback_.blocks = player_.engine.counts().blocks();
+    if (repairs != 0) {
+      checksums_.end();
+      if (Streams repaired = feed.input(); checksums_.repair(repaired)) {
+        --repairs;
+        budget = std::min(budget, kReadsAfterRepair);
+        input = std::move(repaired);
+        continue;
+      }
+    }
     if (!get_past(ending, input)) {
       if (const std::uint32_t reads = extender_.reads_made();
           reads != 0 && feedback_.blocks > parent_blocks_) {
@@ -352,9 +379,8 @@ void InputSearch::keep(Streams input, const Trimmer::News& news,
   if (news.has_edges && trimmed->faithful) {
     extender_.remember(*trimmed);
     favoured_.reward();
-    dead_ends_.clear();
     fruitless_ = 0;
-    obstacle_.clear();
+    obstacles_.note_gain();
   }
 }
 
@@ -399,7 +425,7 @@ void InputSearch::assess(Ending ending) {
   }
   const bool stuck = ending == Ending::kQuiet || ending >= Ending::kAbandoned;
   ++fruitless_;
-  note_dead_end(stuck);
+  obstacles_.note_no_gain(fruitless_);
   const Trimmer::News news = trimmer_.news(true);
   // Many callers may share one place to halt in.
   if (stuck && is_rare(chain(key_of(Ending::kQuiet),
@@ -458,34 +484,6 @@ void InputSearch::look_for_shortcuts() {
     extender_.remember(*trimmed);
   }
   shortened_ += replayer_.effort() - before;
-}
-
-void InputSearch::note_dead_end(bool stuck) {
-  const auto read =
-      extender_.last ? extender_.last : player_.core.feed().counts().dry;
-  if (stuck) {
-    ++dead_ends_[Stream::key_of(0, player_.core.qemu().progress().last_block)];
-  } else if (read && read->site != 0) {
-    ++dead_ends_[Stream::key_of(read->address, read->site)];
-  }
-  if (fruitless_ != kRunsUntilStuck || dead_ends_.empty()) {
-    return;
-  }
-  const std::uint64_t key =
-      std::max_element(dead_ends_.begin(), dead_ends_.end(),
-                       [](auto& a, auto& b) { return a.second < b.second; })
-          ->first;
-  const auto address = static_cast<std::uint32_t>(key);
-  const auto site = static_cast<std::uint32_t>(key >> 32);
-  const auto location = firmware_.image.symbols.locate(site);
-  const auto name = firmware_.register_names.find(address);
-  obstacle_ = fmt::format(
-      "stuck: most runs end in {}, {}",
-      location ? location->name : fmt::format("the code at {:#010x}", site),
-      address == 0 ? "which takes no input"
-      : name != firmware_.register_names.end()
-          ? "reading " + name->second
-          : fmt::format("reading {:#010x}", address));
 }
 
 }  // namespace ringside::firmware

@@ -3,12 +3,13 @@
 #include <string>
 #include <unordered_map>
 
-#include "harness/kinds/firmware/config/load.h"
 #include "harness/kinds/firmware/search/block_budget.h"
+#include "harness/kinds/firmware/search/checksums.h"
 #include "harness/kinds/firmware/search/comparison_log.h"
 #include "harness/kinds/firmware/search/favoured_set.h"
 #include "harness/kinds/firmware/search/halts.h"
 #include "harness/kinds/firmware/search/input_extender.h"
+#include "harness/kinds/firmware/search/obstacle_report.h"
 #include "harness/kinds/firmware/search/second_guess.h"
 #include "harness/kinds/firmware/search/tolerance.h"
 #include "harness/kinds/firmware/search/trimmer.h"
@@ -18,10 +19,9 @@ namespace ringside::firmware {
 /// The target's half of the mutator: it runs the queries of a Feedback.
 class InputSearch {
  public:
-  InputSearch(Player& player, const firmware_config::Firmware& firmware,
-              proxy::firmware::Feedback& feedback, Registers registers)
+  InputSearch(Player& player, proxy::firmware::Feedback& feedback,
+              Registers registers)
       : player_(player),
-        firmware_(firmware),
         feedback_(feedback),
         boot_registers_(registers),
         registers_(std::move(registers)),
@@ -30,7 +30,8 @@ class InputSearch {
         trimmer_(player, replayer_),
         second_guess_(player, replayer_, trimmer_, registers_),
         favoured_(player.core.map_size()),
-        log_(player.core, feedback) {}
+        log_(player.core, feedback),
+        checksums_(player) {}
 
   void share_prefixes() { replayer_.share_prefixes(); }
 
@@ -42,8 +43,10 @@ class InputSearch {
   /// After a run with no query, which afl-fuzz has seen.
   void note_run(Ending ending);
 
-  /// Where runs end, once many have found nothing. Empty until then.
-  [[nodiscard]] const std::string& obstacle() const { return obstacle_; }
+  /// What is in the way, once the search stands still. Empty until then.
+  [[nodiscard]] const std::string& obstacle() const {
+    return obstacles_.text();
+  }
 
  private:
   using Query = proxy::firmware::Feedback::Query;
@@ -51,6 +54,7 @@ class InputSearch {
   /// Makes a parent faithful, as a rule. False if it has not changed.
   bool amend(proxy::firmware::Streams& parent);
   void analyse();
+  void look_for_checksums();
   void free_settings(proxy::firmware::Streams& input);
   void extend(Engine::Plan plan);
   /// Changes `input` so that it may get past what ended its run.
@@ -68,7 +72,6 @@ class InputSearch {
             std::uint64_t blocks);
   [[nodiscard]] std::uint64_t cost_as_parent() const;
   void look_for_shortcuts();
-  void note_dead_end(bool stuck);
   /// Counts an ending, and says whether it is worth a closer look.
   bool is_rare(std::uint64_t key);
   [[nodiscard]] std::uint64_t key_of(Ending ending) const;
@@ -81,7 +84,6 @@ class InputSearch {
   void hand_back(const proxy::firmware::Streams& input, bool promising);
 
   Player& player_;
-  const firmware_config::Firmware& firmware_;
   proxy::firmware::Feedback& feedback_;
   Query query_ = Query::kNone;
   const Registers boot_registers_;
@@ -92,10 +94,11 @@ class InputSearch {
   SecondGuess second_guess_;
   FavouredSet favoured_;
   ComparisonLog log_;
+  Checksums checksums_;
+  /// Whether the parent comes to one, so that its children need repair.
+  bool has_checksum_ = false;
   Tolerance tolerance_;
   std::unordered_map<std::uint64_t, std::uint64_t> endings_;
-  /// By the key of the read that a run ended on, or else by its last block.
-  std::unordered_map<std::uint64_t, std::uint64_t> dead_ends_;
   std::uint64_t fruitless_ = 0;
   /// How far the parent got, which its children may too without being quiet.
   std::uint64_t parent_blocks_ = 0;
@@ -106,7 +109,7 @@ class InputSearch {
   std::uint64_t extended_ = 0;
   std::uint64_t shortened_ = 0;
   BlockBudget budget_;
-  std::string obstacle_;
+  ObstacleReport obstacles_{player_.core, registers_, log_};
 };
 
 }  // namespace ringside::firmware

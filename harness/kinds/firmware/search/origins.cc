@@ -12,9 +12,41 @@ constexpr std::uint32_t kLargestOffset = 0xff;
 
 }  // namespace
 
-void Origins::read(std::uint32_t value, std::uint32_t origin) {
+void Origins::hold(Byte byte) {
   std::shift_right(held_.begin(), held_.end(), 1);
-  held_.front() = {value, origin, blocks_};
+  byte.when = blocks_;
+  held_.front() = byte;
+}
+
+void Origins::read(std::uint32_t value, std::uint32_t origin) {
+  hold({value, origin});
+}
+
+void Origins::received(std::uint32_t address, proxy::ByteView message,
+                       std::size_t size, std::uint32_t origin) {
+  has_message_ = true;
+  for (std::uint32_t i = 0; i < size; ++i) {
+    memory_[address + i] = {message[i], origin,
+                            static_cast<std::uint32_t>(message.size() - 1 - i)};
+  }
+}
+
+void Origins::loaded_word(std::uint32_t address, std::uint32_t value) {
+  words_[word_count_++ % words_.size()] = {address, value};
+}
+
+void Origins::storing_word(std::uint32_t address, std::uint32_t value) {
+  if (!has_message_ || value == 0) {
+    return;
+  }
+  const auto word = std::ranges::find(words_, value, &Word::value);
+  for (std::uint32_t i = 0; word != words_.end() && i < sizeof value; ++i) {
+    if (const auto byte = memory_.find(word->address + i);
+        byte != memory_.end()) {
+      const Byte copy = byte->second;
+      memory_[address + i] = copy;
+    }
+  }
 }
 
 void Origins::loaded(std::uint32_t address, std::uint32_t value) {
@@ -23,7 +55,7 @@ void Origins::loaded(std::uint32_t address, std::uint32_t value) {
   }
   if (const auto byte = memory_.find(address);
       byte != memory_.end() && byte->second.value == value) {
-    read(value, byte->second.origin);
+    hold(byte->second);
   }
 }
 
@@ -42,15 +74,15 @@ const Origins::Byte* Origins::find(std::uint32_t value) const {
   return byte != held_.end() ? &*byte : nullptr;
 }
 
-std::uint32_t Origins::of_operand(std::uint32_t value) const {
+Origins::Byte Origins::of_operand(std::uint32_t value) const {
   if (const Byte* byte = find(value)) {
-    return byte->origin;
+    return *byte;
   }
   const Byte& last = held_.front();
   return blocks_ - last.when <= kLifeWhenChanged &&
                  last.value - value <= kLargestOffset
-             ? last.origin
-             : 0;
+             ? last
+             : Byte();
 }
 
 }  // namespace ringside::firmware

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <unordered_map>
 
+#include "proxy/bytes.h"
+
 namespace ringside::firmware {
 
 /// Follows bytes of input through RAM to the comparisons that they decide. It
@@ -13,33 +15,51 @@ namespace ringside::firmware {
 /// An origin is the length of the timeline once the byte was read. 0 is none.
 class Origins {
  public:
+  struct Byte {
+    std::uint32_t value = 0;
+    std::uint32_t origin = 0;
+    /// How many bytes follow it in its message, if it is part of one.
+    std::uint32_t back = 0;
+    std::uint64_t when = 0;
+  };
+
   void clear() { *this = {}; }
   void block() { ++blocks_; }
 
   void read(std::uint32_t value, std::uint32_t origin);
+  /// The first `size` bytes of a message have been put at `address`.
+  void received(std::uint32_t address, proxy::ByteView message,
+                std::size_t size, std::uint32_t origin);
   void loaded(std::uint32_t address, std::uint32_t value);
   void storing(std::uint32_t address, std::uint32_t value);
+  /// Messages are also copied a word at a time.
+  void loaded_word(std::uint32_t address, std::uint32_t value);
+  void storing_word(std::uint32_t address, std::uint32_t value);
 
   /// An operand that is no such byte may be one of the very last, less an
   /// offset or some bits.
-  [[nodiscard]] std::uint32_t of_operand(std::uint32_t value) const;
+  [[nodiscard]] Byte of_operand(std::uint32_t value) const;
 
   /// Of the last byte that was loaded: where a parser has got to.
   [[nodiscard]] std::uint32_t latest() const { return held_.front().origin; }
 
  private:
-  struct Byte {
+  struct Word {
+    std::uint32_t address = 0;
     std::uint32_t value = 0;
-    std::uint32_t origin = 0;
-    std::uint64_t when = 0;
   };
 
+  void hold(Byte byte);
   [[nodiscard]] const Byte* find(std::uint32_t value) const;
 
   std::unordered_map<std::uint32_t, Byte> memory_;
   /// The latest first.
   std::array<Byte, 4> held_;
   std::uint64_t blocks_ = 0;
+  bool has_message_ = false;
+  /// As many as one instruction may load.
+  std::array<Word, 8> words_;
+  std::size_t word_count_ = 0;
 };
 
 }  // namespace ringside::firmware

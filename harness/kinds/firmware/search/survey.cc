@@ -22,7 +22,7 @@ struct FirstRead {
 
 bool is_shared(const Stream& stream) {
   return stream.site == 0 && stream.address != Stream::kSchedule &&
-         stream.address != Stream::kInterrupts;
+         stream.address != Stream::kInterrupts && !stream.has_messages();
 }
 
 /// A run can only be stopped between slices and still go on as it would have.

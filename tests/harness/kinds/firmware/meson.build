@@ -1,3 +1,5 @@
+unit_sources += files('capture_test.cc')
+
 subdir('checks')
 subdir('chip')
 subdir('config')

@@ -41,6 +41,10 @@ interrupts:
   triggers: [{at: idle}, {at: main, interrupt: IRQ 3}]
 limits: {blocks: 10, interrupts: 20, boot_blocks: 30})";
 
+constexpr char kMessageKeys[] = R"(function: check(&main, buffer, length, -1)
+dma: [0x40000020, {at: 0x40000030, size: 24}]
+ring: {at: 0x4000000c, buffer: 8, next: 12, size: 1536, length_shift: 16})";
+
 class TargetFile : public FirmwareFolder {
  protected:
   TargetFile() { write("data/uart.bin", from_text("hi\r\n")); }
@@ -81,6 +85,27 @@ TEST_F(TargetFile, SetsEveryPartOfTheConfig) {
   EXPECT_EQ(config_to_json(firmware.config).dump(1),
             config_to_json(expected).dump(1));
   EXPECT_THAT(firmware.warnings, ElementsAre());
+}
+
+TEST_F(TargetFile, SaysHowMessagesArrive) {
+  using enum Signature::Argument::Kind;
+  const Firmware firmware = load(target(kMessageKeys));
+  const Config& config = firmware.config;
+  EXPECT_TRUE(
+      config.function ==
+      Signature(
+          {"check(&main, buffer, length, -1)",
+           kCheck,
+           {{kNumber, kMain + 1}, {kBuffer}, {kLength}, {kNumber, ~0U}}}));
+  EXPECT_TRUE(config.ring == Ring({.address = 0x4000000c,
+                                   .buffer = 8,
+                                   .size = 1536,
+                                   .next = 12,
+                                   .length_shift = 16}));
+  EXPECT_THAT(config.dma_sizes, ElementsAre(std::pair(0x40000030U, 24U)));
+  expect_to_survive_saving(firmware);
+  EXPECT_TRUE(config_from_json(nlohmann::json::parse(
+                  config_to_json(config).dump())) == config);
 }
 
 TEST_F(TargetFile, WithOnlyAnImageIsTheBareImage) {
@@ -205,6 +230,11 @@ TEST_F(TargetFile, GivesThePlaceAndCauseOfEachMistake) {
        "line 4: region 'alias' is an alias of"},
       {"regions: [{kind: ram, start: 0, size: 1K}]",
        "regions: the image has bytes at 0x08000000, in no flash or RAM"},
+      {"function: check", "line 4: expected NAME(ARGUMENT, ...)"},
+      {"function: check(length)", "line 4: exactly one argument must be"},
+      {"inject: check(buffer)", "line 4: one argument must be 'length'"},
+      {"ring: {at: 0x40000000, size: 64}", "line 4: a ring needs 'next'"},
+      {"dma: [{at: 0x40000000, size: 4K}]", "line 4: a transfer has 1 to"},
       {"skip: [main\nexit: 1", "line 5: not valid YAML"},
       {"skip: &a [*a]", "line 4: this alias is inside what it names"},
       {"---\nskip: main", "line 5: a second YAML document"},
@@ -238,12 +268,14 @@ TEST_F(TargetFile, BoundsWhatAliasesExpandTo) {
 }
 
 TEST_F(TargetFile, WhenDamagedIsRefusedOrSurvivesSaving) {
-  EXPECT_GT(refusals(from_text(target(kEveryKey)), 400,
-                     [&](const Bytes& bytes) {
-                       const Firmware firmware = load_file(bytes);
-                       EXPECT_NO_THROW(expect_to_survive_saving(firmware));
-                     }),
-            0);
+  for (const char* keys : {kEveryKey, kMessageKeys}) {
+    EXPECT_GT(refusals(from_text(target(keys)), 300,
+                       [&](const Bytes& bytes) {
+                         const Firmware firmware = load_file(bytes);
+                         EXPECT_NO_THROW(expect_to_survive_saving(firmware));
+                       }),
+              0);
+  }
 }
 
 using ConfigJson = TargetFile;

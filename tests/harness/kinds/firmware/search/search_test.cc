@@ -83,17 +83,17 @@ TEST(Origins, FollowAByteThroughBuffersPastEqualOnes) {
     origins.storing(0x100 + time, 0x4e);
     later();
   }
-  EXPECT_EQ(origins.of_operand(0x4e), 0);
+  EXPECT_EQ(origins.of_operand(0x4e).origin, 0);
   origins.loaded(0x102, 0x4e);
   origins.storing(0x200, 0x4e);
   later();
   origins.loaded(0x200, 0x4e);
-  EXPECT_EQ(origins.of_operand(0x4e), 2);
-  EXPECT_EQ(origins.of_operand(0x4e - 0x69), 2);
+  EXPECT_EQ(origins.of_operand(0x4e).origin, 2);
+  EXPECT_EQ(origins.of_operand(0x4e - 0x69).origin, 2);
   later();
   origins.storing(0x200, 0x4e);
   origins.loaded(0x200, 0x4e);
-  EXPECT_EQ(origins.of_operand(0x4e), 0);
+  EXPECT_EQ(origins.of_operand(0x4e).origin, 0);
 }
 
 TEST(Schedule, LosesTheLastDeliveriesAndKeepsOtherEvents) {

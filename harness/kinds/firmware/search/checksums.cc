@@ -1,0 +1,213 @@
+#include "harness/kinds/firmware/search/checksums.h"
+
+#include <algorithm>
+
+#include "proxy/firmware/messages.h"
+
+namespace ringside::firmware {
+namespace {
+
+using proxy::firmware::Feedback;
+using proxy::firmware::Stream;
+using proxy::firmware::Streams;
+
+constexpr unsigned kTestsAnAnalysis = 2;
+/// Bytes are compared everywhere, so both operands must have had so many
+/// values.
+constexpr std::size_t kByteValues = 4;
+constexpr std::size_t kMostMisses = 16;
+/// So many bytes near the field are changed in turn. Some may be a length, or
+/// lie outside what is summed.
+constexpr std::size_t kProbes = 8;
+constexpr std::size_t kProbesThatMustTell = 3;
+/// How far before a comparison a single byte is looked for, which is easily
+/// equal by chance.
+constexpr std::size_t kByteReach = 4;
+
+bool holds_bytes(const Stream& stream) {
+  return stream.has_messages() || stream.site == Stream::kDma ||
+         stream.site == Stream::kOthers || stream.width == 1;
+}
+
+}  // namespace
+
+proxy::Bytes Checksums::Form::bytes_of(std::uint32_t value) const {
+  proxy::Bytes bytes(size);
+  proxy::store_le(bytes, inverted ? ~value : value);
+  if (big_endian) {
+    std::ranges::reverse(bytes);
+  }
+  return bytes;
+}
+
+std::optional<Checksums::Miss> Checksums::locate(const Form& form,
+                                                 std::uint32_t a,
+                                                 std::uint32_t b) const {
+  const Feed& feed = player_.core.feed();
+  const proxy::Bytes field = form.bytes_of(form.is_first ? a : b);
+  for (std::size_t i = 0; i < feed.cursors().size(); ++i) {
+    const Stream& stream = feed.input().streams[i];
+    if (!holds_bytes(stream)) {
+      continue;
+    }
+    const std::size_t end = feed.cursors()[i].position;
+    const std::size_t reach =
+        std::min(end, form.size == 1 && !stream.has_messages()
+                          ? kByteReach
+                          : proxy::firmware::kMaxMessage);
+    const auto recent = proxy::ByteView(stream.bytes).first(end).last(reach);
+    if (const auto found = std::ranges::find_end(recent, field);
+        !found.empty()) {
+      return Miss{stream.key(), end - (recent.end() - found.begin()),
+                  form.bytes_of(form.is_first ? b : a)};
+    }
+  }
+  return std::nullopt;
+}
+
+void Checksums::compared(std::uint32_t a, std::uint32_t b) {
+  const std::uint32_t site = site_++;
+  if (site == suspect_ && a != b) {
+    const std::size_t size = (a | b) > 0xffff ? 4 : (a | b) > 0xff ? 2 : 1;
+    for (unsigned way = 0; way < (size == 1 ? 2 : 8) && !suspected_form_;
+         ++way) {
+      if (const Form form{way % 2 == 0, size, (way & 2) != 0, (way & 4) != 0};
+          locate(form, a, b)) {
+        suspected_form_ = form;
+      }
+    }
+  }
+  const auto known = known_.find(site);
+  if (known == known_.end()) {
+    return;
+  }
+  reached_ = true;
+  if (a != b && misses_.size() < kMostMisses) {
+    if (auto miss = locate(known->second, a, b)) {
+      misses_.push_back(std::move(*miss));
+    }
+  }
+}
+
+void Checksums::begin() {
+  reached_ = false;
+  misses_.clear();
+  player_.core.trace(*this, true);
+}
+
+void Checksums::end() { player_.core.trace(*this, false); }
+
+bool Checksums::repair(Streams& input) const {
+  for (const Miss& miss : misses_) {
+    replace_bytes(input.stream(miss.stream, miss.stream >> 32), miss.offset,
+                  miss.wanted.size(), miss.wanted);
+  }
+  return !misses_.empty();
+}
+
+void Checksums::watch(const Streams& input, const Engine::Plan& plan) {
+  begin();
+  player_.replay(input, plan);
+  end();
+}
+
+bool Checksums::is_worth_testing(const Feedback::Comparison& seen) {
+  if (known_.contains(seen.site)) {
+    return false;
+  }
+  if ((seen.a | seen.b) > 0xff) {
+    const auto is_address = [&](std::uint32_t value) {
+      return value > 0xffff && player_.core.region_at(value) != nullptr;
+    };
+    // Counts and lengths are small, and what is summed looks random.
+    return std::min(seen.a, seen.b) > 0xff &&
+           !(is_address(seen.a) && is_address(seen.b)) &&
+           std::min(seen.a - seen.b, seen.b - seen.a) > 0xff &&
+           histories_[seen.site].is_due();
+  }
+  History& history = histories_[seen.site];
+  history.firsts.insert(seen.a);
+  history.seconds.insert(seen.b);
+  return std::min(history.firsts.size(), history.seconds.size()) >=
+             kByteValues &&
+         history.is_due();
+}
+
+std::optional<Checksums::Form> Checksums::find_form(std::uint32_t site,
+                                                    const Streams& input,
+                                                    const Engine::Plan& plan) {
+  suspect_ = site;
+  suspected_form_.reset();
+  watch(input, plan);
+  suspect_.reset();
+  return suspected_form_;
+}
+
+/// Of the one site that is known. A field that has been put right goes wrong
+/// again whichever of its neighbours is changed. No magic number or length
+/// does.
+bool Checksums::is_check(Streams input, const Engine::Plan& plan) {
+  watch(input, plan);
+  if (misses_.empty()) {
+    return false;
+  }
+  misses_.resize(1);
+  const Miss field = misses_[0];
+  const auto fails = [&](const Streams& tried) {
+    watch(tried, plan);
+    return std::ranges::any_of(misses_, [&](const Miss& miss) {
+      return miss.stream == field.stream && miss.offset == field.offset;
+    });
+  };
+  repair(input);
+  if (fails(input)) {
+    return false;
+  }
+  // What is summed is mostly before the field, and else behind it.
+  for (const bool before : {true, false}) {
+    std::size_t told = 0;
+    std::size_t passed = 0;
+    for (std::size_t i = 0; i < kProbes && passed < kProbesThatMustTell; ++i) {
+      Streams changed = input;
+      Stream& stream = changed.stream(field.stream, field.stream >> 32);
+      const std::size_t at = before ? field.offset - 1 - i
+                                    : field.offset + field.wanted.size() + i;
+      if (at >= stream.bytes.size()) {
+        break;
+      }
+      replace_bytes(stream, at, 1, proxy::Bytes(1, stream.bytes[at] ^ 0x10));
+      if (!fails(changed)) {
+        passed += reached_ ? 1 : 0;
+      } else if (++told == kProbesThatMustTell || field.wanted.size() > 1) {
+        // In a message of only a header, few bytes are not checked sooner.
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+void Checksums::learn(const Streams& input,
+                      std::span<const Feedback::Comparison> comparisons,
+                      const Engine::Plan& plan) {
+  if (std::ranges::none_of(input.streams, holds_bytes)) {
+    return;
+  }
+  std::set<std::uint32_t> tested;
+  for (const Feedback::Comparison& seen : comparisons) {
+    if (tested.size() == kTestsAnAnalysis || tested.contains(seen.site) ||
+        !is_worth_testing(seen)) {
+      continue;
+    }
+    tested.insert(seen.site);
+    if (const auto form = find_form(seen.site, input, plan)) {
+      auto others = std::exchange(known_, {{seen.site, *form}});
+      if (is_check(input, plan)) {
+        others.emplace(seen.site, *form);
+      }
+      known_ = std::move(others);
+    }
+  }
+}
+
+}  // namespace ringside::firmware

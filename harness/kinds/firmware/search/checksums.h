@@ -1,0 +1,92 @@
+#pragma once
+
+#include <bit>
+#include <optional>
+#include <set>
+#include <unordered_map>
+#include <vector>
+
+#include "harness/kinds/firmware/engine/player.h"
+
+namespace ringside::firmware {
+
+/// Finds the comparisons at which firmware checks a checksum or a CRC, and puts
+/// the value that it has worked out into the input. So it needs to know no
+/// algorithm, and the input is one that the real device would accept.
+class Checksums final : public Tracer {
+ public:
+  explicit Checksums(Player& player) : player_(player) {}
+
+  /// Tests those comparisons of an analysis that may be such checks. It runs
+  /// changed copies of `input`.
+  void learn(const proxy::firmware::Streams& input,
+             std::span<const proxy::firmware::Feedback::Comparison> comparisons,
+             const Engine::Plan& plan);
+
+  [[nodiscard]] bool knows_any() const { return !known_.empty(); }
+  /// Runs `input`, to see whether it comes to one.
+  bool is_reached(const proxy::firmware::Streams& input,
+                  const Engine::Plan& plan) {
+    watch(input, plan);
+    return reached_;
+  }
+  /// Watches the run that follows, up to `end`.
+  void begin();
+  void end();
+  /// Puts right what that run found wrong. False if that was nothing.
+  bool repair(proxy::firmware::Streams& input) const;
+
+ private:
+  /// How the operand that comes from the input stands there.
+  struct Form {
+    bool is_first = false;
+    std::size_t size = 0;
+    bool big_endian = false;
+    bool inverted = false;
+
+    [[nodiscard]] proxy::Bytes bytes_of(std::uint32_t value) const;
+  };
+
+  /// A check that failed.
+  struct Miss {
+    std::uint64_t stream;
+    std::size_t offset;
+    proxy::Bytes wanted;
+  };
+
+  struct History {
+    std::set<std::uint32_t> firsts;
+    std::set<std::uint32_t> seconds;
+    unsigned sightings = 0;
+
+    /// Counts one. A test may fail for its input alone, so others follow, ever
+    /// more rarely.
+    bool is_due() { return std::has_single_bit(++sightings); }
+  };
+
+  void block(std::uint32_t address) override {
+    site_ = player_.core.first_site(address);
+  }
+  void compared(std::uint32_t a, std::uint32_t b) override;
+
+  [[nodiscard]] std::optional<Miss> locate(const Form& form, std::uint32_t a,
+                                           std::uint32_t b) const;
+  bool is_worth_testing(const proxy::firmware::Feedback::Comparison& seen);
+  void watch(const proxy::firmware::Streams& input, const Engine::Plan& plan);
+  std::optional<Form> find_form(std::uint32_t site,
+                                const proxy::firmware::Streams& input,
+                                const Engine::Plan& plan);
+  bool is_check(proxy::firmware::Streams input, const Engine::Plan& plan);
+
+  Player& player_;
+  std::unordered_map<std::uint32_t, Form> known_;
+  std::unordered_map<std::uint32_t, History> histories_;
+  /// While a site's form is being looked for.
+  std::optional<std::uint32_t> suspect_;
+  std::optional<Form> suspected_form_;
+  std::uint32_t site_ = 0;
+  bool reached_ = false;
+  std::vector<Miss> misses_;
+};
+
+}  // namespace ringside::firmware

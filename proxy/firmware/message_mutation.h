@@ -1,0 +1,27 @@
+#pragma once
+
+#include <vector>
+
+#include "proxy/bytes.h"
+#include "proxy/random.h"
+
+namespace ringside::proxy::firmware {
+
+/// A well-formed Ethernet frame. Its addresses and ports are random, so that
+/// each stands out when the firmware compares it with its own.
+Bytes frame_around(ByteView payload, Random& random);
+
+/// Changes one message. `donor` is another, and may be empty. `tokens` are what
+/// the firmware has compared messages with.
+void mutate_message(Bytes& message, ByteView donor,
+                    std::span<const Bytes> tokens, Random& random);
+
+/// Adds so many bytes, or takes them out. The lengths that it holds follow.
+void resize_message(Bytes& message, std::int64_t change, Random& random);
+
+/// Changes a stream of messages from byte `from` on: one of them, or their
+/// sequence.
+void mutate_messages(Bytes& stream, std::size_t from, ByteView donor_stream,
+                     std::span<const Bytes> tokens, Random& random);
+
+}  // namespace ringside::proxy::firmware

@@ -1,0 +1,106 @@
+#include "proxy/firmware/messages.h"
+
+#include <algorithm>
+
+#include "proxy/firmware/values.h"
+#include "proxy/virtio/frame.h"
+
+namespace ringside::proxy::firmware {
+namespace {
+
+void splice(Bytes& into, std::size_t offset, std::size_t length,
+            ByteView bytes) {
+  const auto at = into.begin() + std::min(offset, into.size());
+  into.insert(
+      into.erase(at, at + std::min<std::size_t>(length, into.end() - at)),
+      bytes.begin(), bytes.end());
+}
+
+}  // namespace
+
+std::optional<ByteView> first_message(ByteView stream) {
+  if (stream.size() < kMessageHeader) {
+    return std::nullopt;
+  }
+  const std::size_t size = load_le(stream.first(kMessageHeader));
+  return size <= std::min(kMaxMessage, stream.size() - kMessageHeader)
+             ? std::optional(stream.subspan(kMessageHeader, size))
+             : std::nullopt;
+}
+
+std::vector<Bytes> split_messages(ByteView stream) {
+  std::vector<Bytes> messages;
+  while (const auto message = first_message(stream)) {
+    messages.push_back(to_bytes(*message));
+    stream = stream.subspan(kMessageHeader + message->size());
+  }
+  return messages;
+}
+
+void append_message(Bytes& stream, ByteView message) {
+  message = message.first(std::min(message.size(), kMaxMessage));
+  append_value(stream, message.size(), kMessageHeader);
+  stream.insert(stream.end(), message.begin(), message.end());
+}
+
+Bytes join_messages(const std::vector<Bytes>& messages) {
+  Bytes stream;
+  for (const Bytes& message : messages) {
+    append_message(stream, message);
+  }
+  return stream;
+}
+
+std::vector<Bytes> messages_in(const Streams& input) {
+  const auto stream =
+      std::ranges::find_if(input.streams, &Stream::has_messages);
+  return stream != input.streams.end() ? split_messages(stream->bytes)
+                                       : std::vector<Bytes>();
+}
+
+Streams input_of_messages(const std::vector<Bytes>& messages) {
+  return {.streams = {{Stream::kSchedule},
+                      {Stream::kMessages, join_messages(messages)}},
+          .plain = false,
+          .faithful = true};
+}
+
+void reseal(ByteView before, Bytes& after) {
+  using virtio::Repair;
+  const auto was_right = [&](Repair what) {
+    Bytes repaired = to_bytes(before);
+    return virtio::repair_bare_frame(repaired, what) &&
+           std::ranges::equal(repaired, before);
+  };
+  // A length that was changed on purpose stays wrong.
+  if (before.size() != after.size() && was_right(Repair::kAll)) {
+    virtio::repair_bare_frame(after, Repair::kAll);
+  } else if (was_right(Repair::kChecksums)) {
+    virtio::repair_bare_frame(after, Repair::kChecksums);
+  }
+}
+
+void replace_bytes(Stream& stream, std::size_t offset, std::size_t length,
+                   ByteView bytes) {
+  if (!stream.has_messages()) {
+    splice(stream.bytes, offset, length, bytes);
+    return;
+  }
+  std::vector<Bytes> messages = split_messages(stream.bytes);
+  for (Bytes& message : messages) {
+    if (offset < kMessageHeader) {
+      return;
+    }
+    offset -= kMessageHeader;
+    if (offset < message.size() || (offset == message.size() && length == 0)) {
+      const Bytes before = message;
+      splice(message, offset, length, bytes);
+      reseal(before, message);
+      stream.bytes = join_messages(messages);
+      return;
+    }
+    offset -= message.size();
+  }
+}
+
+}  // namespace ringside::proxy::firmware
