@@ -112,6 +112,8 @@ struct Feedback {
   Query query;
   std::uint32_t budget;
   std::uint64_t seed;
+  /// Run it with checks too, even if it shows nothing new.
+  bool wants_check;
 
   // After an analysis.
   /// The input that was analysed, if the target has put it right.

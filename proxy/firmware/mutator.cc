@@ -13,6 +13,8 @@ using Query = Feedback::Query;
 constexpr unsigned kChildrenAtOnce = 64;
 constexpr unsigned kFewestChildren = 16;
 constexpr unsigned kMostChildren = 256;
+/// An overflow need not run any new code. A check costs about three runs.
+constexpr unsigned kChildrenACheck = 128;
 /// About a fifth of a second.
 constexpr std::uint64_t kLongestTurn = 20'000'000;
 constexpr std::uint64_t kCostlyBlocks = 4000;
@@ -52,6 +54,7 @@ Bytes Mutator::send(const Streams& input, Query query, Random& random) {
         kLongBudget * kLongestShare / (1 + random.below(kLongestShare));
   }
   feedback_->seed = random.next();
+  feedback_->wants_check = random.one_in(kChildrenACheck);
   feedback_->found_count = 0;
   feedback_->amended.clear();
   feedback_->uses.clear();
@@ -128,8 +131,10 @@ Bytes Mutator::mutate(const Mutation& mutation) {
     ++children_had_;
     Streams child = havoc_->parent().input;
     edits_.back().apply(child);
+    Bytes sent = send(child, Query::kExtend, random);
+    feedback_->wants_check |= edits_.back().is_at_bound;
     edits_.pop_back();
-    return send(child, Query::kExtend, random);
+    return sent;
   }
   if (children_owed_ > 0) {
     --children_owed_;

@@ -92,6 +92,7 @@ void Solver::solve_number(Search& search,
     if (is_exact && aim == wanted) {
       add_token(search.parent.input.streams[edit->stream], edit->bytes);
     }
+    edit->is_at_bound = comparison.never_equal && aim - wanted + 1 <= 2;
     search.edits.push_back(std::move(*edit));
     // Small numbers are often equal by chance.
     if (is_exact && found > kLongestTable) {

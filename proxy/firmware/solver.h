@@ -20,6 +20,8 @@ class Solver {
     Bytes bytes;
     /// Of other streams, made along with it.
     std::vector<Edit> others;
+    /// It puts a number right at a bound, where code is often off by one.
+    bool is_at_bound = false;
 
     void apply(Streams& input) const;
   };

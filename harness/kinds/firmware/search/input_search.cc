@@ -452,6 +452,8 @@ void InputSearch::assess(Ending ending) {
     if (const auto freed = second_guess_.reconsider()) {
       hand_back(*freed, true);
     }
+  } else if (feedback_.wants_check) {
+    check(feed.consumed(), blocks);
   } else if (!stuck) {
     look_for_shortcuts();
   }
