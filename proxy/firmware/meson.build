@@ -4,6 +4,7 @@ proxy_sources += files(
   'message_mutation.cc',
   'messages.cc',
   'mutator.cc',
+  'open_comparisons.cc',
   'schedule.cc',
   'script.cc',
   'solver.cc',

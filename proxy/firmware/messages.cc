@@ -67,16 +67,13 @@ Streams input_of_messages(const std::vector<Bytes>& messages) {
 
 void reseal(ByteView before, Bytes& after) {
   using virtio::Repair;
-  const auto was_right = [&](Repair what) {
-    Bytes repaired = to_bytes(before);
-    return virtio::repair_bare_frame(repaired, what) &&
-           std::ranges::equal(repaired, before);
-  };
-  // A length that was changed on purpose stays wrong.
-  if (before.size() != after.size() && was_right(Repair::kAll)) {
-    virtio::repair_bare_frame(after, Repair::kAll);
-  } else if (was_right(Repair::kChecksums)) {
-    virtio::repair_bare_frame(after, Repair::kChecksums);
+  Bytes repaired = to_bytes(before);
+  if (virtio::repair_bare_frame(repaired, Repair::kChecksums) &&
+      std::ranges::equal(repaired, before)) {
+    // A length that was changed on purpose stays wrong.
+    virtio::repair_bare_frame(after, before.size() != after.size()
+                                         ? Repair::kAll
+                                         : Repair::kChecksums);
   }
 }
 

@@ -25,8 +25,8 @@ std::vector<Bytes> messages_in(const Streams& input);
 /// An input of nothing else.
 Streams input_of_messages(const std::vector<Bytes>& messages);
 
-/// If `before` was an Ethernet frame whose lengths and checksums were right,
-/// makes those of `after` so too.
+/// If `before` was an Ethernet frame whose checksums were right, makes those of
+/// `after` so too, and its lengths if its size differs.
 void reseal(ByteView before, Bytes& after);
 
 /// Replaces `length` bytes at `offset` of any stream. Among messages it stays

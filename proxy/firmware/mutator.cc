@@ -92,6 +92,7 @@ void Mutator::collect(Random& random) {
   if (const ByteView amended = feedback_->amended.all(); !amended.empty()) {
     parent.input = decode(amended);
   }
+  const Bytes analysed = encode(parent.input);
   parent.input.stop_after = 0;
   parent_blocks_ = feedback_->blocks;
   const auto uses = feedback_->uses.all();
@@ -106,6 +107,7 @@ void Mutator::collect(Random& random) {
         std::min<std::size_t>(feedback_->late, parent.timeline.size());
   }
   edits_ = solver_.solve(parent, *feedback_, random);
+  open_.note(analysed, parent_blocks_, solver_.open_sites());
   havoc_.emplace(std::move(parent));
 }
 
@@ -149,6 +151,10 @@ Bytes Mutator::mutate(const Mutation& mutation) {
              children_had_ > kMostChildren) {
     assigned_ = to_bytes(input);
     assigned_is_parent_ = true;
+    if (const std::optional<Bytes> open = open_.next(random)) {
+      children_owed_ = kChildrenAtOnce / 2;
+      return analyse(*open, random);
+    }
     const ByteView suggested = feedback_->suggestion.all();
     if (suggested.empty() || random.one_in(4)) {
       children_owed_ = kChildrenAtOnce / 4;

@@ -5,6 +5,7 @@
 
 #include "proxy/codec.h"
 #include "proxy/firmware/havoc.h"
+#include "proxy/firmware/open_comparisons.h"
 
 namespace ringside::proxy::firmware {
 
@@ -24,6 +25,7 @@ class Mutator final : public proxy::Mutator {
 
   Feedback* feedback_;
   Solver solver_;
+  OpenComparisons open_;
   /// What afl-fuzz last asked for children of.
   Bytes assigned_;
   bool assigned_is_parent_ = false;

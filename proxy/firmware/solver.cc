@@ -15,6 +15,7 @@ namespace {
 constexpr std::size_t kMostEdits = 96;
 /// Of those, for sites that are well known and operands of unknown origin.
 constexpr std::size_t kMostGuesses = 24;
+constexpr std::size_t kMostOpenAParent = 6;
 constexpr unsigned kFewSightings = 8;
 constexpr std::size_t kMostTokens = 192;
 /// Runs for a goal that no input has met, and for one that some input has.
@@ -35,6 +36,12 @@ constexpr std::size_t kMostRepeatedBytes = kMaxInputSize / 4 * 3;
 
 Bytes decimal(std::uint32_t value) {
   return to_bytes(as_bytes(std::to_string(static_cast<std::int32_t>(value))));
+}
+
+/// A switch compares one byte with many values at one site.
+std::uint64_t turn_key(const Feedback::Comparison& comparison) {
+  return std::uint64_t{comparison.site} << 32 |
+         std::min<std::uint32_t>(comparison.b, 256);
 }
 
 }  // namespace
@@ -75,14 +82,17 @@ void Solver::solve_number(Search& search,
   Random& random = search.random;
   const std::uint32_t both = found | wanted;
   const std::size_t size = both > 0xffff ? 4 : both > 0xff ? 2 : 1;
-  if (!worth_trying(comparison.site * 0x1'0001ULL + (size == 1 ? wanted : 256),
+  const std::uint64_t goal =
+      comparison.site * 0x1'0001ULL +
+      (size == 1 ? wanted : 256 + (wanted == comparison.a ? 1 : 0));
+  if (!worth_trying(goal,
                     comparison.never_equal ? kTriesForNew : kTriesForKnown,
                     random)) {
     return;
   }
   // The test may be for more or for less.
   // Or it is the subtraction that starts a jump table.
-  const std::uint32_t aim = !random.one_in(3) ? wanted
+  const std::uint32_t aim = tries_[goal] == 1 || !random.one_in(3) ? wanted
                             : size == 1 && random.one_in(2)
                                 ? wanted + random.below(kLongestTable)
                                 : wanted + (random.one_in(2) ? 1 : -1);
@@ -261,31 +271,35 @@ void Solver::solve_text(Search& search, const Feedback::TextComparison& text) {
   search.edits.push_back(std::move(edit));
 }
 
-std::vector<Feedback::Comparison> Solver::by_rarity(
-    std::span<const Feedback::Comparison> comparisons, Random& random) {
+std::vector<Solver::Candidate> Solver::by_rarity(
+    const Search& search, std::span<const Feedback::Comparison> comparisons) {
   std::unordered_set<std::uint32_t> seen;
-  std::vector<std::pair<std::uint64_t, Feedback::Comparison>> ranked;
+  std::vector<Candidate> candidates;
   for (const Feedback::Comparison& comparison : comparisons) {
-    unsigned& count = sightings_[comparison.site];
-    count += seen.insert(comparison.site).second ? 1 : 0;
-    ranked.emplace_back(
-        std::uint64_t{count} * (comparison.never_equal ? 1 : 8) *
-            (comparison.origin != 0 ? 1 : 8) * (16 + random.below(48)),
-        comparison);
+    unsigned& sightings = sightings_[comparison.site];
+    sightings += seen.insert(comparison.site).second ? 1 : 0;
+    const bool is_traced = comparison.origin != 0 ||
+                           search.holds(comparison.a) ||
+                           search.holds(comparison.b);
+    // However many parents come to it, it may never have had its turn.
+    const unsigned count =
+        is_traced && comparison.never_equal
+            ? std::min(sightings, 1 + turns_[turn_key(comparison)])
+            : sightings;
+    candidates.push_back(
+        {comparison, is_traced, count,
+         std::uint64_t{count} * (comparison.never_equal ? 1 : 8) *
+             (is_traced ? 1 : 8) * (16 + search.random.below(48))});
   }
-  std::ranges::sort(ranked, {}, &decltype(ranked)::value_type::first);
-  std::vector<Feedback::Comparison> sorted;
-  sorted.reserve(ranked.size());
-  for (const auto& [rank, comparison] : ranked) {
-    sorted.push_back(comparison);
-  }
-  return sorted;
+  std::ranges::sort(candidates, {}, &Candidate::rank);
+  return candidates;
 }
 
 std::vector<Solver::Edit> Solver::solve(const Parent& parent,
                                         const Feedback& analysis,
                                         Random& random) {
   Search search(parent, random);
+  open_sites_.clear();
   const auto each = [&](auto items, std::size_t limit, const auto& solve_one) {
     const std::size_t first = random.below(items.size());
     for (std::size_t i = 0; i < items.size() && search.edits.size() < limit;
@@ -301,26 +315,31 @@ std::vector<Solver::Edit> Solver::solve(const Parent& parent,
   }
   each(comparisons, search.edits.size() + kDurationsAParent,
        [&](const auto& comparison) { solve_duration(search, comparison); });
-  for (const Feedback::Comparison& comparison :
-       by_rarity(comparisons, random)) {
+  for (const Candidate& candidate : by_rarity(search, comparisons)) {
+    const auto& [comparison, is_traced, count, rank] = candidate;
     const std::size_t before = search.edits.size();
     if (before >= kMostEdits) {
       break;
     }
-    const unsigned sightings = sightings_[comparison.site];
-    if (before >= kMostGuesses && sightings > kFewSightings &&
-        comparison.origin == 0) {
+    if (before >= kMostGuesses && count > kFewSightings && !is_traced) {
       continue;
     }
     // A site that is new may not be seen again for a long time.
-    for (unsigned n = sightings == 1 ? kTriesAtOnce : 1; n > 0; --n) {
+    for (unsigned n = count == 1 ? kTriesAtOnce : 1; n > 0; --n) {
       solve_number(search, comparison, comparison.a, comparison.b);
     }
     if ((comparison.a | comparison.b) > 0xff || random.one_in(4)) {
       solve_number(search, comparison, comparison.b, comparison.a);
     }
+    if (is_traced && comparison.never_equal) {
+      ++turns_[turn_key(comparison)];
+      if (open_sites_.size() < kMostOpenAParent &&
+          search.edits.size() > before) {
+        open_sites_.push_back(comparison.site);
+      }
+    }
     solve_table(search, comparison, comparisons);
-    if (sightings > 1) {
+    if (count > 1) {
       search.thin_early_edits(before);
     }
   }

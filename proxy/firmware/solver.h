@@ -33,16 +33,30 @@ class Solver {
   /// The values and strings that a stream's contents have been compared with,
   /// as that stream would hold them.
   [[nodiscard]] const std::vector<Bytes>* tokens(const Stream& stream) const;
+  /// The rarest sites of the last analysis that have never been equal, and
+  /// whose operand it found among bytes of the input.
+  [[nodiscard]] std::span<const std::uint32_t> open_sites() const {
+    return open_sites_;
+  }
 
  private:
   struct Search;
+
+  struct Candidate {
+    Feedback::Comparison comparison;
+    /// An operand is known to come from the input, or stands in it.
+    bool is_traced;
+    /// How often it has been met, or else tried.
+    unsigned count;
+    std::uint64_t rank;
+  };
 
   /// False once this goal has had its share of runs.
   bool worth_trying(std::uint64_t goal, unsigned share, Random& random);
   /// Those at sites that few parents have come to go first: they are what this
   /// parent was kept for.
-  std::vector<Feedback::Comparison> by_rarity(
-      std::span<const Feedback::Comparison> comparisons, Random& random);
+  std::vector<Candidate> by_rarity(
+      const Search& search, std::span<const Feedback::Comparison> comparisons);
   void add_token(const Stream& stream, const Bytes& token);
   void solve_number(Search& search, const Feedback::Comparison& comparison,
                     std::uint32_t found, std::uint32_t wanted);
@@ -56,7 +70,10 @@ class Solver {
   std::unordered_map<std::uint64_t, unsigned> tries_;
   /// By site, how many analyses have listed it.
   std::unordered_map<std::uint32_t, unsigned> sightings_;
+  /// In how many of those it was traced, had never been equal, and was tried.
+  std::unordered_map<std::uint64_t, unsigned> turns_;
   std::unordered_map<std::uint64_t, std::vector<Bytes>> tokens_;
+  std::vector<std::uint32_t> open_sites_;
 };
 
 }  // namespace ringside::proxy::firmware

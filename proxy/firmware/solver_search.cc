@@ -43,6 +43,18 @@ Solver::Search::Search(const Parent& analysed, Random& choices)
       data_streams.push_back(i);
     }
   }
+  for (const std::size_t stream : data_streams) {
+    const ByteView bytes = parent.input.streams[stream].bytes;
+    std::uint32_t big = 0;
+    std::uint32_t little = 0;
+    for (const std::uint8_t byte : bytes.last(
+             parent.width(stream) == 1 ? std::min(bytes.size(), kLookBack)
+                                       : 0)) {
+      big = big << 8 | byte;
+      little = little >> 8 | std::uint32_t{byte} << 24;
+      numbers.insert({big, big & 0xffff, little, little >> 16});
+    }
+  }
   late_offsets = offsets_at(parent.input, parent.timeline, parent.late);
   const std::size_t first = random.one_in(8) ? 0 : parent.first_late_stream();
   for (std::size_t i = times.size(); i-- > first && last_polled.size() < 3;) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <bit>
 #include <optional>
+#include <unordered_set>
 #include <vector>
 
 #include "proxy/firmware/solver.h"
@@ -19,9 +21,17 @@ struct Solver::Search {
   /// The few polled flags that were first read last.
   std::vector<std::size_t> last_polled;
   std::vector<std::size_t> late_offsets;
+  /// The numbers of 2 and 4 bytes, in either order, late in streams of bytes.
+  std::unordered_set<std::uint32_t> numbers;
   std::vector<Edit> edits;
 
   Search(const Parent& analysed, Random& choices);
+
+  /// Whether it is among `numbers`, and not one that is there by chance.
+  [[nodiscard]] bool holds(std::uint32_t value) const {
+    return value > UINT8_MAX && std::popcount(value) > 2 &&
+           numbers.contains(value);
+  }
 
   [[nodiscard]] std::size_t steps_before(std::size_t stream,
                                          std::uint32_t time) const;

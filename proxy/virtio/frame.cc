@@ -87,7 +87,11 @@ std::optional<Datagram> repair_ip4(Span ip, Repair what) {
   if ((load16(ip, 6) & kFragmentBits) != 0) {
     return std::nullopt;
   }
-  return Datagram{false, ip[9], ip.subspan(12, 8), ip.subspan(size)};
+  // What lies past its length is the link's padding.
+  const std::size_t length =
+      std::clamp<std::size_t>(load16(ip, 2), size, ip.size());
+  return Datagram{false, ip[9], ip.subspan(12, 8),
+                  ip.first(length).subspan(size)};
 }
 
 std::optional<Datagram> repair_ip6(Span ip, Repair what) {
@@ -102,6 +106,7 @@ std::optional<Datagram> repair_ip6(Span ip, Repair what) {
   if (what == Repair::kAll) {
     store16(ip, 4, rest.size());
   }
+  rest = rest.first(std::min<std::size_t>(load16(ip, 4), rest.size()));
   while (std::ranges::count(kExtensions, datagram.protocol) != 0 &&
          rest.size() >= 2) {
     datagram.protocol = rest[0];
@@ -216,7 +221,7 @@ std::size_t payload_offset(ByteView frame) {
   const auto datagram = repair_ip(copy, Repair::kChecksums);
   const Protocol* protocol = datagram ? protocol_of(*datagram) : nullptr;
   return !datagram ? 0
-                   : frame.size() - datagram->payload.size() +
+                   : datagram->payload.data() - copy.data() +
                          (protocol != nullptr ? protocol->header_size : 0);
 }
 

@@ -204,7 +204,10 @@ bool InputExtender::wind_down(Stream& schedule) {
 /// Most children have changed the last message, and need no more.
 bool InputExtender::add_message(Stream& stream, unsigned room) {
   constexpr std::int64_t kReadsAMessage = 48;
-  if (budget_ < (stream.bytes.empty() ? 0 : kReadsAMessage / 2)) {
+  // Mutation makes the longer series.
+  constexpr std::size_t kMostMadeUp = 8;
+  if (budget_ < (stream.bytes.empty() ? 0 : kReadsAMessage / 2) ||
+      proxy::firmware::split_messages(stream.bytes).size() >= kMostMadeUp) {
     return false;
   }
   budget_ -= stream.bytes.empty() ? 1 : kReadsAMessage;
