@@ -128,6 +128,7 @@ foreach name : [
   'numbers',
   'overflow',
   'pulse',
+  'radio',
   'registers',
   'shell',
   'silence',

@@ -3,14 +3,13 @@
 #include <bit>
 
 #include "proxy/firmware/message_mutation.h"
-#include "proxy/firmware/messages.h"
 #include "proxy/firmware/values.h"
 
 namespace ringside::proxy::firmware {
 namespace {
 
 constexpr unsigned kBatch = 16;
-constexpr std::size_t kLongestGrafted = 8192;
+constexpr std::size_t kLongestRepeated = 8192;
 
 const Stream* same_in(const Streams& donor, const Stream& stream) {
   for (const Stream& other : donor.streams) {
@@ -176,29 +175,6 @@ void Havoc::mutate_setting(Streams& child, Random& random) const {
   }
 }
 
-/// Goes on as another input ends, in every stream that it has.
-void Havoc::graft(Streams& child, const Streams& donor, Random& random) const {
-  const std::size_t steps = 2 * some_count(random);
-  const std::size_t late = parent_.first_late_stream();
-  for (std::size_t i = 0; i < offsets_.size(); ++i) {
-    Stream& stream = child.streams[i];
-    if (const Stream* same = same_in(donor, stream);
-        same != nullptr && stream.bytes.size() < kLongestGrafted &&
-        (offsets_[i] < stream.bytes.size() || i >= late)) {
-      const std::size_t width = parent_.width(i);
-      const std::vector<Bytes> messages = stream.has_messages()
-                                              ? split_messages(same->bytes)
-                                              : std::vector<Bytes>();
-      const std::size_t size =
-          !messages.empty()
-              ? kMessageHeader + messages.back().size()
-              : std::min(same->bytes.size() / width, steps) * width;
-      stream.bytes.insert(stream.bytes.end(), same->bytes.end() - size,
-                          same->bytes.end());
-    }
-  }
-}
-
 Streams Havoc::child(ByteView other, const Solver& solver, Random& random) {
   Streams child = parent_.input;
   if (child.streams.empty()) {
@@ -212,7 +188,7 @@ Streams Havoc::child(ByteView other, const Solver& solver, Random& random) {
   const std::size_t later = std::min(
       timeline.size(), cut_ + 1 + random.below(timeline.size() - cut_));
   const std::uint64_t how = random.below(20);
-  const Streams donor = how == 4 || how >= 16 ? decode(other) : Streams();
+  const Streams donor = how >= 16 ? decode(other) : Streams();
   if (how <= 1) {
     erase_time(child, timeline, how == 0 ? cut_ : later, timeline.size());
   } else if (how == 2) {
@@ -224,15 +200,13 @@ Streams Havoc::child(ByteView other, const Solver& solver, Random& random) {
                 const Bytes part(first, last);
                 const auto at = last - bytes.begin();
                 for (std::size_t n = times;
-                     n > 0 && bytes.size() < kLongestGrafted; --n) {
+                     n > 0 && bytes.size() < kLongestRepeated; --n) {
                   bytes.insert(bytes.begin() + at, part.begin(), part.end());
                 }
               });
   } else if (how == 4) {
-    graft(child, donor, random);
-  } else if (how == 5) {
     mutate_setting(child, random);
-  } else if (how > 7) {
+  } else if (how > 6) {
     const std::size_t first = choose_stream(random);
     for (std::uint64_t n = 1 + random.below(1 << random.below(4)); n > 0; --n) {
       mutate_stream(child, random.one_in(4) ? choose_stream(random) : first,

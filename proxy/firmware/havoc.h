@@ -21,7 +21,6 @@ class Havoc {
                      const Solver& solver, Random& random) const;
   void mutate_status(Bytes& bytes, std::size_t index, Random& random) const;
   void mutate_setting(Streams& child, Random& random) const;
-  void graft(Streams& child, const Streams& donor, Random& random) const;
 
   Parent parent_;
   unsigned batch_left_ = 0;

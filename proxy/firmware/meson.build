@@ -1,4 +1,5 @@
 proxy_sources += files(
+  'endings.cc',
   'format.cc',
   'havoc.cc',
   'message_mutation.cc',

@@ -19,6 +19,9 @@ constexpr unsigned kChildrenACheck = 128;
 constexpr std::uint64_t kLongestTurn = 20'000'000;
 constexpr std::uint64_t kCostlyBlocks = 4000;
 constexpr std::uint64_t kStartUpBlocks = 8000;
+constexpr unsigned kChildrenAnEnding = 12;
+/// Gives it the time to run.
+constexpr unsigned kBudgetOfEnding = 32;
 constexpr unsigned kLongBudget = 384;
 constexpr unsigned kLongestShare = 32;
 
@@ -108,6 +111,9 @@ void Mutator::collect(Random& random) {
   }
   edits_ = solver_.solve(parent, *feedback_, random);
   open_.note(analysed, parent_blocks_, solver_.open_sites());
+  if (std::exchange(is_fresh_, false) || random.one_in(8)) {
+    endings_.remember(parent, random);
+  }
   havoc_.emplace(std::move(parent));
 }
 
@@ -146,6 +152,7 @@ Bytes Mutator::mutate(const Mutation& mutation) {
     // While others wait, the solver's edits are what is most worth running.
     children_owed_ = promising_.empty() ? kChildrenAtOnce : kFewestChildren;
     assigned_is_parent_ = false;
+    is_fresh_ = true;
     return analyse(parent, random);
   } else if (!assigned_is_parent_ || !std::ranges::equal(input, assigned_) ||
              children_had_ > kMostChildren) {
@@ -165,6 +172,14 @@ Bytes Mutator::mutate(const Mutation& mutation) {
     return analyse(suggested, random);
   }
   ++children_had_;
+  if (havoc_ && random.one_in(kChildrenAnEnding)) {
+    if (Streams child = havoc_->parent().input;
+        endings_.append_one(child, random)) {
+      Bytes sent = send(child, Query::kExtend, random);
+      feedback_->budget += kBudgetOfEnding;
+      return sent;
+    }
+  }
   return havoc_ ? send(havoc_->child(other, solver_, random), Query::kExtend,
                        random)
                 : to_bytes(input);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "proxy/codec.h"
+#include "proxy/firmware/endings.h"
 #include "proxy/firmware/havoc.h"
 #include "proxy/firmware/open_comparisons.h"
 
@@ -26,6 +27,9 @@ class Mutator final : public proxy::Mutator {
   Feedback* feedback_;
   Solver solver_;
   OpenComparisons open_;
+  Endings endings_;
+  /// Whether the input that is being analysed has just shown new edges.
+  bool is_fresh_ = false;
   /// What afl-fuzz last asked for children of.
   Bytes assigned_;
   bool assigned_is_parent_ = false;

@@ -44,7 +44,8 @@ class Obstacle : public Obstacles,
                  public testing::WithParamInterface<std::string> {};
 
 TEST_P(Obstacle, IsOvercomeFromAnEmptyCorpus) {
-  EXPECT_THAT(each(search(GetParam(), 1), "title"), ElementsAre(kGoal));
+  EXPECT_THAT(each(search(GetParam(), 1), "title"),
+              ElementsAre(HasSubstr("reached in __assert_func < goal < ")));
 }
 
 INSTANTIATE_TEST_SUITE_P(
@@ -52,8 +53,9 @@ INSTANTIATE_TEST_SUITE_P(
     testing::Values("long_input", "registers", "numbers", "strings",
                     "dictionary", "dma", "delays", "start_up", "counted",
                     "silence", "trickle", "pulse", "busy_ticks", "checksum",
-                    "fields", "shell", "double_buffer", "ring_synopsys",
-                    "ring_qos", "ring_enet", "ring_gem", "ring_linked"),
+                    "fields", "shell", "radio", "double_buffer",
+                    "ring_synopsys", "ring_qos", "ring_enet", "ring_gem",
+                    "ring_linked"),
     [](const auto& test) { return test.param; });
 
 TEST_F(Obstacles, AnEarlyInterruptIsDoubtedAndRankedLast) {

@@ -4,6 +4,8 @@
 #include <bit>
 #include <set>
 
+#include "harness/kinds/firmware/checks/effects.h"
+
 namespace ringside::firmware {
 namespace {
 
@@ -188,6 +190,18 @@ void find_constants(const Consequences& a, const Consequences& b,
   }
 }
 
+/// Whether the load at `site` is soon followed by a store of a byte of it
+/// through a pointer, as when a bus's driver fills its caller's buffer.
+bool fills_buffer(const Core& core, std::uint32_t site) {
+  constexpr std::size_t kReach = 12;
+  constexpr std::uint8_t kFramePointer = 7;
+  const Effects effects = effects_of(core.bytes_at(site, kReach), site);
+  const auto store =
+      std::ranges::find(effects.all, Effect::Kind::kStore, &Effect::kind);
+  return store != effects.all.end() && store->size == 1 &&
+         store->left != kStackPointer && store->left != kFramePointer;
+}
+
 /// Gathers the signs that tell a setting from a register that hardware changes.
 class Signs {
  public:
@@ -304,8 +318,15 @@ AccessModel infer_access(Core& core, Engine& engine, const Feed::Want& want,
   access.values.insert(access.values.end(), others.begin(), others.end());
   access.values.resize(std::min(access.values.size(), kMostValues));
   access.mask = masks.path | masks.compared | masks.globals;
-  if (spins && !exits.empty() && masks.globals == 0 &&
-      std::popcount(access.mask) < 7) {
+  // All of a chip's registers come through here, and this caller's use of one
+  // says nothing of the others.
+  const bool is_bus =
+      (access.mask | masks.stack) == UINT8_MAX && fills_buffer(core, want.site);
+  if (is_bus) {
+    access.role = Role::kData;
+    access.mask = UINT8_MAX;
+  } else if (spins && !exits.empty() && masks.globals == 0 &&
+             std::popcount(access.mask) < 7) {
     access.role = Role::kPolled;
     access.exits = std::min(exits.size(), access.values.size());
   } else if ((masks.globals != 0 && masks.written_back == 0) ||
