@@ -6,6 +6,7 @@
 #include <ucontext.h>
 #include <unwind.h>
 
+#include <bit>
 #include <cassert>
 
 #include "harness/qemu/sanitizer.h"
@@ -64,6 +65,13 @@ _Unwind_Reason_Code add_frame(_Unwind_Context* context, void* stack) {
   auto& frames = *static_cast<Stack*>(stack);
   frames.push_back(exact != 0 ? address : address - 1);
   return frames.size() < kMostFrames ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+/// A call through a null pointer leaves nothing to unwind from but its return
+/// address.
+void return_to_caller(greg_t* registers) {
+  registers[REG_RIP] = *std::bit_cast<const greg_t*>(registers[REG_RSP]) - 1;
+  registers[REG_RSP] += sizeof(greg_t);
 }
 
 }  // namespace
@@ -139,8 +147,12 @@ void Guard::on_crash(int signal, siginfo_t* info, void* context) {
   }
   if (!guard.fault_) {
     const auto address = reinterpret_cast<std::uintptr_t>(info->si_addr);
-    const std::uintptr_t top =
-        static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RSP];
+    greg_t* const registers =
+        static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
+    const std::uintptr_t top = registers[REG_RSP];
+    if (signal == SIGSEGV && registers[REG_RIP] == 0) {
+      return_to_caller(registers);
+    }
     // Recorded first, since unwinding a ruined stack may fault again.
     Fault& fault = guard.fault_.emplace();
     fault.what = support::signal_name(signal);

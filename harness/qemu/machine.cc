@@ -78,6 +78,12 @@ Machine::Machine(const std::string& flavour)
               machine_of(self).stop(why, message);
             },
             [](void* self) { machine_of(self).budget_spent(); }} {
+  library_errors_.reset(fopencookie(
+      this, "w", {.write = [](void* self, const char* text, std::size_t size) {
+        machine_of(self).log({text, size});
+        return static_cast<ssize_t>(size);
+      }}));
+  std::setvbuf(library_errors_.get(), nullptr, _IONBF, 0);
   library_->attach(&host_);
   listen_to_sanitizers([this](Fault fault) {
     guard_.record(std::move(fault));

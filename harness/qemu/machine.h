@@ -3,8 +3,11 @@
 #include <libqemu.h>
 
 #include <cstdint>
+#include <cstdio>
+#include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "harness/qemu/guard.h"
@@ -47,7 +50,9 @@ class Machine {
   /// Calls into the library, unless this run has already met a fault.
   template <typename Work>
   void call(const Work& work) {
+    std::FILE* const own = std::exchange(stderr, library_errors_.get());
     guard_.call(work);
+    stderr = own;
   }
 
   [[nodiscard]] const std::optional<Fault>& fault() const {
@@ -82,6 +87,9 @@ class Machine {
   std::int64_t clock_at_first_sample_ = 0;
   std::vector<Stack> samples_;
   std::string output_;
+  /// For the shared libraries that QEMU uses, such as pixman.
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> library_errors_{nullptr,
+                                                                  std::fclose};
   /// QEMU keeps pointers into these.
   std::vector<std::string> arguments_;
   std::vector<char*> argv_;
