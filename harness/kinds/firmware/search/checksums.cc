@@ -15,7 +15,7 @@ constexpr unsigned kTestsAnAnalysis = 2;
 /// Bytes are compared everywhere, so both operands must have had so many
 /// values.
 constexpr std::size_t kByteValues = 4;
-constexpr std::size_t kMostMisses = 16;
+constexpr std::size_t kMostFailedRepairs = 16;
 /// So many bytes near the field are changed in turn. Some may be a length, or
 /// lie outside what is summed.
 constexpr std::size_t kProbes = 8;
@@ -82,7 +82,7 @@ void Checksums::compared(std::uint32_t a, std::uint32_t b) {
     return;
   }
   reached_ = true;
-  if (a != b && misses_.size() < kMostMisses) {
+  if (a != b && misses_.size() < kMostFailedRepairs) {
     if (auto miss = locate(known->second, a, b)) {
       misses_.push_back(std::move(*miss));
     }
