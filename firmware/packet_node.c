@@ -51,8 +51,7 @@ NOINLINE void parse_packet(const uint8_t* packet, size_t size) {
 }
 
 /// Stands for a driver that the emulator cannot feed.
-__attribute__((noipa)) size_t radio_receive(int channel, uint8_t* buffer,
-                                            size_t room) {
+OPAQUE size_t radio_receive(int channel, uint8_t* buffer, size_t room) {
   (void)channel;
   (void)buffer;
   (void)room;

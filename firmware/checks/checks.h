@@ -5,12 +5,9 @@
 #include "common/console.h"
 #include "common/runtime.h"
 
-/// Keeps a function whole, and its callers ignorant of it.
 #ifdef __clang__
-#define OPAQUE __attribute__((noinline))
 #define IN_ORDER
 #else
-#define OPAQUE __attribute__((noipa))
 /// Such variables lie in memory as they do in the source.
 #define IN_ORDER __attribute__((no_reorder))
 #endif

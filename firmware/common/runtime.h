@@ -10,6 +10,13 @@
 /// Keeps a function's own frame in backtraces.
 #define NOINLINE __attribute__((noinline))
 
+/// Also keeps callers from knowing what it does.
+#ifdef __clang__
+#define OPAQUE __attribute__((noinline))
+#else
+#define OPAQUE __attribute__((noipa))
+#endif
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 #define ASSERT(condition) \

@@ -14,12 +14,10 @@ static NOINLINE void serve(void) {
 #if defined(DRIVER)
 static volatile uint32_t calibration;
 
-static __attribute__((noipa)) int start_sensor(void) {
-  return calibration == 0x1234 ? 0 : -5;
-}
+static OPAQUE int start_sensor(void) { return calibration == 0x1234 ? 0 : -5; }
 
 static bool may_serve(void) { return start_sensor() == 0; }
-#elif defined(BUFFER)
+#else
 // The controller knows the length of its frames, so no register has it.
 static volatile uint8_t frame[24];
 

@@ -5,8 +5,8 @@
 static uint8_t packet[40];
 
 /// A field is a tag, a size of 1, a value and a mark. Null if this is none.
-static __attribute__((noipa)) const volatile uint8_t* field(
-    const volatile uint8_t* at, unsigned tag) {
+static OPAQUE const volatile uint8_t* field(const volatile uint8_t* at,
+                                            unsigned tag) {
   if (at[0] != tag || at[1] != 1 || at[2] != (tag ^ 0x35) || at[3] != 0x7e) {
     return NULL;
   }

@@ -9,8 +9,7 @@ static volatile bool signalled;
 
 void IRQ1_Handler(void) { signalled = true; }
 
-static __attribute__((noipa)) void fetch(uint8_t command, uint8_t* buffer,
-                                         size_t size) {
+static OPAQUE void fetch(uint8_t command, uint8_t* buffer, size_t size) {
   LINK_DATA = command;
   for (size_t i = 0; i < size; i++) {
     while ((LINK_STATUS & 1) == 0) {

@@ -18,7 +18,7 @@ PATIENCE = 5
 
 class Backend:
     """The far end of a socket: a netdev, a chardev, an NBD disk, one that
-    stores nothing, or a vhost-user vsock backend that leaves its rings alone."""
+    stores nothing, or a vhost-user vsock backend that ignores its rings."""
 
     next_null_fails = False
 
@@ -158,7 +158,7 @@ class Qemu:
     def qmp(self, line: str) -> bytes:
         return self.ask(self.monitor, line, rb'^\{"(return|error)".*\n')
 
-    def call(self, name: str, **arguments: object) -> bytes:
+    def call(self, name: str, /, **arguments: object) -> bytes:
         return self.qmp(json.dumps({"execute": name, "arguments": arguments}))
 
     def give(self, link: socket.socket) -> str:

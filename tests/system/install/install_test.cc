@@ -204,7 +204,7 @@ TEST_F(Installed, BashCompletesCommandsOptionsTargetsAndFiles) {
   EXPECT_THAT(completions("run virtio-blk virtio-n"),
               ElementsAre("virtio-notes"));
   EXPECT_THAT(completions("export --format ''"),
-              ElementsAre("qtest", "report", "c", "dump"));
+              ElementsAre("qtest", "report", "c", "dump", "pcap"));
   EXPECT_THAT(completions("export --format = q"), ElementsAre("qtest"));
 }
 

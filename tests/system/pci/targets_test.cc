@@ -222,11 +222,11 @@ TEST_F(Pci, AnExportMigratesToASecondQemuWhoseDiskThenFails) {
                                             "read bar5 0x120 4  # PxTFD\n");
   succeed({"export", "ahci", input, "--format", "qtest", "-o", path("a.sh")});
   create_directory(path("bin"));
-  const Path qemu =
-      write("bin/qemu-system-x86_64",
-            "#!/bin/sh\necho started >&2\nexec " +
-                (kBuild / "qemu/x86_64+stock").string() +
-                " \"$@\" -qtest-log " + path("log").string() + "\n");
+  // Without that option, the answers are logged to stderr.
+  const Path qemu = write("bin/qemu-system-x86_64",
+                          "#!/bin/bash\necho started >&2\nexec " +
+                              (kBuild / "qemu/x86_64+stock").string() +
+                              " \"${@/#-qtest-log/-name}\"\n");
   permissions(qemu, std::filesystem::perms::owner_all);
   const Result result =
       execute({"timeout", "60", "sh", path("a.sh")},
@@ -234,7 +234,7 @@ TEST_F(Pci, AnExportMigratesToASecondQemuWhoseDiskThenFails) {
   EXPECT_EQ(result.code, 0) << result.err;
   EXPECT_THAT(result.err, testing::ContainsRegex("started.*started"));
   // The command was aborted.
-  EXPECT_THAT(read(path("log")), HasSubstr("OK 0x0000000000000441"));
+  EXPECT_THAT(result.err, HasSubstr("OK 0x0000000000000441"));
 }
 
 TEST_F(Pci, TheHostsEventsAreExportedForAPlainQemu) {

@@ -60,7 +60,7 @@ TEST_F(PlainExport, ItsDiskKeepsDataAndFailsWhenTold) {
           .out;
   // Has the program show its disk at the end.
   script.insert(script.rfind("end(0, "),
-                "print(backends[0].data[512:514].hex(), flush=True)\n");
+                "print(qemu.backends[0].data[512:514].hex(), flush=True)\n");
   const Result result = on_plain_qemu(script);
   EXPECT_EQ(result.out, "aabb\n");
   EXPECT_THAT(result.err, HasSubstr("QEMU survived"));

@@ -74,9 +74,10 @@ void Rings::hand_back(const Ring& ring, Place& place) {
               proxy::bytes_of(word | (ring.ready != 0 ? 0 : ring.owner_mask)));
   if (ring.next) {
     place.descriptor = core_.word_at(place.descriptor + *ring.next).value_or(0);
-  } else if ((place.descriptor += ring.stride) - place.first >=
-             ring.stride * ring.count) {
-    place.descriptor = place.first;
+  } else {
+    const std::uint32_t next = place.descriptor + ring.stride;
+    place.descriptor =
+        next - place.first < ring.stride * ring.count ? next : place.first;
   }
 }
 

@@ -221,7 +221,7 @@ std::string ObstacleReport::as_comparison(const Gate& gate) const {
     const auto start =
         core_.image().symbols.address_of(call.substr(0, call.find('(')));
     if (start && std::ranges::count(gate.functions, *start) != 0) {
-      return cause + advice("function: " + call);
+      return fmt::format("{}{}", cause, advice("function: " + call));
     }
   }
   return cause + "; give -i a message or a capture that passes it";
