@@ -1,14 +1,19 @@
 """Where bench/parsers starts: the repository's samples, docs and tests."""
 
 import re
+import shlex
 import struct
+import subprocess
+import tempfile
 import zlib
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import common
 from common import BUILD, PROJECT
 
 SAMPLES = BUILD / "firmware"
+UNIT = SAMPLES / "field_unit_deadlocked.elf"
 FLASH = 0x08000000
 
 
@@ -41,6 +46,7 @@ def neighbours() -> dict[str, bytes]:
     svd = (s for s in literals("tests/**/config/*.cc") if b"<cpu>" in s)
     return {"app.elf": (SAMPLES / "serial_parser.elf").read_bytes(),
             "app.bin": (SAMPLES / "serial_parser.bin").read_bytes(),
+            "unit.elf": UNIT.read_bytes(),
             "chip.svd": next(svd)}
 
 
@@ -110,7 +116,65 @@ def replies() -> list[bytes]:
     return [bytes.fromhex(b"".join(lines).decode())]
 
 
+def _guest_ram(packed: bool) -> bytes:
+    """A ring with a past and a pending request, and Linux's records of it."""
+    ram = bytearray(0x5000)
+    kernel = 0xFFFF888000000000
+    table, header, queue, head = 0x1000, 0x4000, 0x4100, 0x4420
+    available, used = (0x2000, 0x3000) if packed else (0x1080, 0x10C0)
+    struct.pack_into("<QQ", ram, header, 1, 9)
+    for n, (at, size, flags) in enumerate(
+            [(header, 16, 1), (header + 32, 64, 1), (header + 16, 1, 2)]):
+        struct.pack_into("<QIHH", ram, table + 16 * n, at, size,
+                         *((0, flags | 0x80) if packed else (flags, n + 1)))
+    if not packed:
+        struct.pack_into("<HH", ram, available, 0, 7)
+        struct.pack_into("<HH", ram, used, 0, 6)
+    struct.pack_into(
+        "<16Q", ram, queue, kernel + head, kernel + head, 0, 0,
+        kernel + head - 32, 0, 0, 0, 8, kernel + table, kernel + available,
+        kernel + used, 0, kernel + 0x4200, 0, table)
+    struct.pack_into("<3Q", ram, 0x4200, kernel, 0, 3 if packed else 0)
+    struct.pack_into("<II5Q", ram, head - 24, 2, 0x1AF4, kernel, 0,
+                     kernel + queue, kernel + queue, 1 << 29)
+    return bytes(ram)
+
+
+def _dumped_by_qemu(folder: Path) -> Iterator[bytes]:
+    """The start of a kdump file, and gdb's core of a sample."""
+    subprocess.run(
+        ["qemu-system-x86_64", "-M", "microvm", "-m", "1M", "-nodefaults", "-S",
+         "-display", "none", "-monitor", "stdio"], cwd=folder, check=True,
+        input=b"dump-guest-memory -z kdump\nquit\n", capture_output=True)
+    yield (folder / "kdump").read_bytes()[:65536]
+    board = ("qemu-system-arm -M mps2-an385 -display none -serial null "
+             f"-monitor none -gdb stdio -S -kernel {shlex.quote(str(UNIT))}")
+    commands = (f"target remote | {board}", "break SysTick_Handler",
+                "ignore 1 20", "continue", "set backtrace limit 2",
+                "gcore core", "kill")
+    subprocess.run(["gdb-multiarch", "-batch", "-nx", UNIT,
+                    *(f"-ex={command}" for command in commands)],
+                   cwd=folder, check=True, capture_output=True)
+    yield (folder / "core").read_bytes()
+
+
+def memory() -> list[bytes]:
+    rams = [_guest_ram(False), _guest_ram(True)]
+    elf = struct.pack("<4s3B9xHHI3QI6H" "2I6Q", b"\x7fELF", 2, 1, 1, 4, 62, 1, 0,
+                      64, 0, 0, 64, 56, 1, 0, 0, 0,
+                      1, 0, 120, 0, 0, 0x5000, 0x5000, 0)
+    zephyr = (struct.pack("<2s2H2BI" "c2H9I" "cH2I", b"ZE", 2, 3, 5, 0, 0,
+                          b"A", 1, 36, *[0x201] * 8, 0x20000000,
+                          b"M", 1, 0x20000000, 0x20000040) + bytes(range(64)))
+    logged = b"#CD:BEGIN#\n#CD:%s\n#CD:END#\n" % zephyr.hex().encode()
+    with tempfile.TemporaryDirectory() as folder:
+        return [*rams, elf + rams[0], zephyr, logged,
+                *_dumped_by_qemu(Path(folder)),
+                *literals("tests/**/dumps_test.cc", "tests/*/guest_ram.h")]
+
+
 GROUPS: dict[str, Callable[[], list[bytes]]] = {
     seeds.__name__: seeds
-    for seeds in (dumps, reports, images, targets, recordings, replies)
+    for seeds in (dumps, reports, images, targets, recordings, replies,
+                  memory)
 }

@@ -174,6 +174,19 @@ foreach name, core : {
   }
 endforeach
 
+foreach trouble : ['', 'deadlocked', 'stalled', 'deaf', 'looping', 'faulting']
+  firmware_programs += {
+    ('field_unit_' + trouble).strip('_'): {
+      'core': 'm3',
+      'sources': ['field_unit/kernel.c', 'field_unit/main.c'],
+      'memory': 'board_echo/mps2-an385.ld',
+      'flags': ['-fno-strict-aliasing', '-Wno-array-bounds'] + (
+        trouble == '' ? [] : ['-D' + trouble.to_upper()]
+      ),
+    },
+  }
+endforeach
+
 firmware_runtime = files(
   'common/console.c',
   'common/runtime.c',
@@ -194,6 +207,7 @@ firmware_headers = files(
   'faults/fault.h',
   'features/feature.h',
   'features/relocation.h',
+  'field_unit/kernel.h',
   'hardware/hardware.h',
   'obstacles/obstacle.h',
   'recorder/recorder.h',

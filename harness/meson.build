@@ -10,6 +10,7 @@ subdir('cluster')
 subdir('coverage')
 subdir('custom')
 subdir('debug')
+subdir('dump')
 subdir('findings')
 subdir('hosted')
 subdir('kinds')
@@ -31,10 +32,12 @@ harness_libraries = [
   dependency('CLI11'),
   dependency('libdw'),
   dependency('libelf'),
+  dependency('libkdumpfile').partial_dependency(link_args: true),
   dependency('libpcap'),
   dependency('libseccomp'),
   dependency('pugixml'),
   dependency('threads'),
+  dependency('zlib'),
   meson.get_compiler('cpp').find_library('Zydis'),
   # Only libvirt's headers: its library is loaded when a URI asks for it.
   dependency('libvirt').partial_dependency(compile_args: true, includes: true),

@@ -49,7 +49,14 @@ unit_tests = executable(
   dependencies: [gtest, harness_libraries],
   override_options: joined + test_options,
 )
-test('unit', unit_tests, suite: 'unit', protocol: 'gtest', timeout: 900)
+test(
+  'unit',
+  unit_tests,
+  suite: 'unit',
+  protocol: 'gtest',
+  priority: 2,
+  timeout: 900,
+)
 
 test(
   'qemu_build',
@@ -82,6 +89,9 @@ system_programs += {
   'sanitized': {'sources': checkpoint_tests, 'link_args': link_sanitized},
 }
 
+# These count work and not time, so a busy neighbour changes nothing for them.
+counting_programs = ['firmware', 'pci', 'prefix', 'sanitized', 'system', 'virtio']
+
 foreach name, program : system_programs
   test(
     name,
@@ -102,7 +112,8 @@ foreach name, program : system_programs
       hosted_runtime,
       program.get('depends', []),
     ],
-    is_parallel: false,
+    is_parallel: name in counting_programs,
+    priority: name in counting_programs ? 1 : 0,
     # This allows for building QEMU's flavours on their first use.
     timeout: program.get('timeout', 1800),
   )

@@ -5,6 +5,7 @@
 #include "harness/catalog/kinds.h"
 #include "harness/cli/common.h"
 #include "harness/cli/completion.h"
+#include "harness/cli/dumps.h"
 #include "harness/cli/manual.h"
 #include "harness/cli/version.h"
 #include "harness/support/interrupt.h"
@@ -144,6 +145,7 @@ CLI::App& CommandLine::add_with_inputs(const char* name, const char* summary,
   CLI::App& command = add_with_target(name, summary, handler);
   command.add_option("INPUT", arguments.inputs,
                      "A finding or a report needs none");
+  add_rings(*this, command);
   return command;
 }
 

@@ -29,6 +29,10 @@ struct Arguments {
   std::string output;
   std::string format;
   bool json = false;
+  /// Where the virtqueues of a memory dump are.
+  std::string rings;
+  /// The command starts no target.
+  bool only_looks = false;
 
   // fuzz
   std::optional<std::string> seeds;

@@ -5,6 +5,7 @@
 
 #include "harness/campaign/sources.h"
 #include "harness/catalog/open.h"
+#include "harness/cli/dumps.h"
 #include "harness/cli/output.h"
 #include "harness/findings/finding.h"
 #include "harness/prefix/budget.h"
@@ -113,6 +114,10 @@ Job open_job(const Arguments& arguments, bool as_dumps, bool as_seeds) {
       for (target::Input& seed : seeds) {
         job.inputs.push_back({file, std::move(seed)});
       }
+    } else if (auto pending = as_dumps ? std::nullopt
+                                       : load_guest_dump(*job.blueprint, file,
+                                                         arguments)) {
+      job.inputs.push_back({file, std::move(*pending)});
     } else if (auto input = as_dumps ? load_dump(*job.blueprint, file)
                                      : campaign::load_unless_damaged(
                                            *job.blueprint, file)) {

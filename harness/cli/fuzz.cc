@@ -3,6 +3,7 @@
 #include "harness/campaign/campaign.h"
 #include "harness/cli/all_devices.h"
 #include "harness/cli/common.h"
+#include "harness/cli/dumps.h"
 #include "harness/cli/duration.h"
 #include "harness/cli/progress.h"
 #include "harness/cluster/slurm.h"
@@ -152,6 +153,9 @@ int fuzz_all(const Arguments& arguments, const ClusterArguments& own) {
   }
   if (arguments.seeds) {
     words.push_back("--seeds=" + *arguments.seeds);
+  }
+  if (!arguments.rings.empty()) {
+    words.push_back("--rings=" + arguments.rings);
   }
   submission.tasks =
       std::min<std::size_t>(submission.tasks, all.names().size());
@@ -313,9 +317,11 @@ void add_campaign_flags(CommandLine& line, CLI::App& command) {
   command.add_option(
       "-o,--output", line.arguments.output,
       "The campaign's folder (default: a new one in ringside-out)");
-  command.add_option("-i,--seeds", line.arguments.seeds,
-                     "A start input, a folder of them or a campaign, in place "
-                     "of the target's own; or a recording to go on from");
+  command.add_option(
+      "-i,--seeds", line.arguments.seeds,
+      "A start input, a folder of them or a campaign, in place "
+      "of the target's own; or a recording or a memory dump to go on from");
+  add_rings(line, command);
   command
       .add_option(
           "--only", line.arguments.only,

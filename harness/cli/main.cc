@@ -6,6 +6,7 @@
 #include "harness/cli/command_line.h"
 #include "harness/cli/common.h"
 #include "harness/cli/debug.h"
+#include "harness/cli/dumps.h"
 #include "harness/cli/fuzz.h"
 #include "harness/support/installation.h"
 #include "harness/support/interrupt.h"
@@ -124,6 +125,7 @@ void add_commands(CommandLine& line) {
   add_status(line);
   add_corpus(line);
   add_input_commands(line);
+  add_inspect(line);
   add_campaign_commands(line);
   for (const target::Kind& kind : catalog::kinds()) {
     if (kind.add_commands != nullptr) {

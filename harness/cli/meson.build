@@ -7,6 +7,7 @@ cold_sources += files(
   'common.cc',
   'completion.cc',
   'corpus.cc',
+  'dumps.cc',
   'cov.cc',
   'debug.cc',
   'doctor.cc',

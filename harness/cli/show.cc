@@ -5,8 +5,8 @@
 namespace ringside::cli {
 
 int show(const Arguments& arguments) {
-  // Nothing is started.
   Arguments looking = arguments;
+  looking.only_looks = true;
   looking.target.vetted = true;
   catalog::refuse_links(arguments.target.target);
   const Job job = open_single_job(looking, arguments.format == "dump");

@@ -51,8 +51,7 @@ std::vector<Address> walk(Dwfl* session, pid_t id,
     caller.rsp += sizeof caller.rip;
     thread.set_registers(caller);
   }
-  std::vector<Address> addresses;
-  dwfl_getthread_frames(session, id, add_address, &addresses);
+  std::vector<Address> addresses = addresses_on_stack(session, id);
   if (is_lost) {
     thread.set_registers(registers);
   }
@@ -60,6 +59,12 @@ std::vector<Address> walk(Dwfl* session, pid_t id,
 }
 
 }  // namespace
+
+std::vector<Address> addresses_on_stack(Dwfl* session, pid_t thread) {
+  std::vector<Address> addresses;
+  dwfl_getthread_frames(session, thread, add_address, &addresses);
+  return addresses;
+}
 
 Binary& Unwinder::binary(const std::string& path) {
   auto& known = binaries_[path];

@@ -6,7 +6,12 @@
 
 #include "harness/native/stack.h"
 
+struct Dwfl;
+
 namespace ringside::native {
+
+/// Innermost first, from a session of libdw's that is attached to the thread.
+std::vector<Address> addresses_on_stack(Dwfl* session, pid_t thread);
 
 /// Walks the stacks of stopped threads, and remembers the files that it reads.
 class Unwinder {

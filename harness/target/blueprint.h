@@ -46,6 +46,7 @@ struct Purpose {
 
 class Debugging;
 class Exporter;
+class GuestDumps;
 class Models;
 class Remote;
 
@@ -114,6 +115,9 @@ class Blueprint {
   /// Each is null if the target lacks the capability. See capabilities.h.
   [[nodiscard]] virtual const Debugging* debugging() const { return nullptr; }
   [[nodiscard]] virtual const Exporter* exporter() const { return nullptr; }
+  [[nodiscard]] virtual const GuestDumps* guest_dumps() const {
+    return nullptr;
+  }
   [[nodiscard]] virtual const Models* models() const { return nullptr; }
   [[nodiscard]] virtual const Remote* remote() const { return nullptr; }
 

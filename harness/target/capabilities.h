@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "harness/target/blueprint.h"
@@ -52,6 +53,37 @@ class Exporter {
   /// Throws UserError if the input or the target has no such form.
   [[nodiscard]] virtual Export export_input(const std::string& format,
                                             const Input& input) const = 0;
+};
+
+struct DumpFiles {
+  support::Path dump;
+  /// Where a guest's virtqueues are. It may be empty.
+  support::Path rings;
+};
+
+/// What `ringside inspect` prints.
+struct Inspection {
+  std::string text;
+  std::string json;
+};
+
+/// What was pending in a guest's memory dump, as an input.
+struct DumpReplay {
+  /// What its buffers held besides their headers. It is someone's data, to be
+  /// passed on only where a failure needs it.
+  proxy::Bytes payload;
+  /// Takes as many bytes as `payload` has, or none.
+  std::function<Input(proxy::ByteView payload)> input_with;
+  std::vector<std::string> notes;
+};
+
+/// For a target that takes a guest's memory dump in place of an input.
+class GuestDumps {
+ public:
+  virtual ~GuestDumps() = default;
+
+  /// Throws UserError.
+  [[nodiscard]] virtual DumpReplay replay_of(const DumpFiles& files) const = 0;
 };
 
 /// For a target that infers a model of itself when it first starts.

@@ -12,9 +12,6 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Verdict, {{Verdict::kOk, "ok"},
                                        {Verdict::kRejected, "rejected"},
                                        {Verdict::kCrash, "crash"},
                                        {Verdict::kHang, "hang"}})
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Frame, address, function, file, line)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DescriptorReport, index, in_indirect_table,
-                                   address, length, flags, next)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ChainReport, step, queue, head,
                                                 descriptors, flaw, fate, used,
                                                 status)

@@ -6,6 +6,7 @@
 
 #include <span>
 #include "harness/target/blueprint.h"
+#include "harness/target/capabilities.h"
 #include "harness/target/values.h"
 
 namespace ringside::cli {
@@ -49,6 +50,12 @@ struct Kind {
   bool (*is_irreplaceable)(const support::Path& file) = nullptr;
   /// What its Exporter may be asked for.
   std::vector<std::string> export_formats;
+  /// For `ringside inspect`. Nothing if the dump is another kind's. The target
+  /// is what --image names, or empty.
+  std::optional<Inspection> (*inspect)(const DumpFiles& files,
+                                       const Options& options) = nullptr;
+  /// Those of its settings that `inspect` has flags for.
+  std::span<const Setting> dump_settings;
   /// Adds commands of its own, to `ringside` or to its debugger.
   void (*add_commands)(cli::CommandLine& line) = nullptr;
 };

@@ -7,6 +7,7 @@
 #include "proxy/vhost/guest_mutator.h"
 #include "proxy/vhost/message_mutator.h"
 #include "proxy/vhost/timing_mutator.h"
+#include "proxy/virtio/dump_seeds.h"
 #include "proxy/virtio/repair.h"
 
 namespace ringside::proxy::vhost {
@@ -43,7 +44,8 @@ class BackendMutator final : public Mutator {
     if (guided && guide_.is_probing()) {
       return std::move(*guided);
     }
-    const Episode parent = steps_of(mutation.input);
+    const Episode parent =
+        steps_of(guided ? mutation.input : dumps_.parent_for(mutation));
     Episodes result(1);
     Episode& mutant = result.back();
     if (guided) {
@@ -154,6 +156,7 @@ class BackendMutator final : public Mutator {
   bool hosted_;
   const Costs& costs_;
   compare::InputToState guide_;
+  virtio::DumpSeeds dumps_;
   std::uint64_t mutants_ = 0;
 };
 

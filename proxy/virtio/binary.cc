@@ -27,6 +27,8 @@ class Reader : public ByteReader {
  public:
   using ByteReader::ByteReader;
 
+  std::uint8_t version = 1;
+
   template <typename T>
   T number(Usual usual) {
     if (usual.count != 0) {
@@ -81,7 +83,9 @@ class Reader : public ByteReader {
 
 class Writer {
  public:
-  explicit Writer(Bytes& bytes) : bytes_(bytes) {}
+  Writer(Bytes& bytes, std::uint8_t wanted) : version(wanted), bytes_(bytes) {}
+
+  const std::uint8_t version;
 
   void byte(std::uint64_t value) {
     bytes_.push_back(static_cast<std::uint8_t>(value));
@@ -195,18 +199,25 @@ void write_buffers(Writer& writer, Chain& chain) {
 }  // namespace
 
 std::uint8_t version_for(const Steps& steps) {
-  const bool old = std::all_of(steps.begin(), steps.end(), [](auto& step) {
-    return step.index() < kKindsInVersion1;
-  });
-  return old ? 1 : kVersion;
+  std::uint8_t version = 1;
+  for (const Step& step : steps) {
+    if (resumes_ring(step)) {
+      return 3;
+    }
+    version = step.index() < kKindsInVersion1 ? version : 2;
+  }
+  return version;
 }
 
 Steps decode(ByteView input, std::vector<std::size_t>* ends) {
   Reader reader(input);
   const bool marked = as_text(reader.take(kMagic.size())) == kMagic;
-  const std::size_t kinds = reader.byte() == kVersion && marked
-                                ? std::variant_size_v<Step>
-                                : kKindsInVersion1;
+  if (const std::uint8_t version = reader.byte();
+      marked && version > 1 && version <= kVersion) {
+    reader.version = version;
+  }
+  const std::size_t kinds =
+      reader.version > 1 ? std::variant_size_v<Step> : kKindsInVersion1;
   Steps steps;
   while (!reader.done() && steps.size() < kMaxSteps) {
     const std::size_t kind = reader.byte() & kKindMask;
@@ -225,8 +236,8 @@ Steps decode(ByteView input, std::vector<std::size_t>* ends) {
 Bytes encode(Steps steps) {
   Bytes bytes = to_bytes(as_bytes(kMagic));
   bytes.reserve(kHeaderSize + steps.size() * 64);
-  Writer writer(bytes);
-  writer.byte(version_for(steps));
+  Writer writer(bytes, version_for(steps));
+  writer.byte(writer.version);
   for (Step& step : steps) {
     writer.byte(step.index());
     visit_fields(step, writer);

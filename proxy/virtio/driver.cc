@@ -173,6 +173,7 @@ void Driver::replace_ring(unsigned queue, const Ring::Setup& wanted) {
   const Ring::Setup setup = transport_.fit(queue, wanted);
   state_.rings[queue].clear(bus_);
   state_.rings[queue] = Ring(setup);
+  state_.rings[queue].resume(bus_);
   if (observer_ != nullptr) {
     observer_->restarted(queue);
   }
@@ -211,6 +212,7 @@ void Driver::play(const Queue& queue) {
   move(setup.descriptors, queue.descriptors);
   move(setup.available, queue.available);
   move(setup.used, queue.used);
+  setup.first = transport_.can_resume() ? queue.index.value_or(0) : 0;
   if (queue.reset) {
     transport_.reset_queue(index);
   }

@@ -9,6 +9,7 @@
 #include "proxy/text.h"
 #include "proxy/version.h"
 #include "proxy/virtio/binary.h"
+#include "proxy/virtio/dump_seeds.h"
 #include "proxy/virtio/mutator.h"
 #include "proxy/virtio/script.h"
 #include "proxy/virtio/simplifier.h"
@@ -87,12 +88,12 @@ std::string Format::to_text(ByteView input) const {
 
 std::unique_ptr<proxy::Mutator> Format::mutator(afl::Link link) const {
   compare::InputToState first(afl::create_shared<compare::Log>(link));
-  return mutator_of([this,
+  return mutator_of([this, dumps = DumpSeeds(),
                      guide = std::move(first)](const Mutation& m) mutable {
     if (auto guided = guide.mutate(m.input, m.random)) {
       return std::move(*guided);
     }
-    Steps steps = decode(m.input);
+    Steps steps = decode(dumps.parent_for(m));
     const auto kept = static_cast<std::ptrdiff_t>(m.keep * std::ssize(steps));
     Steps front(std::move_iterator(steps.begin()),
                 std::move_iterator(steps.begin() + kept));

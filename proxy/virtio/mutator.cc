@@ -19,6 +19,8 @@ constexpr std::size_t kMostDataGrown = 64;
 constexpr std::size_t kKindsOfGuest = std::variant_size_v<Step> - 1;
 
 struct FieldCounter {
+  /// A ring's first index is left alone, since only a backend heeds it.
+  std::uint8_t version = 2;
   std::size_t count = 0;
   void operator()(const char* /*name*/, auto&&... /*field*/) { ++count; }
 };

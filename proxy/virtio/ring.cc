@@ -23,6 +23,13 @@ void store_ram(Bus& bus, GuestAddress address, const T& value) {
   write_ram(bus, address, bytes_of(value));
 }
 
+/// A packed descriptor has its flags where a split one has its link.
+Descriptor descriptor_of(const SplitDescriptor& d, bool packed) {
+  return packed
+             ? Descriptor{GuestAddress{d.address}, d.length, d.next}
+             : Descriptor{GuestAddress{d.address}, d.length, d.flags, d.next};
+}
+
 }  // namespace
 
 void write_ram(Bus& bus, GuestAddress address, ByteView data) {
@@ -50,6 +57,13 @@ void Ring::clear(Bus& bus) const {
   if (next_available_ != 0) {
     store_ram(bus, setup_.available, std::uint32_t{0});
     store_ram(bus, setup_.used, std::uint32_t{0});
+  }
+}
+
+void Ring::resume(Bus& bus) const {
+  if (next_available_ != 0) {
+    store_ram(bus, setup_.available + kRingIndex, setup_.first);
+    store_ram(bus, setup_.used + kRingIndex, setup_.first);
   }
 }
 
@@ -96,7 +110,8 @@ Ring::Handle Ring::add(Bus& bus, std::span<const Descriptor> chain,
 
 Ring::Handle Ring::offer(Bus& bus, std::uint16_t head, std::uint16_t jump) {
   if (setup_.packed) {
-    Descriptor copy = load(bus, slot(head));
+    Descriptor copy =
+        descriptor_of(load_ram<SplitDescriptor>(bus, slot(head)), true);
     copy.flags &= ~kPackedOwner;
     return add(bus, {&copy, 1}, head, jump);
   }
@@ -134,26 +149,26 @@ std::optional<UsedElement> Ring::take_used(Bus& bus) {
       bus, setup_.used + kRingEntries + index % size() * sizeof(UsedElement));
 }
 
-Descriptor Ring::load(Bus& bus, GuestAddress address) const {
-  if (setup_.packed) {
-    const auto d = load_ram<PackedDescriptor>(bus, address);
-    return {GuestAddress{d.address}, d.length, d.flags};
-  }
-  const auto d = load_ram<SplitDescriptor>(bus, address);
-  return {GuestAddress{d.address}, d.length, d.flags, d.next};
+std::vector<FoundDescriptor> Ring::walk(Bus& bus, std::uint16_t start) const {
+  return walk_chain(setup_, start, [&](GuestAddress address) {
+    return load_ram<SplitDescriptor>(bus, address);
+  });
 }
 
-std::vector<FoundDescriptor> Ring::walk(Bus& bus, std::uint16_t start) const {
+std::vector<FoundDescriptor> walk_chain(const Ring::Setup& ring,
+                                        std::uint16_t start,
+                                        const LoadDescriptor& load) {
   std::vector<FoundDescriptor> found;
   std::set<std::uint32_t> seen;
-  GuestAddress table = setup_.descriptors;
-  std::uint32_t entries = size();
+  GuestAddress table = ring.descriptors;
+  std::uint32_t entries = std::max<std::uint32_t>(ring.size, 1);
   std::uint32_t index = start;
   bool indirect = false;
   while (index < entries && found.size() < kLongestWalk &&
          seen.insert(index).second) {
-    Descriptor d = load(bus, table + index * kDescriptorSize);
-    if (setup_.packed) {
+    Descriptor d =
+        descriptor_of(load(table + index * kDescriptorSize), ring.packed);
+    if (ring.packed) {
       d.flags &= ~kPackedOwner;
       d.next = indirect ? index + 1 : (index + 1) % entries;
     }
@@ -164,7 +179,7 @@ std::vector<FoundDescriptor> Ring::walk(Bus& bus, std::uint16_t start) const {
       entries = d.length / kDescriptorSize;
       index = 0;
       seen.clear();
-    } else if ((d.flags & kNext) != 0 || (indirect && setup_.packed)) {
+    } else if ((d.flags & kNext) != 0 || (indirect && ring.packed)) {
       index = d.next;
     } else {
       break;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -38,6 +39,8 @@ class Ring {
     GuestAddress descriptors{};
     GuestAddress available{};
     GuestAddress used{};
+    /// The position at which both sides start.
+    std::uint16_t first = 0;
   };
 
   /// Where a chain starts, and the id under which it comes back.
@@ -46,7 +49,11 @@ class Ring {
     std::uint16_t id = 0;
   };
 
-  explicit Ring(const Setup& setup) : setup_(setup) {}
+  explicit Ring(const Setup& setup)
+      : setup_(setup),
+        next_descriptor_(setup.packed ? setup.first : 0),
+        next_available_(setup.packed ? 0 : setup.first),
+        next_used_(setup.first) {}
 
   [[nodiscard]] const Setup& setup() const { return setup_; }
   [[nodiscard]] std::uint32_t next_descriptor() const {
@@ -56,6 +63,9 @@ class Ring {
 
   /// Takes back what was made available or used in this ring's memory.
   void clear(Bus& bus) const;
+
+  /// Writes the indices of a ring that does not start at 0.
+  void resume(Bus& bus) const;
 
   void write_table(Bus& bus, GuestAddress table,
                    std::span<const Descriptor> descriptors) const;
@@ -75,7 +85,6 @@ class Ring {
   /// The next chain that the device has handed back.
   std::optional<UsedElement> take_used(Bus& bus);
 
-  /// Follows a chain through memory, up to its end or its first repeat.
   std::vector<FoundDescriptor> walk(Bus& bus, std::uint16_t start) const;
 
  private:
@@ -83,7 +92,6 @@ class Ring {
   [[nodiscard]] GuestAddress slot(std::uint32_t position) const;
   /// The flag bits that make the packed descriptor at `position` available.
   [[nodiscard]] std::uint16_t available_bits(std::uint32_t position) const;
-  Descriptor load(Bus& bus, GuestAddress address) const;
 
   Setup setup_;
   // Positions count up for ever; a ring index is one modulo the size.
@@ -94,6 +102,14 @@ class Ring {
   /// byte.
   std::array<std::uint8_t, 256> chain_lengths_{};
 };
+
+/// Gives the 16 bytes at an address.
+using LoadDescriptor = std::function<SplitDescriptor(GuestAddress)>;
+
+/// Follows a chain through memory, up to its end or its first repeat.
+std::vector<FoundDescriptor> walk_chain(const Ring::Setup& ring,
+                                        std::uint16_t start,
+                                        const LoadDescriptor& load);
 
 /// Writes `data` if all of it lands in RAM.
 void write_ram(Bus& bus, GuestAddress address, ByteView data);

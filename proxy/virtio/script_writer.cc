@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "proxy/virtio/binary.h"
 #include "proxy/virtio/field_writer.h"
 #include "proxy/virtio/script.h"
@@ -37,7 +39,8 @@ std::string format_script(const Steps& steps, const Device& device) {
   const bool newer =
       text.find(":be") != text.npos || text.find(":hex") != text.npos;
   return fmt::format("ringside virtio {}\n{}",
-                     newer ? kVersion : version_for(steps), text);
+                     std::max<unsigned>(version_for(steps), newer ? 2 : 1),
+                     text);
 }
 
 }  // namespace ringside::proxy::virtio

@@ -101,6 +101,11 @@ class Simplifier {
 }  // namespace
 
 bool simplify(Steps& steps, std::size_t index, Effort effort) {
+  // Such an input comes from a dump, and what is near that may matter, though
+  // coverage does not show it.
+  if (effort == Effort::kTrim && std::ranges::any_of(steps, resumes_ring)) {
+    return false;
+  }
   Simplifier simplifier(index, effort);
   simplifier.erase_from(steps);
   for (Step& step : steps) {

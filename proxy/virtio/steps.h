@@ -181,6 +181,14 @@ constexpr const auto& names_of(Negotiate::Ring /*tag*/) {
   return Negotiate::kRingNames;
 }
 
+/// Whether a visitor of fields sees those that came with version 3.
+constexpr bool sees_version_3(const auto& visit) {
+  if constexpr (requires { visit.version; }) {
+    return visit.version >= 3;
+  }
+  return true;
+}
+
 /// Sets one queue up again, perhaps with another size or its rings elsewhere.
 struct Queue {
   static constexpr std::string_view kName = "queue";
@@ -190,6 +198,9 @@ struct Queue {
   std::optional<Address> descriptors;
   std::optional<Address> available;
   std::optional<Address> used;
+  /// Where the ring starts, as after a migration. In a packed ring, it counts
+  /// descriptors over two laps. Only a backend can be told.
+  std::optional<std::uint16_t> index;
 
   void fields(auto& visit) {
     visit("queue", queue, Usual{240});
@@ -198,6 +209,9 @@ struct Queue {
     visit("descriptors", descriptors);
     visit("available", available);
     visit("used", used);
+    if (sees_version_3(visit)) {
+      visit("index", index, Usual{});
+    }
   }
   bool operator==(const Queue&) const = default;
 };
@@ -314,6 +328,11 @@ Step make_step(std::size_t index) {
 
 void visit_fields(Step& step, auto& visit) {
   std::visit([&](auto& kind) { kind.fields(visit); }, step);
+}
+
+inline bool resumes_ring(const Step& step) {
+  const auto* queue = std::get_if<Queue>(&step);
+  return queue != nullptr && queue->index;
 }
 
 inline std::string_view name_of(const Step& step) {

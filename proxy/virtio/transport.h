@@ -53,6 +53,8 @@ class Transport {
   virtual Ring::Setup fit(unsigned /*queue*/, const Ring::Setup& wanted) {
     return wanted;
   }
+  /// Whether a ring can start at another position than 0. No guest's can.
+  [[nodiscard]] virtual bool can_resume() const { return false; }
   virtual void enable_queue(unsigned queue, const Ring::Setup& setup) = 0;
   virtual void kick(unsigned queue) = 0;
 

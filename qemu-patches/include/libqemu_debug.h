@@ -32,6 +32,20 @@ enum {
   LIBQEMU_CONTROL,
 };
 
+enum { LIBQEMU_MAX_NESTING = 8 };
+
+/* A core as a dump has it. */
+typedef struct LibqemuResumption {
+  uint32_t r[16];
+  uint32_t xpsr;
+  uint32_t other_sp;
+  uint32_t control;
+  uint32_t primask;
+  uint32_t basepri;
+  /* The exceptions that are being handled, the innermost first, and zeros. */
+  uint32_t active[LIBQEMU_MAX_NESTING];
+} LibqemuResumption;
+
 /*
  * A halt is inside a block that has been counted, and `run` goes on with the
  * rest of that block. So halts change neither time nor interrupts.
@@ -44,6 +58,11 @@ typedef struct LibqemuDebugger {
   void (*set_register)(unsigned number, uint32_t value);
   /* Like `load`, for memory that may have been translated. */
   bool (*poke)(uint32_t address, const void* data, size_t size);
+  /* Between runs: words of the NVIC, SysTick and the rest of the core. */
+  uint32_t (*read_system)(uint32_t address);
+  void (*write_system)(uint32_t address, uint32_t value);
+  /* Between runs. Nothing stays pending. False for an unknown exception. */
+  bool (*resume)(const LibqemuResumption* state);
 } LibqemuDebugger;
 
 #ifdef __cplusplus

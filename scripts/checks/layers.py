@@ -19,7 +19,7 @@ LAYERS = """
     target
     custom prefix report symbols
     native worker
-    debug findings hosted
+    debug dump findings hosted
     qemu
     catalog
     campaign

@@ -122,6 +122,15 @@ def newest_tarball() -> Path:
     return _download_qemu(MOVING_SUITES, "")
 
 
+def first_dependency(package: str, suite: str) -> str:
+    listing = run(["apt-cache", *_private_apt("deb", suite), "depends",
+                   f"{package}/{suite}"])
+    found = re.search(r"Depends: (\S+)", listing)
+    if not found:
+        raise BuildError(f"Debian's {suite} has no {package}")
+    return found[1]
+
+
 def unpacked(package: str, suite: str) -> Path:
     """The files of a package that is not installed."""
     folder = cache_dir() / "packages" / f"{package}-{suite}"

@@ -4,6 +4,7 @@ static_library(
   'dumps.cc',
   'fuzzer.cc',
   'images.cc',
+  'memory.cc',
   'recordings.cc',
   'replies.cc',
   'reports.cc',

@@ -15,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -30,6 +31,7 @@ enum {
   SET_VRING_BASE = 10,
   GET_VRING_BASE = 11,
   SET_VRING_KICK = 12,
+  SET_VRING_CALL = 13,
   GET_PROTOCOL_FEATURES = 15,
   GET_QUEUE_NUM = 17,
   GET_CONFIG = 24,
@@ -148,6 +150,10 @@ static bool map_memory(const Message* message) {
     region.host = mmap(NULL, region.size + guard_size, PROT_NONE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     device.regions[device.region_count++] = region;
+    if (switches.interrupts) {
+      /* A core file would have all of the guard. */
+      madvise(region.host, region.size + guard_size, MADV_DONTDUMP);
+    }
     if (mmap(region.host, region.size, PROT_READ | PROT_WRITE,
              MAP_SHARED | MAP_FIXED, message->fds[i],
              (off_t)offset) == MAP_FAILED) {
@@ -167,7 +173,7 @@ static __attribute__((noinline)) bool set_ring_size(const Message* message) {
 }
 
 static bool change_ring(int socket, Message* message) {
-  const uint32_t index = message->request == SET_VRING_KICK
+  const uint32_t index = message->request >= SET_VRING_KICK
                              ? message->index & 0xff
                              : message->index;
   if (index >= RING_COUNT) {
@@ -183,6 +189,11 @@ static bool change_ring(int socket, Message* message) {
   } else if (message->request == GET_VRING_BASE) {
     stop_ring(ring);
     reply(socket, message, index | (uint64_t)ring->next << 32);
+  } else if (message->request == SET_VRING_CALL) {
+    if (ring->call) {
+      close(ring->call);
+    }
+    ring->call = message->fd_count == 1 ? dup(message->fds[0]) : 0;
   } else if (message->fd_count == 1) {
     stop_ring(ring);
     ring->kick = dup(message->fds[0]);
@@ -217,6 +228,8 @@ static bool obey(int socket, Message* message) {
     case GET_VRING_BASE:
     case SET_VRING_KICK:
       return change_ring(socket, message);
+    case SET_VRING_CALL:
+      return !switches.interrupts || change_ring(socket, message);
     case GET_CONFIG:
       /* The disk's size comes first, after the offset, the size and flags. */
       memcpy((char*)&message->number + 12, &(uint64_t){SECTOR_COUNT}, 8);
@@ -259,7 +272,11 @@ static __attribute__((noinline)) void serve_rings(Server* server) {
   for (unsigned i = 0; i < RING_COUNT; i++) {
     Ring* ring = &device.rings[i];
     if (server_of(ring) == server && ring->started) {
+      const uint16_t before = ring->next;
       serve_ring(ring);
+      if (ring->call && ring->next != before) {
+        eventfd_write(ring->call, 1);
+      }
     }
   }
 }
@@ -299,6 +316,9 @@ static bool set_switch(const char* name) {
       {"--deadlock", &switches.deadlock},
       {"--scribble", &switches.scribble},
       {"--spin", &switches.spin},
+      {"--stall", &switches.stall},
+      {"--picky", &switches.picky},
+      {"--interrupts", &switches.interrupts},
       {"--refetch", &switches.refetch},
       {"--race", &switches.race},
       {"--busy", &switches.busy},

@@ -25,13 +25,16 @@ typedef struct Switches {
   bool deadlock;  /* A discard takes a lock twice. */
   bool scribble;  /* Requests of two unknown types write to their header. */
   bool spin;      /* Requests of two others never end, and a third is slow. */
+  bool stall;     /* A write to one sector never ends. */
+  bool picky;     /* Nor does a write of a certain word, or any at one index. */
 
   bool refetch; /* A length is read again after it has been checked. */
   bool race;    /* Each ring has a thread, and they share a variable. */
   /* Manners. */
-  bool gate;    /* It turns every request away. */
-  bool exits;   /* It catches SIGSEGV and SIGTERM, and exits. */
-  bool lingers; /* It catches SIGSEGV, and waits. */
+  bool gate;       /* It turns every request away. */
+  bool exits;      /* It catches SIGSEGV and SIGTERM, and exits. */
+  bool lingers;    /* It catches SIGSEGV, and waits. */
+  bool interrupts; /* It signals completions, as a real guest needs. */
   bool poll;
   bool busy;  /* It polls with no system call. */
   bool timed; /* It heeds no kick, and looks at its rings every 5 ms. */
@@ -58,6 +61,7 @@ typedef struct Ring {
   uint16_t next;
   bool started;
   int kick;
+  int call;
 } Ring;
 
 typedef struct Device {

@@ -142,6 +142,17 @@ static OWN_FRAME void misbehave(uint32_t kind, volatile uint8_t* header) {
   }
 }
 
+static OWN_FRAME void await_sector(const Request* request, uint64_t sector) {
+  static const volatile bool ready = false;
+  const struct Buffer* data = &request->buffers[1];
+  const bool is_sore =
+      data->length >= 128 && data->host[100] == 'o' && data->host[101] == 'w';
+  while (!ready &&
+         (switches.stall ? sector == 1000
+                         : is_sore || device.rings[0].next == 40000)) {
+  }
+}
+
 static OWN_FRAME void account(const Request* request) {
   static const Request* volatile current;
   current = request;
@@ -173,6 +184,9 @@ static OWN_FRAME uint32_t execute(const Request* request) {
   }
   if (switches.race) {
     account(request);
+  }
+  if ((switches.stall || switches.picky) && header.type == TYPE_WRITE) {
+    await_sector(request, header.sector);
   }
   uint32_t written = 1;
   if (header.type == TYPE_READ || header.type == TYPE_WRITE) {

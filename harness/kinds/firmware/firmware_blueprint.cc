@@ -75,6 +75,14 @@ FirmwareBlueprint::FirmwareBlueprint(const target::Options& options, Path file,
       file_(std::move(file)),
       firmware_(std::move(firmware)) {
   notes_ = firmware_.warnings;
+  if (const auto mismatch = firmware_.dump && !options.vetted
+                                ? find_mismatch(chip_dump::Scene(firmware_))
+                                : std::nullopt) {
+    if (mismatch->is_certain) {
+      throw UserError(firmware_.sources.dump.value().dump, "", mismatch->text);
+    }
+    notes_.push_back(mismatch->text);
+  }
   if (const auto name = options.setting(kLayer)) {
     layer_ = layer_named(*name);
   }
@@ -125,6 +133,11 @@ std::vector<Input> FirmwareBlueprint::learned_inputs(
   const Model learned = parse_model(model);
   if (firmware_.config.function) {
     return {adopt({encode(input_of_messages({proxy::Bytes(1)}))}, model)};
+  }
+  if (firmware_.dump) {
+    proxy::firmware::Streams quiet{.plain = false};
+    quiet.at(proxy::firmware::Stream::kSchedule);
+    return {adopt({encode(quiet)}, model)};
   }
   std::vector<Input> inputs = {adopt({encode(learned.start)}, model)};
   if (!learned.config.snapshot_at && !learned.boot.streams.empty()) {
@@ -209,6 +222,11 @@ target::Export FirmwareBlueprint::export_input(const std::string& format,
 }
 
 Input FirmwareBlueprint::load_input(const Path& file) const {
+  if (std::error_code ignored;
+      firmware_.sources.dump &&
+      equivalent(file, firmware_.sources.dump->dump, ignored)) {
+    return {};
+  }
   Input input = read_input(file);
   const std::uint64_t id =
       firmware_.config.board ? 0 : proxy::firmware::decode(input.bytes).model;

@@ -6,6 +6,8 @@
 
 #include "harness/kinds/firmware/boot/learn.h"
 #include "harness/kinds/firmware/config/calls.h"
+#include "harness/kinds/firmware/dumps/examine.h"
+#include "harness/kinds/firmware/dumps/resume.h"
 #include "harness/kinds/firmware/engine/calls.h"
 #include "harness/kinds/firmware/reach.h"
 #include "harness/kinds/firmware/search/input_search.h"
@@ -34,6 +36,12 @@ std::string text_of_model(const firmware_config::Firmware& firmware,
 Model model_for(const firmware_config::Firmware& firmware,
                 const std::string& text) {
   Model model = text.empty() ? Model() : parse_model(text);
+  if (model.dump_digest != 0 &&
+      (!firmware.dump || firmware.dump->digest() != model.dump_digest)) {
+    throw proxy::UserError(
+        "the input starts from a dump; run its finding's folder, or give that "
+        "dump with --dump");
+  }
   const firmware_config::Config& given = firmware.config;
   const auto function = model.config.function;
   // A rebuilt image, as when a fix is checked, has its functions elsewhere. And
@@ -82,9 +90,11 @@ FirmwareTarget::FirmwareTarget(const firmware_config::Firmware& firmware,
     core_.feed().sites_moved = model_.image_digest != firmware.image.digest();
   }
   try {
-    model_.config.board ? boot_board() : boot();
+    firmware.dump         ? boot_into_dump()
+    : model_.config.board ? boot_board()
+                          : boot();
   } catch (const proxy::UserError&) {
-    if (if_no_boot == IfNoBoot::kThrow) {
+    if (if_no_boot == IfNoBoot::kThrow || firmware.dump) {
       throw;
     }
     player_.to_reset();
@@ -122,6 +132,28 @@ void FirmwareTarget::boot() {
   finish_boot();
   boot_writes_ = core_.peripherals().writes();
   core_.peripherals().listen(false);
+}
+
+void FirmwareTarget::boot_into_dump() {
+  if (model_.config.board) {
+    start_up_.run({});
+  } else {
+    start_up_.run_on(model_.boot, model_.start, 0);
+  }
+  if (const Ending ending = start_up_.ending();
+      is_crash(ending) || ending == Ending::kResetRequested) {
+    start_up_.rewind_a_slice(model_.boot);
+  }
+  scene_ = std::make_unique<chip_dump::Scene>(firmware_);
+  std::ranges::move(chip_dump::resume(core_, *scene_),
+                    std::back_inserter(model_.notes));
+  core_.peripherals().listen(false);
+  model_.boot = model_.start = {.plain = false};
+  boot_blocks_ = blocks();
+  player_.mark_reset();
+  if (model_.config.function) {
+    begin_calls(core_);
+  }
 }
 
 bool FirmwareTarget::waits_for_calls() const {
@@ -303,6 +335,12 @@ std::string FirmwareTarget::note() const {
 
 target::Execution FirmwareTarget::explain(proxy::ByteView input,
                                           Patience patience) {
+  if (scene_ && input.empty()) {
+    target::Execution execution =
+        chip_dump::examine(player_, diagnosis_, *scene_);
+    std::ranges::move(notes(), std::back_inserter(execution.details));
+    return execution;
+  }
   core_.peripherals().listen(true);
   core_.stand_ins().remarks.clear();
   begin(input);

@@ -2,6 +2,7 @@
 
 #include "harness/kinds/firmware/boot/start_up.h"
 #include "harness/kinds/firmware/config/load.h"
+#include "harness/kinds/firmware/dumps/scene.h"
 #include "harness/kinds/firmware/engine/diagnosis.h"
 #include "harness/kinds/firmware/engine/model.h"
 #include "harness/kinds/firmware/engine/player.h"
@@ -12,7 +13,8 @@ namespace ringside::firmware {
 
 class InputSearch;
 
-/// An image, booted to just before it first needs the fuzzer's input.
+/// An image, booted to just before it first needs the fuzzer's input, or in the
+/// state of a dump. To `explain` no input at all is then to explain the dump.
 class FirmwareTarget final : public target::Target,
                              private target::Checkpoints,
                              private target::Prefixes,
@@ -95,6 +97,8 @@ class FirmwareTarget final : public target::Target,
   /// Makes ready to call the target's function, if it has one.
   void finish_boot();
   void boot_board();
+  /// Boots as far as it can, for what the dump lacks, and lays that over it.
+  void boot_into_dump();
   /// Lines for the user on how the machine differs from the chip.
   [[nodiscard]] std::vector<std::string> notes() const;
   void set_input(proxy::ByteView input);
@@ -114,6 +118,8 @@ class FirmwareTarget final : public target::Target,
   Player player_{core_};
   StartUp start_up_{player_};
   Diagnosis diagnosis_;
+  /// Null without a dump.
+  std::unique_ptr<chip_dump::Scene> scene_;
   proxy::Bytes boot_map_;
   std::uint64_t boot_blocks_ = 0;
   /// Surveyed when first needed.

@@ -4,6 +4,8 @@
 #include "harness/kinds/firmware/boot/learn.h"
 #include "harness/kinds/firmware/config/calls.h"
 #include "harness/kinds/firmware/config/parsers.h"
+#include "harness/kinds/firmware/dumps/commands.h"
+#include "harness/kinds/firmware/dumps/inspect.h"
 #include "harness/kinds/firmware/firmware_blueprint.h"
 
 namespace ringside::firmware {
@@ -11,7 +13,14 @@ namespace {
 
 using firmware_config::Firmware;
 
-constexpr target::Setting kFirmwareSettings[] = {kBoard, kFunction, kLayer};
+constexpr target::Setting kFirmwareSettings[] = {kBoard,
+                                                 kFunction,
+                                                 kLayer,
+                                                 chip_dump::kDump,
+                                                 chip_dump::kRegisters,
+                                                 chip_dump::kRamBase};
+constexpr target::Setting kRawRamSettings[] = {chip_dump::kRegisters,
+                                               chip_dump::kRamBase};
 
 Firmware load(const target::Options& options, const target::TargetFile& file) {
   Firmware firmware = load_where_it_boots(
@@ -24,7 +33,19 @@ Firmware load(const target::Options& options, const target::TargetFile& file) {
     set_function(firmware.config, firmware.image, *call,
                  std::string(kFunction.flag));
   }
+  chip_dump::attach_given(firmware, options);
   return firmware;
+}
+
+std::optional<target::Inspection> inspect_dump(const target::DumpFiles& files,
+                                               const target::Options& options) {
+  if (options.target.empty()) {
+    return std::nullopt;
+  }
+  target::Options with_dump = options;
+  with_dump.set(chip_dump::kDump, files.dump);
+  return chip_dump::inspect(
+      load(with_dump, target::TargetFile::read(options.target)));
 }
 
 int init(const cli::Arguments& arguments) {
@@ -55,7 +76,8 @@ int init(const cli::Arguments& arguments) {
   return cli::kNothingFound;
 }
 
-void add_init(cli::CommandLine& line) {
+void add_firmware_commands(cli::CommandLine& line) {
+  chip_dump::add_commands(line);
   CLI::App& command = line.add(
       "init", "Write what is inferred from an image as a target file", init);
   command.add_option("IMAGE", line.arguments.target.target)->required();
@@ -78,7 +100,9 @@ target::Kind kind() {
           .settings = kFirmwareSettings,
           .open_file = open_file,
           .export_formats = {"pcap"},
-          .add_commands = add_init};
+          .inspect = inspect_dump,
+          .dump_settings = kRawRamSettings,
+          .add_commands = add_firmware_commands};
 }
 
 }  // namespace ringside::firmware

@@ -19,12 +19,17 @@ constexpr wire::MemoryTable kTable =
 constexpr std::uint16_t kSmallestLimit = 16;
 constexpr std::uint16_t kUsualRing = 256;
 constexpr std::size_t kConfigSize = 256;
-/// A packed ring starts with both of its wrap counters set.
-constexpr std::uint32_t kPackedBase = 0x8000'8000;
 /// These are the front end's to choose, and each needs more of it: a dirty log,
 /// the protocol's extensions, and an IOMMU.
 constexpr std::uint64_t kNotTheGuests =
     std::uint64_t{1} << 26 | wire::kFeatureProtocol | std::uint64_t{1} << 33;
+
+/// A packed ring's has two positions, each with its wrap counter on top, which
+/// is set in the first lap.
+std::uint32_t base_of(const virtio::Ring::Setup& ring) {
+  const std::uint32_t wrap = ring.first / ring.size % 2 == 0 ? 0x8000 : 0;
+  return ring.packed ? (ring.first % ring.size | wrap) * 0x1'0001 : ring.first;
+}
 
 bool in_one_region(proxy::GuestAddress start, std::uint64_t size) {
   return std::any_of(
@@ -187,7 +192,7 @@ void FrontEnd::enable_queue(unsigned queue, const virtio::Ring::Setup& setup) {
   const bool was_started = state_.started;
   stop();
   state_.queues.resize(std::max<std::size_t>(state_.queues.size(), queue + 1));
-  state_.queues[queue] = {setup, setup.packed ? kPackedBase : 0};
+  state_.queues[queue] = {setup, base_of(setup)};
   if (was_started) {
     start();
   }

@@ -82,6 +82,7 @@ class FrontEnd final : public Route, private proxy::virtio::Transport {
   void reset_queue(unsigned /*queue*/) override {}
   proxy::virtio::Ring::Setup fit(
       unsigned queue, const proxy::virtio::Ring::Setup& wanted) override;
+  [[nodiscard]] bool can_resume() const override { return true; }
   void enable_queue(unsigned queue,
                     const proxy::virtio::Ring::Setup& setup) override;
   void kick(unsigned queue) override;

@@ -11,6 +11,7 @@
 #include "harness/kinds/vhost/vhost_debuggee.h"
 #include "harness/kinds/vhost/vhost_target.h"
 #include "harness/kinds/virtio/dump_export.h"
+#include "harness/kinds/virtio/dumps/replay.h"
 #include "harness/support/installation.h"
 #include "proxy/error.h"
 #include "proxy/vhost/format.h"
@@ -112,6 +113,14 @@ target::Export VhostBlueprint::export_input(const std::string& format,
         "a dump holds no control messages and no history; try --format c");
   }
   return ringside::virtio::export_dump(*this, input);
+}
+
+target::DumpReplay VhostBlueprint::replay_of(
+    const target::DumpFiles& files) const {
+  return virtio_dump::replay(
+      files, settings_.type.id,
+      proxy::vhost::grammar_for(
+          settings_.type, settings_.queues.value_or(settings_.type.queues)));
 }
 
 coverage::Summary VhostBlueprint::read_coverage(

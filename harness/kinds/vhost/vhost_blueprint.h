@@ -9,7 +9,8 @@ namespace ringside::vhost {
 class VhostBlueprint final : public target::Blueprint,
                              public target::Remote,
                              public target::Debugging,
-                             public target::Exporter {
+                             public target::Exporter,
+                             public target::GuestDumps {
  public:
   VhostBlueprint(target::Options options, const target::Values& values)
       : VhostBlueprint(std::move(options), values, settings_of(values)) {}
@@ -20,6 +21,9 @@ class VhostBlueprint final : public target::Blueprint,
   [[nodiscard]] const Remote* remote() const override { return this; }
   [[nodiscard]] const Debugging* debugging() const override { return this; }
   [[nodiscard]] const Exporter* exporter() const override { return this; }
+  [[nodiscard]] const GuestDumps* guest_dumps() const override { return this; }
+  [[nodiscard]] target::DumpReplay replay_of(
+      const target::DumpFiles& files) const override;
   [[nodiscard]] std::unique_ptr<target::Target> start(
       const target::Purpose& purpose) const override;
   [[nodiscard]] std::unique_ptr<debug::Debuggee> start_debuggee(

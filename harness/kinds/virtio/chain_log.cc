@@ -23,7 +23,7 @@ bool is_writable(const DescriptorReport& d) {
 }
 
 std::string flaw_of(const DescriptorReport& d, bool after_writable,
-                    const proxy::Platform& platform) {
+                    const IsRam& is_ram) {
   const bool table = (d.flags & virtio::kIndirect) != 0;
   if (table && d.in_indirect_table) {
     return "an indirect table within another";
@@ -34,7 +34,7 @@ std::string flaw_of(const DescriptorReport& d, bool after_writable,
   if (d.length == 0) {
     return "a buffer of length 0";
   }
-  if (!virtio::layout::in_ram(platform, GuestAddress{d.address}, d.length)) {
+  if (!is_ram(d.address, d.length)) {
     return fmt::format("{:#x} bytes at {:#x} are not all RAM", d.length,
                        d.address);
   }
@@ -48,6 +48,25 @@ std::string flaw_of(const DescriptorReport& d, bool after_writable,
 std::string find_flaw(const std::vector<DescriptorReport>& descriptors,
                       const virtio::Ring::Setup& ring,
                       const proxy::Platform& platform) {
+  return find_flaw(
+      descriptors, ring, [&](std::uint64_t address, std::uint64_t size) {
+        return virtio::layout::in_ram(platform, GuestAddress{address}, size);
+      });
+}
+
+std::vector<DescriptorReport> reports_of(
+    const std::vector<virtio::FoundDescriptor>& chain) {
+  std::vector<DescriptorReport> reports;
+  reports.reserve(chain.size());
+  for (const auto& [index, indirect, d] : chain) {
+    reports.push_back(
+        {index, indirect, value_of(d.address), d.length, d.flags, d.next});
+  }
+  return reports;
+}
+
+std::string find_flaw(const std::vector<DescriptorReport>& descriptors,
+                      const virtio::Ring::Setup& ring, const IsRam& is_ram) {
   if (descriptors.empty()) {
     return "the head is out of range";
   }
@@ -66,7 +85,7 @@ std::string find_flaw(const std::vector<DescriptorReport>& descriptors,
   }
   bool after_writable = false;
   for (const DescriptorReport& descriptor : descriptors) {
-    if (std::string flaw = flaw_of(descriptor, after_writable, platform);
+    if (std::string flaw = flaw_of(descriptor, after_writable, is_ram);
         !flaw.empty()) {
       return flaw;
     }
@@ -81,10 +100,7 @@ void ChainLog::offered(unsigned queue, const virtio::Ring& ring,
     return;
   }
   ChainReport report{step_, queue, chain.id};
-  for (const auto& [index, indirect, d] : ring.walk(bus_, chain.start)) {
-    report.descriptors.push_back(
-        {index, indirect, value_of(d.address), d.length, d.flags, d.next});
-  }
+  report.descriptors = reports_of(ring.walk(bus_, chain.start));
   report.flaw = find_flaw(report.descriptors, ring.setup(), bus_.platform());
   execution_.chains.push_back(std::move(report));
 }

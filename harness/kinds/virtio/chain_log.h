@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -8,7 +9,16 @@
 
 namespace ringside::virtio {
 
+std::vector<target::DescriptorReport> reports_of(
+    const std::vector<proxy::virtio::FoundDescriptor>& chain);
+
+using IsRam = std::function<bool(std::uint64_t address, std::uint64_t size)>;
+
 /// How a chain is malformed; empty if it is not.
+std::string find_flaw(const std::vector<target::DescriptorReport>& descriptors,
+                      const proxy::virtio::Ring::Setup& ring,
+                      const IsRam& is_ram);
+/// The same in our own machine.
 std::string find_flaw(const std::vector<target::DescriptorReport>& descriptors,
                       const proxy::virtio::Ring::Setup& ring,
                       const proxy::Platform& platform);

@@ -2,6 +2,9 @@
 #include <fmt/core.h>
 #include "harness/kinds/qtest/qtest_blueprint.h"
 #include "harness/kinds/virtio/dump_export.h"
+#include "harness/kinds/virtio/dumps/device_kinds.h"
+#include "harness/kinds/virtio/dumps/inspect.h"
+#include "harness/kinds/virtio/dumps/replay.h"
 #include "harness/kinds/virtio/stock_machine.h"
 #include "harness/kinds/virtio/virtio_debuggee.h"
 #include "harness/qemu/added_devices.h"
@@ -17,7 +20,8 @@ using target::Blueprint;
 using target::Options;
 
 /// A built-in virtio device.
-class VirtioBlueprint final : public qemu::DeviceBlueprint {
+class VirtioBlueprint final : public qemu::DeviceBlueprint,
+                              public target::GuestDumps {
  public:
   VirtioBlueprint(const Options& options, const target::Values& values,
                   const Device& device)
@@ -48,6 +52,13 @@ class VirtioBlueprint final : public qemu::DeviceBlueprint {
     return format == "dump" ? export_dump(*this, input)
                             : export_reproducer(*this, stock_machine(device_),
                                                 format, input);
+  }
+
+  [[nodiscard]] const GuestDumps* guest_dumps() const override { return this; }
+  [[nodiscard]] target::DumpReplay replay_of(
+      const target::DumpFiles& files) const override {
+    return virtio_dump::replay(files, virtio_dump::type_named(device_.model),
+                               device_);
   }
 
  private:
@@ -131,6 +142,7 @@ target::Kind kind() {
           .is_report = proxy::qtest::looks_like_report,
           .parts_of_report = parts_of_report,
           .export_formats = {"qtest", "report", "c", "dump"},
+          .inspect = virtio_dump::inspect,
           .add_commands = [](cli::CommandLine&) { add_queue_commands(); }};
 }
 

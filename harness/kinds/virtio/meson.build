@@ -6,3 +6,5 @@ cold_sources += files(
   'stock_machine.cc',
   'virtio_debuggee.cc',
 )
+
+subdir('dumps')

@@ -136,4 +136,7 @@ const LibqemuDebugger rs_debugger = {
     .get_register = get_register,
     .set_register = set_register,
     .poke = rs_poke,
+    .read_system = rs_read_system,
+    .write_system = rs_write_system,
+    .resume = rs_resume,
 };

@@ -90,6 +90,11 @@ void rs_note_exception(int left, int now_in);
 void rs_allow_tick(void);
 bool rs_systick_interrupts(void);
 
+/* resume.c */
+uint32_t rs_read_system(uint32_t address);
+void rs_write_system(uint32_t address, uint32_t value);
+bool rs_resume(const LibqemuResumption* state);
+
 /* serial.c */
 bool rs_serial_send(uint8_t byte);
 

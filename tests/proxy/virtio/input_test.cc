@@ -274,10 +274,10 @@ TEST(VirtioFile, IsRefusedWhenAControlCharacterSpoilsItsText) {
 }
 
 TEST(VirtioFile, IsRefusedInAnotherVersion) {
-  EXPECT_EQ(refusal("\x02RV\x03"),
-            "byte 3: format version 3; this release reads versions 1 to 2");
-  EXPECT_EQ(refusal("ringside virtio 3\n"),
-            "line 1: format version 3; this release reads versions 1 to 2");
+  EXPECT_EQ(refusal("\x02RV\x04"),
+            "byte 3: format version 4; this release reads versions 1 to 3");
+  EXPECT_EQ(refusal("ringside virtio 4\n"),
+            "line 1: format version 4; this release reads versions 1 to 3");
 }
 
 TEST(VirtioFile, IsToldApartFromQtestCommands) {

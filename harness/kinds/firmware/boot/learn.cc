@@ -219,10 +219,12 @@ Learned learn_model(const Bench& bench, Effort effort) {
   if (std::count(trial.certain.begin(), trial.certain.end(), no_input) != 0) {
     model.lessons.push_back(no_input);
   }
+  model.dump_digest = bench.firmware.dump ? bench.firmware.dump->digest() : 0;
   model.boot = trial.boot;
   model.start = trial.start;
   const Settled settled = trial.best.settled;
   if (trial.failure.empty() && !model.config.snapshot_at &&
+      !bench.firmware.dump &&
       (settled == Settled::kPolling || settled >= Settled::kHung ||
        trial.best.fatal_interrupt != 0)) {
     model.notes.push_back(advice_on(trial.best, bench.firmware.image));

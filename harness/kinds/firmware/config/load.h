@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "harness/kinds/firmware/config/config.h"
+#include "harness/kinds/firmware/dumps/chip_dump.h"
 #include "harness/kinds/firmware/image/load.h"
 #include "harness/support/files.h"
 #include "harness/target/target_file.h"
@@ -23,6 +24,7 @@ struct Sources {
   /// Those that the target file adds to the image's own.
   std::vector<image::NamedValue> symbols;
   std::optional<support::Path> svd;
+  std::optional<chip_dump::Files> dump;
   std::map<std::uint32_t, std::uint32_t> svd_reset_values;
   /// The file behind each kCaptured rule, by its index in Config::registers.
   std::map<std::size_t, support::Path> captures;
@@ -53,6 +55,8 @@ struct Firmware {
   std::map<std::uint32_t, std::string> register_names;
   /// Printable lines for the user, such as keys that are not honoured.
   std::vector<std::string> warnings;
+  /// The state that it starts from, in place of its own start-up.
+  std::optional<chip_dump::ChipDump> dump;
   Sources sources;
   Reasons reasons;
 };

@@ -77,6 +77,7 @@ void check_heading(const target::TargetFile& file) {
                    "ring",
                    "function",
                    "inject",
+                   "dump",
                    "interrupts",
                    "limits"});
   if (root.find("kind") == nullptr) {
@@ -100,6 +101,16 @@ image::ImageFile image_file(const YamlNode& node) {
     file.placement.size = size->number(1, UINT32_MAX);
   }
   return file;
+}
+
+chip_dump::Files dump_files(const YamlNode& node) {
+  if (node.type != YamlNode::Type::kMap) {
+    return {node.path()};
+  }
+  node.allow_keys({"file", "registers", "address"});
+  const YamlNode* address = node.find("address");
+  return {node.at("file").path(), node.at("registers").path(),
+          address != nullptr ? std::optional(address->word()) : std::nullopt};
 }
 
 const Family* family_in(const YamlNode& node) {
@@ -142,6 +153,9 @@ class TargetReader {
     }
     if (const YamlNode* node = root_.find("function")) {
       set_function(config_, names_, *node);
+    }
+    if (const YamlNode* node = root_.find("dump")) {
+      chip_dump::attach(firmware_, dump_files(*node));
     }
     return std::move(firmware_);
   }

@@ -50,6 +50,8 @@ constexpr KeyHelp kHelp[] = {
     {"snapshot_at",
      "Where fuzzing starts. By default, just before input is first used.",
      " main"},
+    {"dump", "A core file or a coredump to start from, in place of start-up.",
+     " field.core"},
     {"skip", "Functions that return at once.", " [delay_ms]"},
     {"stub", "Functions that return a value at once.",
      "\n  - {at: crc_is_valid, returns: 1}"},
@@ -154,6 +156,7 @@ class TargetWriter {
            config_.stack_limit ? hex(*config_.stack_limit) : "none");
     scalar("snapshot_at",
            config_.snapshot_at ? place(*config_.snapshot_at) : "");
+    scalar("dump", dump());
     block("skip", hooks(Hook::Action::kReturn, false));
     block("stub", hooks(Hook::Action::kReturn, true));
     block("exit", hooks(Hook::Action::kExit, false));
@@ -263,6 +266,19 @@ class TargetWriter {
           placement.size ? fmt::format(", size: {:#x}", *placement.size) : ""));
     }
     return lines;
+  }
+
+  [[nodiscard]] std::string dump() const {
+    if (!files_.dump) {
+      return "";
+    }
+    const auto& [file, registers, base] = *files_.dump;
+    const std::string name = target::yaml_scalar(file.string());
+    return registers
+               ? fmt::format("{{file: {}, registers: {}, address: {}}}", name,
+                             target::yaml_scalar(registers->string()),
+                             hex(base.value_or(0)))
+               : name;
   }
 
   [[nodiscard]] Lines regions() const {
@@ -453,6 +469,12 @@ std::string init_text(const Firmware& firmware,
   if (files.svd) {
     make_relative(*files.svd);
   }
+  if (files.dump) {
+    make_relative(files.dump->dump);
+    if (files.dump->registers) {
+      make_relative(*files.dump->registers);
+    }
+  }
   return TargetWriter(firmware, files).write();
 }
 
@@ -478,6 +500,16 @@ void save_portable(const Firmware& firmware, const Path& folder) {
   }
   if (files.svd) {
     copy(*files.svd, "chip.svd");
+  }
+  if (files.dump) {
+    // A core file may be far larger than the memory in it.
+    copy_file(files.dump->dump, folder / "start.dump",
+              std::filesystem::copy_options::update_existing);
+    files.dump->dump = "start.dump";
+    support::make_private(folder / files.dump->dump);
+    if (files.dump->registers) {
+      copy(*files.dump->registers, "registers.txt");
+    }
   }
   const std::vector<RegisterRule>& rules = firmware.config.registers;
   for (std::size_t i = 0; i < rules.size(); ++i) {

@@ -72,6 +72,8 @@ std::vector<std::string> describe_registers(const LibqemuRegisters& registers) {
   return lines;
 }
 
+}  // namespace
+
 std::string describe_status(const LibqemuRegisters& registers) {
   std::vector<const char*> names;
   for (const StatusBit& status : kStatusBits) {
@@ -88,8 +90,6 @@ std::string describe_status(const LibqemuRegisters& registers) {
           ? fmt::format(", at address {:#010x}", registers.fault_address)
           : "");
 }
-
-}  // namespace
 
 const Unwinder& Diagnosis::unwinder() {
   if (!unwinder_) {

@@ -7,6 +7,9 @@
 
 namespace ringside::firmware {
 
+/// A fault's status registers, in words.
+std::string describe_status(const LibqemuRegisters& registers);
+
 /// Puts the end of a run into words.
 class Diagnosis {
  public:

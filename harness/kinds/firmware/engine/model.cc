@@ -46,6 +46,7 @@ Model model_in(const nlohmann::json& json) {
   if (json.at("format") == 1) {
     return model;
   }
+  model.dump_digest = json.value("dump", std::uint64_t{0});
   model.boot.plain = model.start.plain = json.at("plain");
   for (const nlohmann::json& lesson : json.at("lessons")) {
     model.lessons.push_back(lesson_in(lesson));
@@ -59,15 +60,19 @@ Model model_in(const nlohmann::json& json) {
 }  // namespace
 
 std::string format_model(const Model& model) {
-  return support::json_text(
-      {{"format", kFormat},
-       {"image", model.image_digest},
-       {"config", config_to_json(model.config)},
-       {"lessons", json_of(model.lessons)},
-       {"notes", model.notes},
-       {"plain", model.boot.plain},
-       {"boot", proxy::to_hex(encode_for_model(model.boot))},
-       {"start", proxy::to_hex(encode_for_model(model.start))}});
+  nlohmann::json json = {
+      {"format", kFormat},
+      {"image", model.image_digest},
+      {"config", config_to_json(model.config)},
+      {"lessons", json_of(model.lessons)},
+      {"notes", model.notes},
+      {"plain", model.boot.plain},
+      {"boot", proxy::to_hex(encode_for_model(model.boot))},
+      {"start", proxy::to_hex(encode_for_model(model.start))}};
+  if (model.dump_digest != 0) {
+    json["dump"] = model.dump_digest;
+  }
+  return support::json_text(json);
 }
 
 Model parse_model(const std::string& text) {

@@ -26,6 +26,8 @@ struct Model {
   std::vector<Lesson> lessons;
   /// Lines for the user, on what start-up needed and where it fell short.
   std::vector<std::string> notes;
+  /// Of the dump that is laid over the end of start-up, or 0.
+  std::uint64_t dump_digest = 0;
 };
 
 /// One line of JSON.

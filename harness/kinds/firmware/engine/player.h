@@ -24,6 +24,12 @@ class Player {
     start_ = engine.save();
   }
 
+  /// Makes this point what inputs that ask for reset start from.
+  void mark_reset() {
+    core.feed().load({});
+    at_reset_ = engine.save();
+  }
+
   void set_map(std::span<std::uint8_t> counters) {
     map = counters;
     core.machine().set_map(map);

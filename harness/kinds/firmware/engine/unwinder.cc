@@ -5,7 +5,6 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 
 #include "harness/support/fd.h"
@@ -15,8 +14,6 @@
 namespace ringside::firmware {
 namespace {
 
-using CoreRegisters = std::array<std::uint32_t, 16>;
-
 using image::thumb::kLr;
 using image::thumb::kPc;
 using image::thumb::kSp;
@@ -24,8 +21,8 @@ constexpr std::size_t kMostFrames = 32;
 
 /// Replaces the registers by the caller's, using the rules that compilers write
 /// for ARM: the frame at an offset from a register, and registers saved in it.
-bool step(Dwarf_CFI* table, std::uint32_t address, CoreRegisters& registers,
-          const Unwinder::ReadWord& read) {
+bool step(Dwarf_CFI* table, std::uint32_t address,
+          Unwinder::Registers& registers, const Unwinder::ReadWord& read) {
   Dwarf_Frame* found = nullptr;
   if (table == nullptr || dwarf_cfi_addrframe(table, address, &found) != 0) {
     return false;
@@ -101,8 +98,10 @@ bool Unwinder::has_code_of(std::string_view function) const {
 }
 
 target::Backtrace Unwinder::unwind(std::span<const std::uint32_t, 16> start,
-                                   const ReadWord& read) const {
-  CoreRegisters registers;
+                                   const ReadWord& read,
+                                   Registers* last) const {
+  Registers own;
+  Registers& registers = last != nullptr ? *last : own;
   std::copy(start.begin(), start.end(), registers.begin());
   target::Backtrace backtrace;
   std::uint32_t address = registers[kPc];

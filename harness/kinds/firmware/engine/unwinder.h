@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -16,6 +17,7 @@ namespace ringside::firmware {
 /// nothing but the link register.
 class Unwinder {
  public:
+  using Registers = std::array<std::uint32_t, 16>;
   using ReadWord = std::function<std::optional<std::uint32_t>(std::uint32_t)>;
 
   explicit Unwinder(const image::Image& image);
@@ -28,8 +30,10 @@ class Unwinder {
   [[nodiscard]] bool has_code_of(std::string_view function) const;
 
   /// Ends at the handler of an exception, since where that struck is chance.
+  /// `last` gets the registers with which the outermost frame was entered.
   [[nodiscard]] target::Backtrace unwind(
-      std::span<const std::uint32_t, 16> start, const ReadWord& read) const;
+      std::span<const std::uint32_t, 16> start, const ReadWord& read,
+      Registers* last = nullptr) const;
 
  private:
   struct File;

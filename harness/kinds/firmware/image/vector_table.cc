@@ -109,6 +109,10 @@ void add_tables(const Image& image, const Segment& segment,
   }
 }
 
+bool is_handler_in(const Image& image, std::uint32_t value) {
+  return value % 2 == 1 && (image.contains(value) || in_sram(value));
+}
+
 }  // namespace
 
 std::vector<std::uint32_t> find_vector_tables(const Image& image) {
@@ -127,20 +131,28 @@ std::vector<std::uint32_t> find_vector_tables(const Image& image) {
   return tables;
 }
 
+std::size_t count_vectors(const Image& image, std::uint32_t address) {
+  const ByteView table = image.bytes_from(address);
+  std::size_t end = std::min(table.size() / 4, kMostVectors);
+  for (std::size_t i = 1; i < end; ++i) {
+    const std::uint32_t value = vector_at(table, i);
+    if (!is_handler_in(image, value)) {
+      end = value != 0 && i >= kSystemVectors ? i : end;
+    } else if (value > address) {
+      end = std::min(end, std::max<std::size_t>((value - address) / 4, i + 1));
+    }
+  }
+  return end;
+}
+
 std::vector<std::uint32_t> handlers_in(const Image& image,
                                        std::uint32_t address) {
   const ByteView table = image.bytes_from(address);
   std::vector<std::uint32_t> handlers;
-  std::size_t end = std::min(table.size() / 4, kMostVectors);
-  for (std::size_t i = 1; i < end; ++i) {
-    const std::uint32_t value = vector_at(table, i);
-    if (value % 2 == 1 && (image.contains(value) || in_sram(value))) {
+  for (std::size_t i = 1, end = count_vectors(image, address); i < end; ++i) {
+    if (const std::uint32_t value = vector_at(table, i);
+        is_handler_in(image, value)) {
       handlers.push_back(value - 1);
-      if (value > address) {
-        end = std::min<std::size_t>(end, (value - address) / 4);
-      }
-    } else if (value != 0 && i >= kSystemVectors) {
-      break;
     }
   }
   return handlers;

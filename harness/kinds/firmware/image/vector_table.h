@@ -16,8 +16,11 @@ inline constexpr std::uint32_t kTableAlignment = 128;
 /// and an application have one each.
 std::vector<std::uint32_t> find_vector_tables(const Image& image);
 
+/// Nothing marks a table's end, so it may count a few too many.
+std::size_t count_vectors(const Image& image, std::uint32_t address);
+
 /// The handlers in the table at `address`, from reset on, without the Thumb
-/// bit. Nothing marks a table's end, so a few at the end may be false.
+/// bit.
 std::vector<std::uint32_t> handlers_in(const Image& image,
                                        std::uint32_t address);
 

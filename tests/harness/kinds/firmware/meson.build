@@ -1,4 +1,4 @@
-unit_sources += files('capture_test.cc')
+unit_sources += files('capture_test.cc', 'dumps_test.cc')
 
 subdir('checks')
 subdir('chip')

@@ -1,1 +1,1 @@
-unit_sources += files('chain_log_test.cc')
+unit_sources += files('chain_log_test.cc', 'dumps_test.cc')
