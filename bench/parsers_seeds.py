@@ -160,8 +160,8 @@ def _dumped_by_qemu(folder: Path) -> Iterator[bytes]:
 
 def memory() -> list[bytes]:
     rams = [_guest_ram(False), _guest_ram(True)]
-    elf = struct.pack("<4s3B9xHHI3QI6H" "2I6Q", b"\x7fELF", 2, 1, 1, 4, 62, 1, 0,
-                      64, 0, 0, 64, 56, 1, 0, 0, 0,
+    elf = struct.pack("<4s3B9xHHI3QI6H" "2I6Q", b"\x7fELF", 2, 1, 1, 4, 62, 1,
+                      0, 64, 0, 0, 64, 56, 1, 0, 0, 0,
                       1, 0, 120, 0, 0, 0x5000, 0x5000, 0)
     zephyr = (struct.pack("<2s2H2BI" "c2H9I" "cH2I", b"ZE", 2, 3, 5, 0, 0,
                           b"A", 1, 36, *[0x201] * 8, 0x20000000,

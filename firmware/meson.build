@@ -123,6 +123,7 @@ foreach name : [
   'heap',
   'interrupts',
   'long_input',
+  'magic',
   'methods',
   'missing_memory',
   'numbers',

@@ -264,6 +264,13 @@ void Solver::solve_text(Search& search, const Feedback::TextComparison& text) {
     return;
   }
   search.edits.push_back(edit);
+  // A message's magic word has the other fields at fixed places behind it.
+  if (const Stream& stream = search.parent.input.streams[place->stream];
+      stream.address == Stream::kMessages && place->length != expected.size()) {
+    search.edits.push_back(edit);
+    search.edits.back().length =
+        std::min(expected.size(), stream.bytes.size() - edit.offset);
+  }
   // What was found may go on past the word, or be a mere start of it.
   append_value(edit.bytes, random_separator(search.random),
                search.parent.width(place->stream));

@@ -64,6 +64,12 @@ TEST_F(Messages, BugsBehindACrcAreFoundAndExportedAsACapture) {
   }
 }
 
+TEST_F(Messages, GetAMagicWordWithoutMovingTheFieldsBehindIt) {
+  search({kBuild / "firmware/obstacle_magic.elf", "--function",
+          "parse_hello(buffer, length)"},
+         {"failure point reached in __assert_func < goal < parse_hello"});
+}
+
 TEST_F(Messages, AnswerTheFirmwaresOwnCallsOfAReceiveFunction) {
   const Path target = write(
       "target.yml", "ringside: 1\nkind: firmware\nimage: " + kNode.string() +

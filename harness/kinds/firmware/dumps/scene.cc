@@ -35,6 +35,11 @@ Scene::Scene(const firmware_config::Firmware& given)
     notes.emplace_back("the dump has been cut short");
   }
   unwind();
+  if (process_stack && !dump.registers[LIBQEMU_PSP]) {
+    notes.push_back(fmt::format(
+        "the dump lacks psp; {:#010x} is a guess, from the task's stack",
+        *process_stack));
+  }
   for (Task& task : kernel.tasks) {
     if (task.state == "running" && levels.back().exception() == 0) {
       task.backtrace = levels.back().backtrace;
@@ -99,11 +104,8 @@ void Scene::unwind() {
     }
     const std::uint32_t link = outermost[kLr];
     const bool to_task = (link & kFromProcessStack) != 0;
-    if (is_exception_return(link) && to_task && !process_stack &&
-        (process_stack = guess_process_stack())) {
-      notes.push_back(fmt::format(
-          "the dump lacks psp; {:#010x} is a guess, from the task's stack",
-          *process_stack));
+    if (is_exception_return(link) && to_task && !process_stack) {
+      process_stack = guess_process_stack();
     }
     const auto frame =
         !is_exception_return(link) || (to_task && !process_stack)

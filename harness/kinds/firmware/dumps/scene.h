@@ -18,8 +18,8 @@ class Scene {
     }
   };
 
-  /// `firmware` has a dump, and must outlive this.
-  explicit Scene(const firmware_config::Firmware& firmware);
+  /// `given` has a dump, and must outlive this.
+  explicit Scene(const firmware_config::Firmware& given);
   Scene(const Scene&) = delete;
   Scene& operator=(const Scene&) = delete;
 

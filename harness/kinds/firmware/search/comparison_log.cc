@@ -75,8 +75,11 @@ bool ComparisonLog::precedes_table(std::uint32_t block) {
 
 Bytes ComparisonLog::text_at(std::uint32_t address) const {
   Bytes bytes(kLongestText);
-  if (!core_.qemu().peek(address, bytes.data(), bytes.size())) {
-    return {};
+  // A function's message ends where its region does.
+  while (!bytes.empty() &&
+         !core_.qemu().peek(address, bytes.data(), bytes.size())) {
+    bytes.resize(
+        std::min<std::size_t>(bytes.size() - 1, -address % kLongestText));
   }
   bytes.erase(std::find(bytes.begin(), bytes.end(), 0), bytes.end());
   return bytes;
