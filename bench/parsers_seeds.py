@@ -131,9 +131,9 @@ def _guest_ram(packed: bool) -> bytes:
         struct.pack_into("<HH", ram, available, 0, 7)
         struct.pack_into("<HH", ram, used, 0, 6)
     struct.pack_into(
-        "<16Q", ram, queue, kernel + head, kernel + head, 0, 0,
+        "<18Q", ram, queue, kernel + head, kernel + head, 0, 0,
         kernel + head - 32, 0, 0, 0, 8, kernel + table, kernel + available,
-        kernel + used, 0, kernel + 0x4200, 0, table)
+        kernel + used, 0, kernel + 0x4200, 0, table, available, used)
     struct.pack_into("<3Q", ram, 0x4200, kernel, 0, 3 if packed else 0)
     struct.pack_into("<II5Q", ram, head - 24, 2, 0x1AF4, kernel, 0,
                      kernel + queue, kernel + queue, 1 << 29)

@@ -50,6 +50,23 @@ bool is_kernel_page(std::uint64_t word) {
   return (word & 0xff00'0000'0000'0fff) == 0xff00'0000'0000'0000;
 }
 
+/// A packed ring's record has three pointers, and then the same three places as
+/// physical addresses. The pointers alone are too common a sight.
+bool has_packed_addresses(proxy::ByteView record) {
+  const auto word = [&](std::size_t index) {
+    return proxy::load_le(record.subspan(index * kWord, kWord));
+  };
+  for (std::size_t first = 4; first < kReach; ++first) {
+    const std::uint64_t offset = word(1) - word(first);
+    if (offset % kMapAlignment == 0 && is_kernel_pointer(offset) &&
+        word(1) != word(2) && word(2) - word(first + 1) == offset &&
+        word(3) - word(first + 2) == offset) {
+      return true;
+    }
+  }
+  return false;
+}
+
 /// RAM as the kernel addresses it.
 struct Kernel {
   const Memory& memory;
@@ -144,9 +161,7 @@ void find_vring_records(std::uint64_t address, proxy::ByteView bytes,
     VringRecord vring;
     std::memcpy(&vring, &bytes[at], sizeof vring);
     if (vring.size - 1 < kLargestQueue && found.size() < kMostRecords &&
-        (vring.could_be_split() ||
-         (is_kernel_page(vring.available) && is_kernel_page(vring.used) &&
-          is_kernel_pointer(vring.states)))) {
+        (vring.could_be_split() || has_packed_addresses(bytes.subspan(at)))) {
       found.push_back(address + at);
     }
   }

@@ -63,7 +63,7 @@ std::vector<DumpedDevice> completed(std::vector<DumpedDevice> given,
 
 /// The right layout leads to more queues, and to fewer flaws in them.
 std::size_t score_of(const Reading& reading) {
-  constexpr std::size_t kForRecord = 100;
+  constexpr std::size_t kForRecord = 1 << 20;
   std::size_t score = 0;
   for (const DumpedDevice& device : reading.devices) {
     for (const Virtqueue& queue : device.queues) {
