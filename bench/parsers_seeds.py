@@ -154,7 +154,7 @@ def _dumped_by_qemu(folder: Path) -> Iterator[bytes]:
                 "gcore core", "kill")
     subprocess.run(["gdb-multiarch", "-batch", "-nx", UNIT,
                     *(f"-ex={command}" for command in commands)],
-                   cwd=folder, check=True, capture_output=True)
+                   cwd=folder, check=False, capture_output=True)
     yield (folder / "core").read_bytes()
 
 

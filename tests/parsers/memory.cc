@@ -62,3 +62,9 @@ std::optional<proxy::Bytes> convert(proxy::ByteView file,
 }
 
 }  // namespace ringside::parsers
+
+/// It keeps a bitmap of each file that it has closed.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" const char* __lsan_default_suppressions() {
+  return "leak:libkdumpfile";
+}

@@ -81,6 +81,19 @@ TEST_F(FirmwareDumpTest, NamesWhatALoopWaitsFor) {
   }
 }
 
+TEST_F(FirmwareDumpTest, GoesOnOnABoardAndInTheDebugger) {
+  const Path elf = image("_stalled");
+  const Path core = dump_in_sensor(elf);
+  const Json run = run_one({elf, core, "--board", "mps2-an385"});
+  EXPECT_EQ(run["title"], "wait for register 0x40005004 in read_sensor");
+  EXPECT_THAT(run["details"].dump(), HasSubstr("since no dump has them"));
+  const Result session =
+      execute({"sh", "-c", R"(echo backtrace | "$0" debug "$@")", kRingside,
+               elf, core});
+  EXPECT_THAT(session.err, HasSubstr("hang: wait for register"));
+  EXPECT_THAT(session.out, HasSubstr("sensor_task"));
+}
+
 TEST_F(FirmwareDumpTest, UnwindsThroughAFaultAndRepeatsIt) {
   const Path elf = image("_faulting");
   const Path core = dump(elf, {"tbreak Default_Handler", "continue"});

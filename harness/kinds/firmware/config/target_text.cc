@@ -9,6 +9,7 @@
 #include "harness/kinds/firmware/config/names.h"
 #include "harness/kinds/firmware/config/readers.h"
 #include "harness/kinds/firmware/config/regions.h"
+#include "harness/kinds/firmware/dumps/core_file.h"
 #include "proxy/error.h"
 #include "proxy/text.h"
 
@@ -502,11 +503,13 @@ void save_portable(const Firmware& firmware, const Path& folder) {
     copy(*files.svd, "chip.svd");
   }
   if (files.dump) {
-    // A core file may be far larger than the memory in it.
-    copy_file(files.dump->dump, folder / "start.dump",
-              std::filesystem::copy_options::update_existing);
-    files.dump->dump = "start.dump";
-    support::make_private(folder / files.dump->dump);
+    if (firmware.dump.value().is_core) {
+      files.dump->dump = "start.core";
+      support::write_file(folder / files.dump->dump,
+                          write_core(*firmware.dump));
+    } else {
+      copy(files.dump->dump, "start.dump");
+    }
     if (files.dump->registers) {
       copy(*files.dump->registers, "registers.txt");
     }

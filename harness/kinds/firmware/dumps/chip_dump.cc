@@ -1,11 +1,11 @@
 #include "harness/kinds/firmware/dumps/chip_dump.h"
 
-#include <elf.h>
 #include <fmt/core.h>
 
 #include "harness/dump/elf_core.h"
 #include "harness/kinds/firmware/config/load.h"
 #include "harness/kinds/firmware/config/regions.h"
+#include "harness/kinds/firmware/dumps/core_file.h"
 #include "harness/kinds/firmware/engine/tracer.h"
 #include "harness/support/hash.h"
 #include "proxy/error.h"
@@ -15,49 +15,6 @@ namespace {
 
 using firmware_config::Region;
 using proxy::UserError;
-
-ChipDump read_core(const dump::File& file, std::uint32_t ram) {
-  // Of r0 in Arm's NT_PRSTATUS. The status register follows r15.
-  constexpr std::size_t kFirstRegister = 72;
-  const dump::ElfCore core(file);
-  if (core.machine != EM_ARM) {
-    throw UserError("this core file is not of a 32-bit Arm");
-  }
-  const dump::ElfCore::Note* status = core.note(NT_PRSTATUS);
-  if (status == nullptr ||
-      status->contents.size() < kFirstRegister + 4 * (LIBQEMU_XPSR + 1)) {
-    throw UserError(core.is_cut ? "it has been cut short before its registers"
-                                : "this core file has no registers");
-  }
-  ChipDump dump{.form = "a core file", .is_cut = core.is_cut};
-  for (std::size_t i = 0; i <= LIBQEMU_XPSR; ++i) {
-    dump.registers[i] = proxy::load_le(
-        std::span(status->contents).subspan(kFirstRegister + 4 * i, 4));
-  }
-  std::uint64_t room = kLargestDump;
-  for (const dump::ElfCore::Load& load : core.loads) {
-    auto [memory, offset, stored] = load.segment;
-    std::uint64_t start = memory.start != 0 ? memory.start : load.physical;
-    // In a handler, gdb may take all from address 0 on for the stack.
-    if (stored > kLargestDump && start < ram) {
-      const std::uint64_t skipped = std::min(ram - start, stored);
-      start += skipped;
-      offset += skipped;
-      stored -= skipped;
-    }
-    stored = std::min(stored, file.size() - std::min(offset, file.size()));
-    if (stored > room) {
-      throw UserError(fmt::format("too large: the limit is {} bytes of memory",
-                                  kLargestDump));
-    }
-    room -= stored;
-    proxy::Bytes bytes(stored);
-    file.read(offset, bytes);
-    dump.memory.push_back(
-        {static_cast<std::uint32_t>(start), std::move(bytes)});
-  }
-  return dump;
-}
 
 Registers read_registers(const support::Path& file) {
   constexpr std::size_t kLargestText = 1 << 20;

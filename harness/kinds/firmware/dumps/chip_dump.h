@@ -39,6 +39,7 @@ struct ChipDump {
   /// Why the firmware wrote it, if it did. The registers are then the fault's.
   std::string reason;
   bool is_cut = false;
+  bool is_core = false;
 
   /// Never 0.
   [[nodiscard]] std::uint64_t digest() const;

@@ -371,6 +371,31 @@ class Examiner {
     return verdict != kEndless;
   }
 
+  /// Semaphores and queues have no holders, so tasks that wait for each other
+  /// through those show only in that nothing is left to wake any.
+  std::optional<Execution> standstill() {
+    std::vector<const Task*> blocked;
+    for (const Task& task : kernel_.tasks) {
+      if (!task.is_idle && (task.has_timeout || task.state == "ready" ||
+                            task.state == "running")) {
+        return std::nullopt;
+      }
+      if (task.state == "blocked") {
+        blocked.push_back(&task);
+      }
+    }
+    std::uint16_t ready[LIBQEMU_MAX_EXCEPTIONS];
+    rewind();
+    if (blocked.empty() || core_.qemu().ready_interrupts(ready) != 0) {
+      return std::nullopt;
+    }
+    return Execution{
+        .verdict = Verdict::kHang,
+        .title = "deadlock of all tasks",
+        .backtrace = blocked.front()->backtrace,
+        .details = {"none has a timeout, and no interrupt is enabled"}};
+  }
+
   /// Nothing from outside has moved it, so only its own work can.
   Execution endless_or_slow() {
     rewind();
@@ -400,6 +425,7 @@ class Examiner {
     find_loop();
     std::optional<Execution> found = wait_for_register();
     found = found ? found : wait_for_interrupt();
+    found = found || !is_idle_ ? found : standstill();
     Execution result = found ? *found : endless_or_slow();
     if (level_ != 0) {
       result.details.push_back("it is in the handler of " +

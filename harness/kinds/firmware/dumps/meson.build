@@ -4,6 +4,7 @@ cold_sources += files(
   'build_match.cc',
   'chip_dump.cc',
   'commands.cc',
+  'core_file.cc',
   'dwarf_types.cc',
   'examine.cc',
   'freertos.cc',
