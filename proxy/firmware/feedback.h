@@ -99,6 +99,9 @@ struct Feedback {
     std::uint32_t time;
     Text found;
     Text expected;
+    /// As in a Comparison, of where `found` starts.
+    std::uint32_t origin;
+    std::uint32_t origin_back;
   };
 
   struct Found {

@@ -253,24 +253,27 @@ void Solver::solve_duration(Search& search,
 
 void Solver::solve_text(Search& search, const Feedback::TextComparison& text) {
   const ByteView expected = text.expected.all();
+  const std::uint64_t goal = std::hash<std::string_view>()(as_text(expected));
+  // A message's magic word has the other fields at fixed places behind it, and
+  // what is there now need not be text.
+  if (auto edit = search.steer(
+          {.origin = text.origin, .origin_back = text.origin_back}, 0);
+      edit && search.parent.input.streams[edit->stream].has_messages() &&
+      worth_trying(~goal, kTriesForNew, search.random)) {
+    edit->bytes = to_bytes(expected);
+    edit->length = std::min<std::size_t>(expected.size(), text.origin_back + 1);
+    search.edits.push_back(std::move(*edit));
+  }
   const auto place = search.find(text.found.all(), text.time, 1);
   if (!place) {
     return;
   }
   Edit edit = search.replace(*place, expected);
   add_token(search.parent.input.streams[place->stream], edit.bytes);
-  if (!worth_trying(std::hash<std::string_view>()(as_text(expected)),
-                    kTriesForNew, search.random)) {
+  if (!worth_trying(goal, kTriesForNew, search.random)) {
     return;
   }
   search.edits.push_back(edit);
-  // A message's magic word has the other fields at fixed places behind it.
-  if (const Stream& stream = search.parent.input.streams[place->stream];
-      stream.address == Stream::kMessages && place->length != expected.size()) {
-    search.edits.push_back(edit);
-    search.edits.back().length =
-        std::min(expected.size(), stream.bytes.size() - edit.offset);
-  }
   // What was found may go on past the word, or be a mere start of it.
   append_value(edit.bytes, random_separator(search.random),
                search.parent.width(place->stream));

@@ -85,7 +85,8 @@ Bytes ComparisonLog::text_at(std::uint32_t address) const {
   return bytes;
 }
 
-void ComparisonLog::add_texts(std::uint32_t expected, proxy::ByteView found) {
+void ComparisonLog::add_texts(std::uint32_t expected, proxy::ByteView found,
+                              const Origins::Byte& source) {
   Bytes wanted = text_at(expected);
   if (!std::all_of(wanted.begin(), wanted.end(), is_text)) {
     wanted.resize(is_flash(expected)
@@ -96,12 +97,22 @@ void ComparisonLog::add_texts(std::uint32_t expected, proxy::ByteView found) {
       std::equal(wanted.begin(), wanted.end(), found.begin(), found.end())) {
     return;
   }
-  Feedback::TextComparison text{time()};
+  Feedback::TextComparison text{
+      .time = time(), .origin = source.origin, .origin_back = source.back};
   text.found.assign(found);
   text.expected.assign(wanted);
   auto& texts = texts_[expected];
+  // A register may still point at the string when the next function is called,
+  // and that must not push out the real comparison.
+  const auto worth = [](const Feedback::TextComparison& each) {
+    return (each.origin != 0 ? 2 : 0) + (each.found.all().empty() ? 0 : 1);
+  };
   if (texts.size() == kTextsAString) {
-    texts.erase(texts.begin());
+    const auto least = std::ranges::min_element(texts, {}, worth);
+    if (worth(*least) > worth(text)) {
+      return;
+    }
+    texts.erase(least);
   }
   texts.push_back(text);
 }
@@ -123,7 +134,7 @@ void ComparisonLog::block(std::uint32_t address) {
         core_.is_ram(found)) {
       if (const Bytes wanted = text_at(expected);
           std::all_of(wanted.begin(), wanted.end(), is_text)) {
-        add_texts(expected, text_at(found));
+        add_texts(expected, text_at(found), origins_.at(found));
       }
     }
   }
@@ -190,7 +201,7 @@ void ComparisonLog::compared_bytes(std::uint32_t a, std::uint32_t b) {
       --expected;
       --found;
     }
-    add_texts(expected, text_at(found));
+    add_texts(expected, text_at(found), origins_.at(found));
   }
   loads_ = {};
 }

@@ -53,7 +53,8 @@ class ComparisonLog final : public Tracer {
   bool precedes_table(std::uint32_t block);
   [[nodiscard]] proxy::Bytes text_at(std::uint32_t address) const;
   void compared_bytes(std::uint32_t a, std::uint32_t b);
-  void add_texts(std::uint32_t expected, proxy::ByteView found);
+  void add_texts(std::uint32_t expected, proxy::ByteView found,
+                 const Origins::Byte& source = {});
 
   Core& core_;
   proxy::firmware::Feedback& feedback_;

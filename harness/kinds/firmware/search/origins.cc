@@ -36,15 +36,25 @@ void Origins::loaded_word(std::uint32_t address, std::uint32_t value) {
 }
 
 void Origins::storing_word(std::uint32_t address, std::uint32_t value) {
-  if (!has_message_ || value == 0) {
+  if (!has_message_) {
     return;
   }
-  const auto word = std::ranges::find(words_, value, &Word::value);
+  // Equal words, such as zeros, are told apart by how far the last one moved.
+  auto* word = std::ranges::find_if(words_, [&](const Word& each) {
+    return each.value == value && each.address + distance_ == address;
+  });
+  if (Word& latest = words_[(word_count_ - 1) % words_.size()];
+      word == words_.end()) {
+    word = latest.value == value ? &latest
+           : value != 0 ? std::ranges::find(words_, value, &Word::value)
+                        : word;
+  }
   for (std::uint32_t i = 0; word != words_.end() && i < sizeof value; ++i) {
     if (const auto byte = memory_.find(word->address + i);
         byte != memory_.end()) {
       const Byte copy = byte->second;
       memory_[address + i] = copy;
+      distance_ = address - word->address;
     }
   }
 }

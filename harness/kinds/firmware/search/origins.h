@@ -40,6 +40,11 @@ class Origins {
   /// offset or some bits.
   [[nodiscard]] Byte of_operand(std::uint32_t value) const;
 
+  [[nodiscard]] Byte at(std::uint32_t address) const {
+    const auto found = memory_.find(address);
+    return found != memory_.end() ? found->second : Byte();
+  }
+
   /// Of the last byte that was loaded: where a parser has got to.
   [[nodiscard]] std::uint32_t latest() const { return held_.front().origin; }
 
@@ -60,6 +65,8 @@ class Origins {
   /// As many as one instruction may load.
   std::array<Word, 8> words_;
   std::size_t word_count_ = 0;
+  /// From the last word of a message that was copied, to its copy.
+  std::uint32_t distance_ = 0;
 };
 
 }  // namespace ringside::firmware
