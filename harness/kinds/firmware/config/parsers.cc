@@ -12,22 +12,14 @@
 
 #include "harness/kinds/firmware/checks/functions.h"
 #include "harness/support/fd.h"
+#include "harness/symbols/dwarf.h"
 
 namespace ringside::firmware_config {
 namespace {
 
-constexpr std::size_t kMostSuggestions = 5;
+using symbols::type_of;
 
-/// With no typedef or qualifier. Nothing for void.
-std::optional<Dwarf_Die> type_of(Dwarf_Die& die) {
-  Dwarf_Attribute attribute;
-  Dwarf_Die type;
-  return dwarf_formref_die(dwarf_attr_integrate(&die, DW_AT_type, &attribute),
-                           &type) != nullptr &&
-                 dwarf_peel_type(&type, &type) == 0
-             ? std::optional(type)
-             : std::nullopt;
-}
+constexpr std::size_t kMostSuggestions = 5;
 
 bool points_to_bytes(Dwarf_Die& type) {
   auto item = type_of(type);

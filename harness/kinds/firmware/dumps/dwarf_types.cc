@@ -4,8 +4,12 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include "harness/symbols/dwarf.h"
+
 namespace ringside::chip_dump {
 namespace {
+
+using symbols::type_of;
 
 constexpr unsigned kDeepestType = 12;
 constexpr std::size_t kMostObjects = 1 << 14;
@@ -23,17 +27,6 @@ std::vector<Dwarf_Die> children_of(Dwarf_Die parent) {
 std::string die_name(Dwarf_Die die) {
   const char* name = dwarf_diename(&die);
   return name != nullptr ? name : "";
-}
-
-/// Without its typedefs and qualifiers.
-std::optional<Dwarf_Die> type_of(Dwarf_Die die) {
-  Dwarf_Attribute attribute;
-  Dwarf_Die type;
-  return dwarf_formref_die(dwarf_attr_integrate(&die, DW_AT_type, &attribute),
-                           &type) != nullptr &&
-                 dwarf_peel_type(&type, &type) == 0
-             ? std::optional(type)
-             : std::nullopt;
 }
 
 std::uint32_t size_of_type(Dwarf_Die type) {
