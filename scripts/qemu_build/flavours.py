@@ -28,7 +28,10 @@ HOT_FILES = (
     "system/dma-helpers.c", "system/memory.c", "system/physmem.c",
     "util/aio-posix.c", "util/aio-wait.c", "util/async.c", "util/coroutine-*.c",
     "util/defer-call.c", "util/qemu-coroutine*.c", "util/qemu-thread-posix.c",
-    "util/qemu-timer.c", "util/rcu.c",
+    "util/qemu-timer.c", "util/rcu.c", "util/fdmon-poll.c", "util/iov.c",
+    "util/lockcnt.c", "hw/core/ptimer.c", "hw/intc/armv7m_nvic.c",
+    "hw/timer/armv7m_systick.c", "target/arm/ptw.c", "target/arm/tcg/hflags.c",
+    "target/arm/tcg/m_helper.c",
 )
 # No CPU runs beside a device, and these take longest to optimise.
 IDLE_FILES = ("target/*", "tcg/*.c", "fpu/*.c")

@@ -242,6 +242,8 @@ class Overlay:
             options += ["-fsanitize=address"]
         else:
             options += ["-Wl,--no-undefined"]
+        if flavour.is_for_speed:
+            flags += flavours.ONE_THREAD
         if flavour.profiled:
             flags += ["-DRINGSIDE_PROFILED"]
             options += ["-fprofile-instr-generate"]

@@ -6,11 +6,25 @@
 #include "exec/translation-block.h"
 #include "firmware/firmware.h"
 #include "internals.h"
+#include "qemu/main-loop.h"
 #include "system/cpus.h"
 #include "tcg/insn-start-words.h"
 
 DECLARE_HOOK(rr_start_vcpu_thread);
 DECLARE_HOOK(rr_kick_vcpu_thread);
+DECLARE_HOOK(bql_lock_impl);
+DECLARE_HOOK(bql_unlock);
+
+/* With one thread, QEMU's big lock is taken once and then kept. */
+void WRAP(bql_lock_impl)(const char* file, int line) {
+  static bool taken;
+  if (!taken) {
+    taken = true;
+    REAL(bql_lock_impl)(file, line);
+  }
+}
+
+void WRAP(bql_unlock)(void) {}
 
 void WRAP(rr_start_vcpu_thread)(CPUState* cpu) {
   qemu_thread_get_self(cpu->thread);
@@ -67,9 +81,9 @@ static uint32_t reading_instruction(void) {
     uintptr_t host;
     uint32_t block;
     uint32_t address;
-  } known[4093];
+  } known[4096];
   uintptr_t host = first_cpu->mem_io_pc;
-  __auto_type entry = &known[host % ARRAY_SIZE(known)];
+  __auto_type entry = &known[rs_mix(host) % ARRAY_SIZE(known)];
   if (entry->host != host || entry->block != rs_block.last_block) {
     uint64_t words[TARGET_INSN_START_WORDS];
     entry->host = host;

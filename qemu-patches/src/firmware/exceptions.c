@@ -13,7 +13,7 @@ DECLARE_HOOK(arm_v7m_cpu_do_interrupt);
 DECLARE_HOOK(cpu_abort);
 
 bool rs_in_exception;
-uint64_t rs_pended[RS_VECTORS / 64] = {0xffff};
+uint16_t rs_next_pended[RS_VECTORS];
 
 static LibqemuRegisters before_exception;
 static bool faulted;
@@ -154,8 +154,14 @@ size_t rs_ready_interrupts(uint16_t numbers[LIBQEMU_MAX_EXCEPTIONS]) {
   size_t count = 0;
   for (unsigned number = NVIC_INTERNAL_VECTORS; number < nvic->num_irq;
        number++) {
+    /* Most are not enabled, and several are passed over at once. */
     const VecInfo* vector = &nvic->vectors[number];
-    if (vector->enabled && vector->prio < ceiling) {
+    if (number % 8 == 0 &&
+        !(vector[0].enabled | vector[1].enabled | vector[2].enabled |
+          vector[3].enabled | vector[4].enabled | vector[5].enabled |
+          vector[6].enabled | vector[7].enabled)) {
+      number += 7;
+    } else if (vector->enabled && vector->prio < ceiling) {
       numbers[count++] = number;
     }
   }

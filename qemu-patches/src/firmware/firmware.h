@@ -29,6 +29,7 @@ int64_t rs_next_timer(void);
 void rs_skip(uint64_t blocks);
 LibqemuProgress rs_progress(void);
 void rs_count_exception(void);
+void rs_count_device_read(void);
 
 /* exceptions.c */
 extern bool rs_in_exception; /* Being entered or left. */
@@ -65,6 +66,20 @@ void rs_retranslate(uint32_t address);
 void rs_before_checkpoint(void);
 void rs_after_restore(bool same_checkpoint);
 
+/* permissions.c */
+static inline uint64_t rs_mix(uint64_t value) {
+  value *= 0xd6e8feb86659fd93U;
+  return value ^ value >> 32;
+}
+extern uint64_t rs_known_setting; /* 0 once it may have changed. */
+uint64_t rs_find_setting(CPUArchState* env);
+/* A hash of all that decides which addresses may be used, and what is there. */
+static inline uint64_t rs_setting(CPUArchState* env) {
+  return likely(rs_known_setting) ? rs_known_setting : rs_find_setting(env);
+}
+/* False if it may not, or if only QEMU can tell. `mmu` is an ARMMMUIdx. */
+bool rs_may_access(CPUArchState* env, uint32_t address, bool writes, int mmu);
+
 /* frames.c: null if these bytes cannot be found quickly. */
 uint8_t* rs_find_memory(hwaddr address, size_t size);
 
@@ -81,6 +96,11 @@ bool rs_read_peripheral(const MemoryRegion* region, uint64_t offset,
 bool rs_write_peripheral(const MemoryRegion* region, uint64_t offset,
                          uint64_t value, MemOp op);
 extern bool rs_generic;
+bool rs_is_peripheral(const MemoryRegion* region);
+/* What serves the region, if it is the NVIC's or SysTick's. Otherwise null. */
+MemoryRegion* rs_core_registers(MemoryRegion* region);
+void rs_note_system_write(const MemoryRegion* region, uint64_t offset,
+                          uint32_t value);
 
 /* ticks.c */
 struct SysTickState;

@@ -1,6 +1,6 @@
 /*
- * Short cuts for the words of exception frames. QEMU finds each through the MPU
- * and the memory map, which is most of the cost of an interrupt.
+ * Short cuts for the words of exception frames. QEMU finds each through the
+ * memory map, which is most of the cost of an interrupt.
  */
 #include "qemu/osdep.h"
 
@@ -10,7 +10,6 @@
 #include "firmware/firmware.h"
 #include "internals.h"
 
-DECLARE_HOOK(get_phys_addr);
 DECLARE_HOOK(address_space_ldl);
 DECLARE_HOOK(address_space_stl_le);
 
@@ -23,14 +22,9 @@ typedef struct Page {
   bool known;
 } Page;
 
-static RS_KEPT Page pages[61];
+static RS_KEPT Page pages[256];
 
-static const Page* page_at(hwaddr address) {
-  hwaddr start = address & -(hwaddr)RS_REGION_GRAIN;
-  Page* page = &pages[start / RS_REGION_GRAIN % ARRAY_SIZE(pages)];
-  if (page->known && page->address == start) {
-    return page;
-  }
+static __attribute__((noinline)) void find_page(Page* page, hwaddr start) {
   *page = (Page){.address = start, .known = true};
   RCU_READ_LOCK_GUARD();
   hwaddr offset;
@@ -43,6 +37,15 @@ static const Page* page_at(hwaddr address) {
     page->host = (uint8_t*)memory_region_get_ram_ptr(region) + offset;
     page->ram = memory_region_get_ram_addr(region) + offset;
     page->writable = memory_region_is_ram(region);
+  }
+}
+
+static inline const Page* page_at(hwaddr address) {
+  hwaddr start = address & -(hwaddr)RS_REGION_GRAIN;
+  Page* page =
+      &pages[(start / RS_REGION_GRAIN + (start >> 22)) % ARRAY_SIZE(pages)];
+  if (!page->known || page->address != start) {
+    find_page(page, start);
   }
   return page;
 }
@@ -61,21 +64,6 @@ static bool holds_code(ram_addr_t address) {
   return !test_bit((long)(number % DIRTY_MEMORY_BLOCK_SIZE),
                    ram_list.dirty_memory[DIRTY_MEMORY_CODE]
                        ->blocks[number / DIRTY_MEMORY_BLOCK_SIZE]);
-}
-
-/* With no MPU and no security, a frame is where it says. False is success. */
-bool WRAP(get_phys_addr)(CPUARMState* env, vaddr address, MMUAccessType access,
-                         MemOp op, ARMMMUIdx mmu, GetPhysAddrResult* result,
-                         ARMMMUFaultInfo* fault) {
-  if (rs_in_exception && access != MMU_INST_FETCH &&
-      !arm_feature(env, ARM_FEATURE_M_SECURITY) &&
-      env->v7m.mpu_ctrl[M_REG_NS] == 0) {
-    result->f.phys_addr = address;
-    result->f.attrs.space = ARMSS_NonSecure;
-    result->f.attrs.user = regime_is_user(env, mmu);
-    return false;
-  }
-  return REAL(get_phys_addr)(env, address, access, op, mmu, result, fault);
 }
 
 uint32_t WRAP(address_space_ldl)(AddressSpace* space, hwaddr address,

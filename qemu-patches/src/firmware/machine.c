@@ -45,11 +45,31 @@ static const MemoryRegionOps peripheral_ops = {
 };
 
 bool rs_generic;
-static const MemoryRegion* system_registers;
+static ARMv7MState* generic_core;
+
+bool rs_is_peripheral(const MemoryRegion* region) {
+  return region->ops == &peripheral_ops;
+}
+
+MemoryRegion* rs_core_registers(MemoryRegion* region) {
+  return region == &generic_core->systickmem
+             ? &generic_core->systick[M_REG_NS].iomem
+         : region == &generic_core->nvic.sysregmem ? region
+                                                   : NULL;
+}
+
+void rs_note_system_write(const MemoryRegion* region, uint64_t offset,
+                          uint32_t value) {
+  if (generic_core && region == &generic_core->nvic.sysregmem &&
+      rs_setup->system_write) {
+    rs_setup->system_write(rs_setup->context, SYSTEM_CONTROL_SPACE + offset,
+                           value);
+  }
+}
 
 static bool find_register(const MemoryRegion* region, uint64_t offset, MemOp op,
                           uint32_t* address) {
-  if (region->ops == &peripheral_ops) {
+  if (rs_is_peripheral(region)) {
     *address = ((const Region*)region->opaque)->start + offset;
     return memop_size(op) <= 4;
   }
@@ -78,10 +98,7 @@ bool rs_read_peripheral(const MemoryRegion* region, uint64_t offset,
 bool rs_write_peripheral(const MemoryRegion* region, uint64_t offset,
                          uint64_t value, MemOp op) {
   uint32_t address;
-  if (region == system_registers && rs_setup->system_write) {
-    rs_setup->system_write(rs_setup->context, SYSTEM_CONTROL_SPACE + offset,
-                           in_order(value, op));
-  }
+  rs_note_system_write(region, offset, in_order(value, op));
   if (!find_register(region, offset, op, &address)) {
     return false;
   }
@@ -180,7 +197,7 @@ static void init_machine(MachineState* machine) {
   if (rs_setup->priority_bits != 0) {
     core->nvic.num_prio_bits = rs_setup->priority_bits;
   }
-  system_registers = &core->nvic.sysregmem;
+  generic_core = core;
   rs_intercept_ticks(&core->systick[core->cpu->env.v7m.secure]);
   for (size_t i = 0; i < rs_setup->region_count; i++) {
     add_region(core, &rs_setup->regions[i]);

@@ -6,6 +6,7 @@
 #include "firmware/firmware.h"
 #include "hw/intc/armv7m_nvic.h"
 #include "internals.h"
+#include "ringside/hooks.h"
 
 static const uint32_t set_enable = 0xe000e100;
 
@@ -44,6 +45,7 @@ bool rs_resume(const LibqemuResumption* state) {
       return false;
     }
     vector_of(env, state->active[i])->active = 1;
+    rs_note_pending((int)state->active[i]);
   }
   memcpy(env->regs, state->r, sizeof state->r);
   env->v7m.other_sp = state->other_sp;

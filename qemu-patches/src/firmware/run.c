@@ -76,6 +76,8 @@ void rs_end_run(LibqemuEvent event) {
   end_slice();
 }
 
+void rs_count_device_read(void) { run.progress.device_reads++; }
+
 void rs_count_exception(void) {
   run.progress.exceptions++;
   run.probed = 0;
@@ -172,9 +174,7 @@ LibqemuEvent rs_run(uint64_t blocks) {
     }
     rs_halted = false;
     rs_meter->budget--; /* For the host's watchdog. */
-    bql_unlock();
     int reason = cpu_exec(first_cpu);
-    bql_lock();
     if (rs_halted) {
       return LIBQEMU_HALTED;
     }
@@ -210,7 +210,7 @@ void WRAP(qemu_system_shutdown_request)(ShutdownCause cause G_GNUC_UNUSED) {
 MemTxResult WRAP(memory_region_dispatch_read)(MemoryRegion* region,
                                               hwaddr offset, uint64_t* value,
                                               MemOp op, MemTxAttrs attributes) {
-  run.progress.device_reads++;
+  rs_count_device_read();
   if (rs_read_peripheral(region, offset, value, op)) {
     return MEMTX_OK;
   }

@@ -27,7 +27,6 @@ extern TCGv_i32 cpu_CF;
 
 RS_KEPT const LibqemuWatcher* rs_watcher;
 static RS_KEPT const LibqemuTracer* tracer;
-static RS_KEPT uint32_t loading;
 
 void rs_trace(const LibqemuTracer* wanted) {
   tracer = wanted;
@@ -56,7 +55,11 @@ static void storing(uint32_t address, unsigned size, uint32_t value) {
   }
 }
 
-static void loaded(unsigned size, uint32_t value) {
+/* A load may overwrite its address, so that is put in an unused register. */
+#define LOADING xregs[0]
+
+static inline void loaded(unsigned size, uint32_t value) {
+  uint32_t loading = cpu_env(first_cpu)->LOADING;
   if (first_cpu->tcg_cflags & RS_CF_WATCHED) {
     rs_watcher->loaded(rs_watcher->context, loading, size,
                        low_bytes(value, size));
@@ -78,7 +81,6 @@ static void compare(uint32_t a, uint32_t b) {
   }
 }
 
-static void begin_load(uint32_t address) { loading = address; }
 static void store_1(uint32_t at, uint32_t value) { storing(at, 1, value); }
 static void store_2(uint32_t at, uint32_t value) { storing(at, 2, value); }
 static void store_4(uint32_t at, uint32_t value) { storing(at, 4, value); }
@@ -91,8 +93,6 @@ static void load_8(uint64_t value) { loaded(8, value); }
 static RS_KEPT TCGHelperInfo block_entry = RS_HELPER(enter_block, 0, i32, void);
 static RS_KEPT TCGHelperInfo comparison =
     RS_HELPER(compare, TCG_CALL_NO_RWG, i32, i32);
-static RS_KEPT TCGHelperInfo load_address =
-    RS_HELPER(begin_load, TCG_CALL_NO_RWG, i32, void);
 static RS_KEPT TCGHelperInfo loads[] = {
     RS_HELPER(load_1, TCG_CALL_NO_WG, i32, void),
     RS_HELPER(load_2, TCG_CALL_NO_WG, i32, void),
@@ -104,8 +104,21 @@ static RS_KEPT TCGHelperInfo stores[] = {
     RS_HELPER(store_4, TCG_CALL_NO_WG, i32, i32),
     RS_HELPER(store_8, TCG_CALL_NO_WG, i32, i64)};
 
+static bool is_reporting(void) {
+  return tcg_ctx->gen_tb->cflags & (RS_CF_TRACED | RS_CF_WATCHED);
+}
+
+static void begin_load(TCGTemp* address) {
+  if (is_reporting()) {
+    int operations = tcg_ctx->nb_ops;
+    tcg_gen_st_i32(temp_tcgv_i32(address), tcg_env,
+                   offsetof(CPUARMState, LOADING));
+    tcg_ctx->nb_ops = operations;
+  }
+}
+
 void rs_emit(TCGHelperInfo* helper, TCGTemp* first, TCGTemp* second) {
-  if (!(tcg_ctx->gen_tb->cflags & (RS_CF_TRACED | RS_CF_WATCHED))) {
+  if (!is_reporting()) {
     return;
   }
   int operations = tcg_ctx->nb_ops;
@@ -135,14 +148,14 @@ void WRAP(tcg_gen_setcond_i32)(TCGCond condition, TCGv_i32 result, TCGv_i32 a,
 
 void WRAP(tcg_gen_qemu_ld_i32_chk)(TCGv_i32 value, TCGTemp* address, TCGArg mmu,
                                    MemOp op, TCGType type) {
-  rs_emit(&load_address, address, NULL);
+  begin_load(address);
   REAL(tcg_gen_qemu_ld_i32_chk)(value, address, mmu, op, type);
   rs_emit(&loads[op & MO_SIZE], tcgv_i32_temp(value), NULL);
 }
 
 void WRAP(tcg_gen_qemu_ld_i64_chk)(TCGv_i64 value, TCGTemp* address, TCGArg mmu,
                                    MemOp op, TCGType type) {
-  rs_emit(&load_address, address, NULL);
+  begin_load(address);
   REAL(tcg_gen_qemu_ld_i64_chk)(value, address, mmu, op, type);
   rs_emit(&loads[MO_64], tcgv_i64_temp(value), NULL);
 }

@@ -118,6 +118,7 @@ void rs_keep_jump_cache(void) {
  * changes. */
 void WRAP(tcg_flush_jmp_cache)(CPUState* cpu) {
   permissions_changed = true;
+  rs_known_setting = 0;
   REAL(tcg_flush_jmp_cache)(cpu);
 }
 

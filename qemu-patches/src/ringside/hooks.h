@@ -10,23 +10,28 @@ void rs_begin_block(uint32_t address);
 /* Whether a block must end before `address`. */
 bool rs_ends_block(uint32_t address);
 
-/* The NVIC's vectors that have been pending, and the core's own. */
+/* The NVIC's vectors that have been pending or active. */
 #define RS_VECTORS 512
-extern uint64_t rs_pended[RS_VECTORS / 64];
-
-static inline void rs_note_pending(int vector) {
-  rs_pended[vector / 64] |= (uint64_t)1 << vector % 64;
-}
+/* By vector: the next of those, counted back from RS_VECTORS. */
+extern uint16_t rs_next_pended[RS_VECTORS];
 
 /* The next of those after `vector`, or RS_VECTORS. */
 static inline int rs_next_vector(int vector) {
-  for (vector++; vector < RS_VECTORS; vector = (vector | 63) + 1) {
-    uint64_t rest = rs_pended[vector / 64] >> vector % 64;
-    if (rest) {
-      return vector + __builtin_ctzll(rest);
-    }
+  return RS_VECTORS - rs_next_pended[vector];
+}
+
+static inline void rs_note_pending(int vector) {
+  for (int before = vector - 1; before >= 0 && rs_next_vector(before) > vector;
+       before--) {
+    rs_next_pended[before] = RS_VECTORS - vector;
   }
-  return RS_VECTORS;
+}
+
+/* For the rare ways by which the core's own become so. */
+static inline void rs_note_core_vectors(bool needed) {
+  for (int vector = 1; needed && vector < 16; vector++) {
+    rs_note_pending(vector);
+  }
 }
 
 /* No virtqueue from this one up has changed since its first reset. */

@@ -43,6 +43,11 @@ void tell_tracers(void* tracers, Arguments... arguments) {
   }
 }
 
+template <auto kEvent, typename... Arguments>
+void tell_tracer(void* tracer, Arguments... arguments) {
+  (static_cast<Tracer*>(tracer)->*kEvent)(arguments...);
+}
+
 LibqemuRegionKind kind_of(const Region& region) {
   switch (region.kind) {
     case Region::Kind::kFlash:
@@ -84,7 +89,6 @@ Core::Core(const std::string& flavour, const image::Image& image,
   setup_.map_part = map_size_for(image, 4);
   describe_machine();
   connect();
-  connect_tracers();
   qemu_.configure(&setup_);
   // Room for translations in MiB, which discarded ones fill sooner or later.
   const std::uint32_t cache = setup_.map_size / 1024;
@@ -206,11 +210,16 @@ void Core::connect() {
 }
 
 void Core::connect_tracers() {
-  tracing_.context = &tracers_;
-  tracing_.block = tell_tracers<&Tracer::block>;
-  tracing_.compared = tell_tracers<&Tracer::compared>;
-  tracing_.loaded = tell_tracers<&Tracer::loaded>;
-  tracing_.storing = tell_tracers<&Tracer::storing>;
+  // Mostly there is one, and it is called for each load and store.
+  tracing_ = tracers_.size() == 1
+                 ? LibqemuTracer{tracers_[0], tell_tracer<&Tracer::block>,
+                                 tell_tracer<&Tracer::compared>,
+                                 tell_tracer<&Tracer::loaded>,
+                                 tell_tracer<&Tracer::storing>}
+                 : LibqemuTracer{&tracers_, tell_tracers<&Tracer::block>,
+                                 tell_tracers<&Tracer::compared>,
+                                 tell_tracers<&Tracer::loaded>,
+                                 tell_tracers<&Tracer::storing>};
 }
 
 void Core::trace(Tracer& tracer, bool wanted) {
@@ -218,6 +227,7 @@ void Core::trace(Tracer& tracer, bool wanted) {
   if (wanted) {
     tracers_.push_back(&tracer);
   }
+  connect_tracers();
   qemu_.trace(tracers_.empty() ? nullptr : &tracing_);
 }
 

@@ -101,7 +101,7 @@ void Skipper::watch(Watching what, std::uint32_t head, std::uint32_t wanted) {
   state_.wanted = wanted;
   state_.blocks = state_.rounds_seen = 0;
   state_.in_handler = state_.finished = state_.skipped = state_.guessed = false;
-  state_.rounds.clear();
+  drop_rounds(state_.rounds.size());
   core_.trace(*this, true);
 }
 
@@ -120,7 +120,7 @@ bool Skipper::watch_ticks() {
 
 bool Skipper::stop_watching() {
   const Watching was = std::exchange(state_.watching, Watching::kNothing);
-  state_.rounds.clear();
+  drop_rounds(state_.rounds.size());
   core_.trace(*this, false);
   if (was == Watching::kLoop && !state_.skipped &&
       state_.data_reads == core_.feed().counts().data_reads &&
@@ -244,18 +244,36 @@ bool Skipper::try_to_skip() {
   return true;
 }
 
+void Skipper::drop_rounds(std::size_t count) {
+  for (Round& round : std::span(state_.rounds).first(count)) {
+    round.path = 0;
+    round.stores.clear();
+    round.comparisons.clear();
+    round.waits.clear();
+    if (spare_.size() < kMostRounds) {
+      spare_.push_back(std::move(round));
+    }
+  }
+  state_.rounds.erase(state_.rounds.begin(), state_.rounds.begin() + count);
+}
+
 void Skipper::next_round() {
   std::vector<Round>& rounds = state_.rounds;
   if (rounds.size() == 3) {
     state_.skipped = try_to_skip();
-    rounds.erase(rounds.begin());
+    drop_rounds(1);
   }
   if (state_.skipped || ++state_.rounds_seen > kMostRounds) {
     finish();
     return;
   }
-  std::copy_n(core_.live_registers(), Round().registers.size(),
-              rounds.emplace_back().registers.begin());
+  Round& round = rounds.emplace_back();
+  if (!spare_.empty()) {
+    round = std::move(spare_.back());
+    spare_.pop_back();
+  }
+  std::copy_n(core_.live_registers(), round.registers.size(),
+              round.registers.begin());
 }
 
 void Skipper::block(std::uint32_t address) {

@@ -86,6 +86,7 @@ class Skipper final : private Tracer {
   void watch(Watching what, std::uint32_t head, std::uint32_t wanted);
   bool stop_watching();
   bool watch_ticks();
+  void drop_rounds(std::size_t count);
   void next_round();
   bool try_to_skip();
   void finish();
@@ -94,6 +95,8 @@ class Skipper final : private Tracer {
 
   Core& core_;
   State state_;
+  /// Empty, but with their room: allocating it costs a twentieth of a run.
+  std::vector<Round> spare_;
 };
 
 }  // namespace ringside::firmware
