@@ -164,6 +164,7 @@ bool Checksums::is_check(Streams input, const Engine::Plan& plan) {
     return false;
   }
   // What is summed is mostly before the field, and else behind it.
+  bool is_fenced_in = true;
   for (const bool before : {true, false}) {
     std::size_t told = 0;
     std::size_t passed = 0;
@@ -178,13 +179,17 @@ bool Checksums::is_check(Streams input, const Engine::Plan& plan) {
       replace_bytes(stream, at, 1, proxy::Bytes(1, stream.bytes[at] ^ 0x10));
       if (!fails(changed)) {
         passed += reached_ ? 1 : 0;
+        is_fenced_in &= !reached_ || !before;
       } else if (++told == kProbesThatMustTell || field.wanted.size() > 1) {
         // In a message of only a header, few bytes are not checked sooner.
         return true;
       }
     }
   }
-  return false;
+  // The sum of a bare header cannot be put to the test, since any change there
+  // is refused sooner. Putting another kind of word right does little harm.
+  return is_fenced_in && field.wanted.size() == 4 &&
+         field.offset >= kProbes / 2;
 }
 
 void Checksums::learn(const Streams& input,

@@ -232,9 +232,13 @@ void InputSearch::extend(Engine::Plan plan) {
   plan.between_slices = [&, step = plan.between_slices] {
     return (step && step()) || is_far_enough();
   };
-  // What firmware does with a wrong checksum is worth a few runs too.
+  // What firmware does with a wrong checksum is worth a few runs too. And a
+  // child may come to one that its parent did not, with nothing new to show.
+  const std::uint64_t lot = feedback_.seed / 16384 % 32;
   unsigned repairs =
-      has_checksum_ && feedback_.seed / 16384 % 32 != 0 ? kMostRepairs : 0;
+      (has_checksum_ ? lot != 0 : checksums_.knows_any() && lot < 4)
+          ? kMostRepairs
+          : 0;
   std::uint32_t budget = feedback_.budget;
   for (unsigned retries = 0; retries < kMostRetries; ++retries) {
     extender_.prepare(feedback_.seed, budget >> retries / 8);
