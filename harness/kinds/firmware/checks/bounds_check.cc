@@ -21,6 +21,14 @@ constexpr std::uint32_t kSmallestStack = 64;
 /// It bounds the cost of a checkpoint. Later damage is not followed.
 constexpr std::size_t kMostDamages = 2048;
 
+/// A few flags side by side may look like an address too.
+bool holds_pointer(const Core& core, const Program& program,
+                   std::uint32_t address) {
+  const Globals::Global* global = program.globals.at(address);
+  return (global == nullptr || global->holds(address + 3)) &&
+         program.is_pointer(core.word_at(address).value_or(0));
+}
+
 }  // namespace
 
 std::size_t BoundsCheck::bytes() const {
@@ -273,8 +281,7 @@ void BoundsCheck::note_overrun(const Damage& damage) {
                           proxy::firmware::Stream::kTolerated) == nullptr) {
       report(std::move(found));
     } else if (!suspicion && damage.store &&
-               program_.is_pointer(
-                   core_.word_at(damage.address & ~3U).value_or(0))) {
+               holds_pointer(core_, program_, damage.address & ~3U)) {
       suspicion = std::move(found);
     }
     return;
