@@ -78,7 +78,7 @@ def run_campaign(
 ) -> Result:
     """`ringside fuzz --json` into folder/campaign, with two more keys.
 
-    `afl_rate` is the rate as afl-fuzz counts it. `memory` has the resident
+    `rate` is its executions a second. `memory` has the resident
     MiB of all the campaign's processes together, once a second. `is_done` is
     asked as often, with the count of those seconds.
     """
@@ -105,8 +105,7 @@ def run_campaign(
     if process.returncode not in (0, 1):
         raise BenchError(f"ringside fuzz exited with {process.returncode}")
     result: Result = json.loads(printed.read_text())
-    result["afl_rate"] = afl_rate(campaign / "afl" / "default",
-                                  result["seconds"])
+    result["rate"] = result["executions"] / result["seconds"]
     # What comes after the time is up is triage, with afl-fuzz gone.
     result["memory"] = memory[:seconds]
     return result
@@ -143,7 +142,7 @@ def run_ceiling(folder: Path, seconds: int) -> Result:
     if done.returncode != 0:
         raise BenchError(f"afl-fuzz failed; see {log.name}")
     elapsed = time.monotonic() - began
-    return {"afl_rate": afl_rate(folder / "afl" / "default", elapsed)}
+    return {"rate": afl_rate(folder / "afl" / "default", elapsed)}
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

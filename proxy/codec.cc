@@ -13,6 +13,14 @@ Bytes within_limit(Bytes input) {
   return input;
 }
 
+Bytes Codec::read_or_empty(ByteView file) const {
+  try {
+    return read(file);
+  } catch (const UserError&) {
+    return empty_input();
+  }
+}
+
 Bytes Codec::read_dump(ByteView /*file*/) const {
   throw UserError("--format dump is for virtio targets");
 }

@@ -65,7 +65,10 @@ class Codec {
 
   /// The stored form of a file in any accepted form. Throws UserError.
   [[nodiscard]] virtual Bytes read(ByteView file) const = 0;
-  /// The same for `--format dump`, whatever else the file may look like.
+  /// The same, but a file that `read` refuses is the empty input. A seed that
+  /// is given straight to afl-fuzz may be anything.
+  [[nodiscard]] Bytes read_or_empty(ByteView file) const;
+  /// As `read`, for `--format dump`, whatever else the file may look like.
   [[nodiscard]] virtual Bytes read_dump(ByteView file) const;
 
   /// Text that `read` turns back into an input with the same meaning.

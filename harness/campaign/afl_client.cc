@@ -10,6 +10,7 @@
 
 #include "harness/support/installation.h"
 #include "harness/support/interrupt.h"
+#include "harness/worker/novelty.h"
 #include "harness/worker/worker.h"
 #include "proxy/error.h"
 #include "proxy/formats.h"
@@ -24,14 +25,6 @@ using target::Verdict;
 constexpr int kControlFd = 198;
 constexpr int kStatusFd = 199;
 constexpr std::size_t kLargestMap = 8 << 20;
-
-/// AFL++'s classes: 1, 2, 3, 4 to 7, 8 to 15, 16 to 31, 32 to 127, and more.
-unsigned class_of(std::uint8_t hits) {
-  return hits < 4     ? hits - 1
-         : hits < 32  ? std::bit_width(hits)
-         : hits < 128 ? 6
-                      : 7;
-}
 
 }  // namespace
 
@@ -125,7 +118,8 @@ AflClient::Result AflClient::run(proxy::ByteView input) {
   // Counter 0 is a sink.
   for (std::uint32_t edge = 1; edge < map_size_; ++edge) {
     if (const std::uint8_t hits = map_->data()[edge]; hits != 0) {
-      result.features.push_back(edge * 8 + class_of(hits));
+      result.features.push_back(edge * 8 +
+                                std::countr_zero(worker::class_of(hits)));
     }
   }
   return result;

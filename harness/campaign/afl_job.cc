@@ -125,6 +125,7 @@ support::Command command_for(const Folder& folder,
   }
   arguments.push_back("--counters=" + (scratch / "counters").string());
   arguments.push_back(worker::budget_flag(settings.prefix_budget));
+  add("--executions", settings.executions);
   if (exists(folder.model_file())) {
     arguments.push_back("--model=" + folder.model_file().string());
   }

@@ -28,6 +28,11 @@ std::uint64_t fuzzed_by(const worker::Counters& counters) {
   return all - std::min(all, counters.loading.get());
 }
 
+/// afl-fuzz counts round trips, and stops by itself if those come to enough.
+std::uint64_t done_by(const worker::Counters& counters, const AflStats& stats) {
+  return std::max(counters.executions.get(), stats.executions);
+}
+
 void count(const worker::Counters& counters, const AflJob::Settings& job,
            Status& status) {
   status.fuzzed += fuzzed_by(counters);
@@ -48,7 +53,7 @@ void count(const worker::Counters& counters, const AflJob::Settings& job,
   // measured.
   if (stats.stability > 0 &&
       (fuzzed_by(counters) != 0 ||
-       (job.executions && stats.executions >= *job.executions))) {
+       (job.executions && done_by(counters, stats) >= *job.executions))) {
     status.stability =
         std::min(*stats.stability, status.stability.value_or(100));
   }
@@ -118,8 +123,8 @@ void Fleet::retire(Slot& slot) {
   collect_failed_seeds(slot);
   AflJob::Settings& next = slot.settings;
   if (next.executions) {
-    const std::uint64_t done = std::max(read_stats(next.folder).executions,
-                                        slot.job->counters().executions.get());
+    const std::uint64_t done =
+        done_by(slot.job->counters(), read_stats(next.folder));
     if (done < *next.executions) {
       *next.executions -= done;
     } else if (*next.executions > 1 && past_.fuzzed == 0) {
@@ -138,7 +143,8 @@ void Fleet::look_into_end(Slot& slot) {
   const AflJob::Settings& next = slot.settings;
   const std::string end = slot.job->describe_end();
   const AflStats stats = read_stats(next.folder);
-  const bool ran_out = next.executions && stats.executions >= *next.executions;
+  const bool ran_out = next.executions &&
+                       done_by(slot.job->counters(), stats) >= *next.executions;
   retire(slot);
   if (slot.finished || ran_out || support::interrupted()) {
     return;

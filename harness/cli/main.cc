@@ -106,6 +106,7 @@ void add_hosting_commands(CommandLine& line) {
   afl.add_option("--model", line.arguments.model,
                  "A firmware campaign's model.json");
   afl.add_option("--counters", line.arguments.counters)->group("");
+  afl.add_option("--executions", line.arguments.executions)->group("");
   add_prefix_cache(line, afl);
 
   CLI::App& hidden = line.add_with_target("worker", "", host_worker);

@@ -31,10 +31,11 @@ int serve(const Arguments& arguments) {
     support::become(command);
   }
   // _exit, since QEMU's destructors expect a machine that was shut down.
-  _exit(worker::serve(*blueprint,
-                      {read_model(arguments),
-                       arguments.inputs.empty() ? "" : arguments.inputs.front(),
-                       arguments.counters, prefix_budget(arguments)}));
+  _exit(worker::serve(
+      *blueprint,
+      {read_model(arguments),
+       arguments.inputs.empty() ? "" : arguments.inputs.front(),
+       arguments.counters, prefix_budget(arguments), arguments.executions}));
 }
 
 int host_worker(const Arguments& arguments) {

@@ -28,11 +28,12 @@ constexpr std::uint64_t kExecutionsBetweenReports = 32;
 
 AflExecutor::AflExecutor(const proxy::Codec& format, target::Target& target,
                          std::span<std::uint8_t> map, Counters& counters,
-                         std::size_t prefix_budget)
+                         std::size_t prefix_budget, support::Fd log)
     : format_(format),
       target_(target),
       map_(map),
       counters_(counters),
+      log_(std::move(log)),
       slow_edges_(map.size()),
       reached_(map.size()) {
   target_.set_map(map_);
@@ -58,9 +59,6 @@ void AflExecutor::publish() {
   counters_.evictions.add(recent.evicted);
   counters_.checkpoint_bytes.set(
       std::max(recent.peak_bytes, counters_.checkpoint_bytes.get()));
-  if (advice_ != nullptr) {
-    advice_->cuts_pay = tree_->cuts_pay();
-  }
 }
 
 void AflExecutor::charge(Counters::Count& count) {
@@ -72,16 +70,9 @@ void AflExecutor::clear_map() { std::fill(map_.begin(), map_.end(), 0); }
 
 /// afl-fuzz writes its own count only once a minute at first.
 void AflExecutor::count_edges() {
-  constexpr std::uint64_t kExecutionsBetweenCounts = 256;
-  std::transform(map_.begin(), map_.end(), reached_.begin(), reached_.begin(),
-                 std::bit_or());
-  if (const std::uint64_t executions = counters_.executions.get();
-      executions < kExecutionsBetweenCounts ||
-      executions % kExecutionsBetweenCounts == 0) {
-    const std::uint64_t edges =
-        reached_.size() - std::count(reached_.begin(), reached_.end(), 0);
-    counters_.edges.set(std::max(edges, counters_.edges.get()));
-  }
+  std::ranges::transform(map_, reached_, reached_.begin(), std::bit_or());
+  const std::uint64_t edges = reached_.size() - std::ranges::count(reached_, 0);
+  counters_.edges.set(std::max(edges, counters_.edges.get()));
 }
 
 target::Outcome AflExecutor::run(proxy::ByteView input,
@@ -129,12 +120,13 @@ target::Outcome AflExecutor::look_into_slow_input(proxy::ByteView input) {
   return outcome;
 }
 
-int AflExecutor::execute(proxy::ByteView file) {
-  charge(counters_.waiting);
-  const bool is_seed = advice_ != nullptr && !advice_->mutating;
-  if (is_seed) {
-    counters_.loading.add(1);
+int AflExecutor::execute_mutant(proxy::ByteView file) {
+  if (log_) {
+    const auto length = static_cast<std::uint32_t>(file.size());
+    support::write_all(log_.get(), proxy::bytes_of(length));
+    support::write_all(log_.get(), file);
   }
+  charge(counters_.waiting);
   counters_.executions.add(1);
   target::Outcome outcome = target::Abandoned{};
   try {
@@ -156,15 +148,19 @@ int AflExecutor::execute(proxy::ByteView file) {
   const int signal = std::holds_alternative<target::Crashed>(outcome) ? SIGABRT
                      : std::holds_alternative<target::Hung>(outcome)  ? SIGXCPU
                                                                       : 0;
-  if (signal != 0) {
-    counters_.findings.add(1);
-    if (const std::uint64_t count = counters_.failed_seeds.get();
-        is_seed && count < counters_.failed_seed_hashes.size()) {
-      counters_.failed_seed_hashes[count].set(support::hash(file));
-      counters_.failed_seeds.add(1);
-    }
-  } else {
+  counters_.findings.add(signal != 0 ? 1 : 0);
+  return signal;
+}
+
+int AflExecutor::execute(proxy::ByteView file, bool is_seed) {
+  counters_.loading.add(is_seed ? 1 : 0);
+  const int signal = execute_mutant(file);
+  if (signal == 0) {
     count_edges();
+  } else if (const std::uint64_t count = counters_.failed_seeds.get();
+             is_seed && count < counters_.failed_seed_hashes.size()) {
+    counters_.failed_seed_hashes[count].set(support::hash(file));
+    counters_.failed_seeds.add(1);
   }
   return signal;
 }

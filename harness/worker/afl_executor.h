@@ -4,10 +4,9 @@
 #include <span>
 
 #include "harness/prefix/tree.h"
+#include "harness/support/fd.h"
 #include "harness/target/blueprint.h"
 #include "harness/worker/counters.h"
-#include "proxy/afl/advice.h"
-#include "proxy/afl/shared_area.h"
 
 namespace ringside::worker {
 
@@ -15,16 +14,27 @@ namespace ringside::worker {
 /// them are slow.
 class AflExecutor {
  public:
-  AflExecutor(const proxy::Codec& format, target::Target& target,
-              std::span<std::uint8_t> map, Counters& counters,
-              std::size_t prefix_budget);
-
-  /// `file` is in any accepted form. Returns the signal to report, or 0.
-  int execute(proxy::ByteView file);
-
- private:
   using Clock = std::chrono::steady_clock;
 
+  /// `log`, if open, gets each input after its length in four bytes.
+  AflExecutor(const proxy::Codec& format, target::Target& target,
+              std::span<std::uint8_t> map, Counters& counters,
+              std::size_t prefix_budget, support::Fd log);
+
+  /// Runs a file in any accepted form into the map, which must be clear.
+  /// Returns the signal to report, or 0.
+  int execute(proxy::ByteView file, bool is_seed = false);
+  /// The same, but its edges are not counted until afl-fuzz runs it.
+  int execute_mutant(proxy::ByteView file);
+
+  [[nodiscard]] std::span<std::uint8_t> map() const { return map_; }
+  [[nodiscard]] std::uint64_t count() const {
+    return counters_.executions.get();
+  }
+  [[nodiscard]] Clock::time_point last_end() const { return charged_; }
+  [[nodiscard]] bool cuts_pay() const { return tree_ && tree_->cuts_pay(); }
+
+ private:
   target::Outcome run(proxy::ByteView input, target::Patience patience);
   target::Outcome look_into_slow_input(proxy::ByteView input);
   /// Adds the time since the last call to `count`.
@@ -38,8 +48,7 @@ class AflExecutor {
   std::span<std::uint8_t> map_;
   Counters& counters_;
   std::optional<prefix::Tree> tree_;
-  proxy::afl::Advice* advice_ =
-      proxy::afl::inherit_shared<proxy::afl::Advice>();
+  support::Fd log_;
   Clock::time_point started_ = Clock::now();
   Clock::time_point charged_ = started_;
   Clock::duration patience_spent_{};

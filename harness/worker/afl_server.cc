@@ -13,7 +13,7 @@
 #include "harness/support/fd.h"
 #include "harness/support/mapping.h"
 #include "harness/support/process.h"
-#include "harness/worker/afl_executor.h"
+#include "harness/worker/batches.h"
 #include "harness/worker/containment.h"
 #include "proxy/afl/forkserver.h"
 #include "proxy/error.h"
@@ -23,6 +23,7 @@ namespace ringside::worker {
 namespace {
 
 using proxy::afl::Forkserver;
+using proxy::afl::Orders;
 
 /// AFL++ looks for this in the program's file, to know that it needs no fork.
 [[gnu::used, gnu::retain]] constexpr char kPersistent[] =
@@ -50,8 +51,8 @@ sandbox::Policy policy_of(const target::Blueprint& blueprint,
   return policy;
 }
 
-/// Where to list every input, each after its length in four bytes, so that
-/// benchmarks can run the same ones again. None unless the variable is set.
+/// Where to list every input, so that benchmarks can run the same ones again.
+/// None unless the variable is set.
 support::Fd open_input_log() {
   const char* path = std::getenv("RINGSIDE_INPUT_LOG");
   return support::Fd(
@@ -63,9 +64,15 @@ support::Fd open_input_log() {
 /// Hosts the target until the tool goes away. Returns the signal that a single
 /// input, if that is all there is, should end the process with.
 int work(const target::Blueprint& blueprint, const ServeOptions& options,
-         const sandbox::Policy& policy, Forkserver& server,
-         Counters& counters) {
-  const support::Fd log = open_input_log();
+         const sandbox::Policy& policy, Forkserver& server, Counters& counters,
+         Orders* orders) {
+  support::Fd log = open_input_log();
+  std::optional<Mutants> mutants;
+  if (orders != nullptr) {
+    // A worker that repeated its forerunner's mutants might die of the same.
+    mutants.emplace(blueprint.format(),
+                    orders->seed + (counters.executions.get() << 32));
+  }
   contain(blueprint, policy);
   const target::Purpose purpose{
       options.model,
@@ -83,7 +90,7 @@ int work(const target::Blueprint& blueprint, const ServeOptions& options,
   const std::span<std::uint8_t> map =
       server.map().empty() ? own_map : server.map().first(size);
   AflExecutor executor(blueprint.format(), *target, map, counters,
-                       options.prefix_budget);
+                       options.prefix_budget, std::move(log));
   if (!server.connected()) {
     const int signal = executor.execute(read_input(options.input_file));
     // afl-cmin tries its smallest file, which may well have no steps, and gives
@@ -92,6 +99,12 @@ int work(const target::Blueprint& blueprint, const ServeOptions& options,
       map.back() = 1;
     }
     return signal;
+  }
+  std::optional<Batches> batches;
+  if (mutants) {
+    batches.emplace(
+        *orders, *mutants, executor,
+        Batches::Settings{!options.counters_file.empty(), options.executions});
   }
   if (counters.greeted.get() == 0) {
     server.greet(size);
@@ -102,13 +115,10 @@ int work(const target::Blueprint& blueprint, const ServeOptions& options,
   while (server.wait()) {
     counters.executing.set(1);
     const auto shared = server.input();
-    if (log && shared) {
-      const auto length = static_cast<std::uint32_t>(shared->size());
-      support::write_all(log.get(), proxy::bytes_of(length));
-      support::write_all(log.get(), *shared);
-    }
-    const int signal =
-        executor.execute(shared ? *shared : read_input(options.input_file));
+    const proxy::Bytes own =
+        shared ? proxy::Bytes() : read_input(options.input_file);
+    const proxy::ByteView file = shared.value_or(own);
+    const int signal = batches ? batches->answer(file) : executor.execute(file);
     counters.executing.set(0);
     Forkserver::report(pid, signal);
   }
@@ -188,18 +198,19 @@ int serve(const target::Blueprint& blueprint, const ServeOptions& options) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
   }
   if (!server.connected()) {
-    return end_by(work(blueprint, options, policy, server, counters));
+    return end_by(work(blueprint, options, policy, server, counters, nullptr));
   }
 
   // A target can ruin the process that hosts it. This one stays out of harm's
   // way, answers for a worker that dies, and starts the next.
+  auto* const orders = proxy::afl::inherit_shared<Orders>();
   const pid_t keeper = getpid();
   for (int fruitless = 0; fruitless < kMostFruitlessStarts;) {
     const pid_t worker = fork();
     if (worker == 0) {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
       return getppid() == keeper
-                 ? work(blueprint, options, policy, server, counters)
+                 ? work(blueprint, options, policy, server, counters, orders)
                  : 0;
     }
     if (worker < 0) {
@@ -218,8 +229,15 @@ int serve(const target::Blueprint& blueprint, const ServeOptions& options) {
     fruitless = counters.executing.get() != 0 ? 0 : fruitless + 1;
     if (fruitless == 0) {
       counters.executing.set(0);
-      Forkserver::report(worker,
-                         WIFSIGNALED(status) ? WTERMSIG(status) : SIGABRT);
+      // afl-fuzz has yet to see a mutant that killed it, and will run that
+      // next. Its parent is not to blame.
+      const bool in_batch = orders != nullptr && orders->is_found;
+      if (in_batch) {
+        std::ranges::fill(server.map(), 0);
+      }
+      Forkserver::report(worker, in_batch              ? 0
+                                 : WIFSIGNALED(status) ? WTERMSIG(status)
+                                                       : SIGABRT);
     }
   }
   throw proxy::HarnessError("the worker keeps dying before it runs an input");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "harness/target/blueprint.h"
@@ -14,6 +15,8 @@ struct ServeOptions {
   support::Path counters_file;
   /// The bytes that the prefix tree may hold. 0 for no tree.
   std::size_t prefix_budget = 0;
+  /// afl-fuzz is stopped after so many. It counts only round trips itself.
+  std::optional<std::uint64_t> executions;
 };
 
 /// Acts as the target program of afl-fuzz, afl-showmap, afl-cmin or afl-tmin. A

@@ -52,7 +52,7 @@ struct Counters {
   Count findings;
   /// Of the map, by runs that did not fail.
   Count edges;
-  /// Where the time went, in nanoseconds. Waiting is AFL++'s time.
+  /// Where the time went, in nanoseconds. Waiting is for AFL++ and the mutator.
   Count waiting;
   Count restoring;
   Count running;

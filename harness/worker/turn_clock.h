@@ -4,7 +4,7 @@
 #include <chrono>
 #include <cmath>
 
-namespace ringside::proxy::afl {
+namespace ringside::worker {
 
 /// Ends a corpus entry's turn once it has taken far longer than turns usually
 /// do. A format only guesses what an input costs, and a few slow entries would
@@ -47,4 +47,4 @@ class TurnClock {
   unsigned turns_ = 0;
 };
 
-}  // namespace ringside::proxy::afl
+}  // namespace ringside::worker

@@ -1,15 +1,15 @@
-// AFL++'s custom mutator API, over a Codec and its Mutator. It uses only the
-// entry points that AFL++ 4.04c has. RINGSIDE_FORMAT names the format.
+// AFL++'s custom mutator API, with only the entry points that 4.04c has. It
+// trims with the Codec that RINGSIDE_FORMAT names, and leaves mutating to the
+// worker: see Orders.
 
 #include <algorithm>
-#include <cmath>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
+#include <utility>
 
-#include "proxy/afl/advice.h"
-#include "proxy/afl/turn_clock.h"
-#include "proxy/error.h"
+#include "proxy/afl/orders.h"
 #include "proxy/formats.h"
 
 namespace {
@@ -19,55 +19,19 @@ using namespace ringside::proxy;
 /// Trimming one corpus entry tries at most this many simpler inputs.
 constexpr int kMostTrials = 128;
 
-/// Each time that afl-fuzz picks a corpus entry. Its own byte mutations, a few
-/// hundred to a few thousand, come after these and break far more requests.
-constexpr unsigned kMutationsAnEntry = 2048;
-constexpr unsigned kFewestMutations = 32;
-
-/// Enough for a checkpoint at the cut to be placed and to pay for itself.
-constexpr unsigned kMutationsACut = 128;
+[[noreturn]] void give_up(const std::string& message) {
+  std::fprintf(stderr, "ringside: %s\n", message.c_str());
+  std::exit(2);
+}
 
 struct Plugin {
   std::unique_ptr<Codec> format;
-  Random random;
-  std::unique_ptr<Mutator> mutator = format->mutator(afl::Link::kToTarget);
+  afl::Orders& orders;
   Bytes output;
 
   Bytes trimmed;
   std::size_t trim_index = 0;
   int trials = 0;
-
-  afl::Advice* advice = afl::create_shared<afl::Advice>(afl::Link::kToTarget);
-  double keep = 0;
-  unsigned mutations = 0;
-  afl::TurnClock clock;
-  bool time_is_up = false;
-
-  bool turn_is_over() {
-    if (!time_is_up && mutations % kFewestMutations == 0 && mutations != 0) {
-      const auto worth = mutator->worth();
-      time_is_up =
-          clock.is_up(std::chrono::steady_clock::now(), worth.value_or(1)) ||
-          (worth && mutations >= *worth);
-    }
-    return time_is_up;
-  }
-
-  /// Chooses where the next mutations leave off sharing a prefix. Mostly late,
-  /// where one costs least: one cut in nine is in the first half.
-  void cut() {
-    const double share = (1 + random.below(1024)) / 1024.0;
-    keep = advice != nullptr && advice->cuts_pay ? 1 - std::pow(share, 6) : 0;
-  }
-
-  /// Seeds given straight to afl-fuzz may be in any accepted form.
-  [[nodiscard]] Bytes stored(ByteView file) const {
-    try {
-      return format->read(file);
-    } catch (const UserError&) {
-      return format->empty_input();
-    }
-  }
 
   /// Leaves the next input to try in `output`, and returns AFL++'s step number.
   int next_trial() {
@@ -95,58 +59,57 @@ void* afl_custom_init(void* /*afl*/, unsigned seed) {
   const char* name = std::getenv(kFormatVariable);
   auto format = make_format(name != nullptr ? name : "");
   if (!format) {
-    std::fprintf(
-        stderr,
-        "ringside: set %s to a virtio device's name, 'pci' or 'firmware'\n",
-        kFormatVariable);
-    std::exit(2);
+    give_up(std::string("set ") + kFormatVariable +
+            " to a virtio device's name, 'pci' or 'firmware'");
   }
-
-  return new Plugin{std::move(format), Random(seed)};
+  auto* orders = afl::create_shared<afl::Orders>(afl::Link::kToTarget);
+  if (orders == nullptr) {
+    give_up("the mutator could not make shared memory");
+  }
+  orders->seed = seed;
+  return new Plugin{std::move(format), *orders};
 }
 
 void afl_custom_deinit(void* data) { delete static_cast<Plugin*>(data); }
 
-unsigned afl_custom_fuzz_count(void* data, const std::uint8_t* input,
-                               std::size_t size) {
-  // Each entry gets about the same time, so a few slow ones cannot take it all.
-  auto& plugin = *static_cast<Plugin*>(data);
-  if (plugin.advice != nullptr) {
-    plugin.advice->mutating = true;
+unsigned afl_custom_fuzz_count(void* data, const std::uint8_t* /*input*/,
+                               std::size_t /*size*/) {
+  afl::Orders& orders = static_cast<Plugin*>(data)->orders;
+  if (orders.trips_a_turn == 0) {
+    give_up("this mutator needs 'ringside serve' as afl-fuzz's target");
   }
-  plugin.mutations = 0;
-  plugin.clock.begin(std::chrono::steady_clock::now());
-  plugin.time_is_up = false;
-  return std::max<std::size_t>(
-      kMutationsAnEntry / plugin.format->cost(plugin.stored({input, size})),
-      kFewestMutations);
+  ++orders.turn;
+  orders.turn_is_over = false;
+  return orders.trips_a_turn;
 }
 
-std::size_t afl_custom_fuzz(void* data, const std::uint8_t* input,
-                            std::size_t size, std::uint8_t** output,
-                            const std::uint8_t* other, std::size_t other_size,
-                            std::size_t max_size) {
+std::size_t afl_custom_fuzz(void* data, std::uint8_t* input, std::size_t size,
+                            std::uint8_t** output, const std::uint8_t* other,
+                            std::size_t other_size, std::size_t max_size) {
   auto& plugin = *static_cast<Plugin*>(data);
-  if (plugin.turn_is_over()) {
-    *output = const_cast<std::uint8_t*>(input);
+  afl::Orders& orders = plugin.orders;
+  *output = input;
+  orders.is_placed = false;
+  if (std::exchange(orders.is_found, false)) {
+    plugin.output = to_bytes(orders.mutant.all());
+    *output = plugin.output.empty() ? input : plugin.output.data();
+    return std::min(plugin.output.size(), max_size);
+  }
+  if (orders.is_finished) {
+    std::raise(SIGTERM);  // afl-fuzz saves its state, and ends.
+  }
+  if (orders.is_finished || orders.turn_is_over) {
     return 0;  // afl-fuzz runs nothing.
   }
-  if (plugin.mutations++ % kMutationsACut == 0) {
-    plugin.cut();
-  }
-  const Bytes parent = plugin.stored({input, size});
-  const ByteView donor =
-      other != nullptr ? ByteView(other, other_size) : ByteView();
-  plugin.output =
-      plugin.mutator->mutate({parent, donor, plugin.random, plugin.keep});
-  *output = plugin.output.data();
-  return std::min({plugin.output.size(), max_size, kMaxInputSize});
+  orders.donor.assign({other, other != nullptr ? other_size : 0});
+  orders.is_placed = true;
+  return size;
 }
 
 int afl_custom_init_trim(void* data, const std::uint8_t* input,
                          std::size_t size) {
   auto& plugin = *static_cast<Plugin*>(data);
-  plugin.trimmed = plugin.stored({input, size});
+  plugin.trimmed = plugin.format->read_or_empty({input, size});
   plugin.trim_index = 0;
   plugin.trials = 0;
   // afl-fuzz refuses a trial that is longer than the file.

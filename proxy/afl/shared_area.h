@@ -5,11 +5,11 @@
 namespace ringside::proxy::afl {
 
 // How a mutator and its target talk: through a struct in memory that the
-// mutator makes inside afl-fuzz, and that the target inherits. It starts as
-// zeros and lasts as long as the process. The environment variable T::kVariable
-// names it.
+// mutator's side makes before the target starts. The target finds it by the
+// environment variable T::kVariable, in the same process or in a child. It
+// starts as zeros and lasts as long as the process.
 
-/// Whether a mutator runs in afl-fuzz, which has yet to start the target.
+/// Whether a target will start, and run each input that a mutator makes.
 enum class Link { kNone, kToTarget };
 
 void* create_area(const char* name, std::size_t size);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <functional>
@@ -8,6 +7,7 @@
 
 #include "proxy/bytes.h"
 #include "proxy/codec.h"
+#include "proxy/shared_list.h"
 
 namespace ringside::proxy::firmware {
 
@@ -21,33 +21,8 @@ enum class Role : std::uint8_t {
   kData,
 };
 
-/// A list in memory that two processes share.
-template <typename T, std::size_t kCapacity>
-class SharedList {
- public:
-  [[nodiscard]] std::span<const T> all() const {
-    return std::span(items_).first(std::min<std::size_t>(size_, kCapacity));
-  }
-  [[nodiscard]] bool full() const { return size_ >= kCapacity; }
-  void clear() { size_ = 0; }
-  /// Both leave out what does not fit.
-  void add(const T& item) {
-    if (!full()) {
-      items_[size_++] = item;
-    }
-  }
-  void assign(std::span<const T> items) {
-    size_ = std::min(items.size(), kCapacity);
-    std::copy_n(items.begin(), size_, items_.begin());
-  }
-
- private:
-  std::uint32_t size_ = 0;
-  std::array<T, kCapacity> items_;
-};
-
-/// How the mutator and the target talk, in memory that the target inherits from
-/// afl-fuzz. Coverage alone does not say what the firmware wants next.
+/// How the mutator and the target talk, in a shared area.
+/// Coverage alone does not say what the firmware wants next.
 ///
 /// An input may come with a query. afl-fuzz then sees no coverage. Whatever
 /// the target finds, it hands back whole, and the mutator passes that to

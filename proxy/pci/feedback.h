@@ -4,7 +4,7 @@
 
 namespace ringside::proxy::pci {
 
-/// What the target tells the mutator, in memory that it inherits from afl-fuzz.
+/// What the target tells the mutator, in a shared area.
 struct Feedback {
   /// Neighbouring words of a BAR that run the same code when used.
   struct Run {

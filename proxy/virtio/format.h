@@ -22,6 +22,7 @@ class Format final : public StepCodecOf<Steps, kMaxSteps> {
   }
   [[nodiscard]] std::unique_ptr<proxy::Mutator> mutator(
       afl::Link link) const override;
+  [[nodiscard]] bool suits_byte_mutations() const override { return false; }
   [[nodiscard]] std::size_t cost(ByteView input) const override;
   [[nodiscard]] std::optional<Bytes> simpler(ByteView input, std::size_t index,
                                              Effort effort) const override;

@@ -1,6 +1,5 @@
 unit_sources += files('script_test.cc', 'text_test.cc')
 
-subdir('afl')
 subdir('firmware')
 subdir('pci')
 subdir('platform')

@@ -1,1 +1,1 @@
-unit_sources += files('turn_clock_test.cc')
+unit_sources += files('novelty_test.cc', 'turn_clock_test.cc')

@@ -1,8 +1,8 @@
-#include "proxy/afl/turn_clock.h"
+#include "harness/worker/turn_clock.h"
 
 #include <gtest/gtest.h>
 
-namespace ringside::proxy::afl {
+namespace ringside::worker {
 namespace {
 
 using namespace std::chrono_literals;
@@ -26,4 +26,4 @@ TEST(TurnClock, EndsNoTurnUntilItHasSeenSome) {
 }
 
 }  // namespace
-}  // namespace ringside::proxy::afl
+}  // namespace ringside::worker
