@@ -16,6 +16,8 @@ constexpr unsigned kTestsAnAnalysis = 2;
 /// values.
 constexpr std::size_t kByteValues = 4;
 constexpr std::size_t kMostFailedRepairs = 16;
+/// Other comparisons can pass the test too, and each repair costs a run.
+constexpr unsigned kFailuresUntilForgotten = 32;
 /// So many bytes near the field are changed in turn. Some may be a length, or
 /// lie outside what is summed.
 constexpr std::size_t kProbes = 8;
@@ -84,6 +86,7 @@ void Checksums::compared(std::uint32_t a, std::uint32_t b) {
   reached_ = true;
   if (a != b && misses_.size() < kMostFailedRepairs) {
     if (auto miss = locate(known->second, a, b)) {
+      miss->site = site;
       misses_.push_back(std::move(*miss));
     }
   }
@@ -97,12 +100,30 @@ void Checksums::begin() {
 
 void Checksums::end() { player_.core.trace(*this, false); }
 
-bool Checksums::repair(Streams& input) const {
+bool Checksums::is_worth_repairing(bool follows_repair) {
+  // An outer sum goes wrong again when an inner one is put right, but alone.
+  const bool failed =
+      follows_repair &&
+      std::ranges::equal(misses_, repaired_, [](const Miss& a, const Miss& b) {
+        return a.site == b.site;
+      });
+  for (const Miss& miss : follows_repair ? repaired_ : std::vector<Miss>()) {
+    unsigned& failures = histories_[miss.site].failures;
+    failures = failed ? failures + 1 : std::max(failures, 1U) - 1;
+    if (failures > kFailuresUntilForgotten) {
+      failures = 0;
+      known_.erase(miss.site);
+    }
+  }
+  repaired_ = misses_;
+  return !failed && !misses_.empty();
+}
+
+void Checksums::repair(Streams& input) const {
   for (const Miss& miss : misses_) {
     replace_bytes(input.stream(miss.stream, miss.stream >> 32), miss.offset,
                   miss.wanted.size(), miss.wanted);
   }
-  return !misses_.empty();
 }
 
 void Checksums::watch(const Streams& input, const Engine::Plan& plan) {

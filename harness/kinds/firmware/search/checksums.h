@@ -33,8 +33,11 @@ class Checksums final : public Tracer {
   /// Watches the run that follows, up to `end`.
   void begin();
   void end();
-  /// Puts right what that run found wrong. False if that was nothing.
-  bool repair(proxy::firmware::Streams& input) const;
+  /// Whether that run found something wrong that a repair may put right.
+  /// `follows_repair`: its input is the last run's, repaired.
+  bool is_worth_repairing(bool follows_repair);
+  /// Puts right what that run found wrong.
+  void repair(proxy::firmware::Streams& input) const;
 
  private:
   /// How the operand that comes from the input stands there.
@@ -52,12 +55,15 @@ class Checksums final : public Tracer {
     std::uint64_t stream;
     std::size_t offset;
     proxy::Bytes wanted;
+    std::uint32_t site = 0;
   };
 
   struct History {
     std::set<std::uint32_t> firsts;
     std::set<std::uint32_t> seconds;
     unsigned sightings = 0;
+    /// How many more repairs have failed than worked, of late.
+    unsigned failures = 0;
 
     /// Counts one. A test may fail for its input alone, so others follow, ever
     /// more rarely.
@@ -87,6 +93,7 @@ class Checksums final : public Tracer {
   std::uint32_t site_ = 0;
   bool reached_ = false;
   std::vector<Miss> misses_;
+  std::vector<Miss> repaired_;
 };
 
 }  // namespace ringside::firmware

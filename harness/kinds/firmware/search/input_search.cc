@@ -252,21 +252,25 @@ void InputSearch::extend(Engine::Plan plan) {
       // The prefix tree knows only the run that it began, and its input.
       plan.between_slices = is_far_enough;
     }
-    const std::uint64_t shared = again ? 0 : player_.effort();
+    const auto spent = [&] {
+      return again ? replayer_.effort() : player_.effort();
+    };
+    const std::uint64_t before = spent();
     const Ending ending =
-        again ? player_.replay(input, plan) : player_.engine.resume(plan);
+        again ? replayer_.replay(input, plan) : player_.engine.resume(plan);
     feed.supplier = nullptr;
-    const std::uint64_t effort = player_.effort() - shared;
+    const std::uint64_t effort = spent() - before;
     favoured_.charge(effort);
     feedback_.turn_effort += effort;
     extended_ += effort;
     feedback_.blocks = player_.engine.counts().blocks();
     if (repairs != 0) {
       checksums_.end();
-      if (Streams repaired = feed.input(); checksums_.repair(repaired)) {
+      if (checksums_.is_worth_repairing(repairs != kMostRepairs)) {
         --repairs;
         budget = std::min(budget, kReadsAfterRepair);
-        input = std::move(repaired);
+        input = feed.input();
+        checksums_.repair(input);
         continue;
       }
     }
