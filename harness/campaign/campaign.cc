@@ -5,6 +5,7 @@
 
 #include "harness/campaign/fleet.h"
 #include "harness/campaign/inspector.h"
+#include "harness/campaign/sanitizer_turns.h"
 #include "harness/campaign/seeds.h"
 #include "harness/campaign/sources.h"
 #include "harness/campaign/status_writer.h"
@@ -333,6 +334,7 @@ Status Campaign::run_jobs(const std::function<void(const Status&)>& progress) {
     return status;
   };
   Status shown;
+  SanitizerTurns turns(settings_.jobs == 1);
   for (auto next_look = start + 1s, next_exchange = start;
        !support::interrupted() && !has_found() && !triage_->target_ended() &&
        !timetable.is_up() && fleet.tend();
@@ -367,6 +369,11 @@ Status Campaign::run_jobs(const std::function<void(const Status&)>& progress) {
       shown = observe(now);
       status_writer.add(shown);
       progress(shown);
+      if (sanitized_ && !timetable.is_nearly_up()) {
+        fleet.use_sanitized(turns.wants_sanitizers(shown.seconds, shown.edges)
+                                ? sanitized_.get()
+                                : nullptr);
+      }
     }
   }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "harness/campaign/afl_files.h"
 #include "harness/campaign/claim.h"
@@ -34,7 +35,7 @@ std::uint64_t done_by(const worker::Counters& counters, const AflStats& stats) {
 }
 
 void count(const worker::Counters& counters, const AflJob::Settings& job,
-           Status& status) {
+           bool is_sanitized, Status& status) {
   status.fuzzed += fuzzed_by(counters);
   status.executions += counters.executions.get();
   status.did_work += counters.did_work.get();
@@ -48,7 +49,12 @@ void count(const worker::Counters& counters, const AflJob::Settings& job,
   status.checkpoint_bytes =
       std::max(status.checkpoint_bytes, counters.checkpoint_bytes.get());
   const AflStats stats = read_stats(job.folder);
-  status.edges = std::max({status.edges, stats.edges, counters.edges.get()});
+  if (is_sanitized) {
+    // Its edges are not the fast build's.
+    status.sanitized += counters.executions.get();
+  } else {
+    status.edges = std::max({status.edges, stats.edges, counters.edges.get()});
+  }
   // afl-fuzz writes 0 at first, and 100 if it is stopped before it has
   // measured.
   if (stats.stability > 0 &&
@@ -97,7 +103,9 @@ void Fleet::start(Slot& slot) {
   clear_job(slot.settings.folder, store_);
   // The next afl-fuzz would wait for ever for one that died with this.
   remove(afl_ / ".affinity_lock");
-  slot.job.emplace(folder_, blueprint_, slot.settings);
+  slot.job.emplace(folder_,
+                   slot.sanitized != nullptr ? *slot.sanitized : blueprint_,
+                   slot.settings);
   scratch_.note_start(slot.job->pid());
   slot.harvest.emplace(slot.settings.folder, store_);
   slot.started = Clock::now();
@@ -116,7 +124,7 @@ void Fleet::collect_failed_seeds(Slot& slot) {
 
 void Fleet::retire(Slot& slot) {
   scratch_.note_end(slot.job->pid());
-  count(slot.job->counters(), slot.settings, past_);
+  count(slot.job->counters(), slot.settings, slot.sanitized != nullptr, past_);
   if (&slot == &slots_.front()) {
     past_.note = slot.job->counters().note.get();
   }
@@ -147,6 +155,10 @@ void Fleet::look_into_end(Slot& slot) {
                        done_by(slot.job->counters(), stats) >= *next.executions;
   retire(slot);
   if (slot.finished || ran_out || support::interrupted()) {
+    return;
+  }
+  if (std::exchange(slot.sanitized, nullptr) != nullptr && !stats.stability) {
+    sanitized_fails_ = true;
     return;
   }
   check_room(folder_.path());
@@ -195,6 +207,16 @@ void Fleet::stop() {
   }
 }
 
+void Fleet::use_sanitized(const target::Blueprint* sanitized) {
+  Slot& slot = slots_.back();
+  if (slot.sanitized == sanitized || sanitized_fails_ || !slot.job) {
+    return;
+  }
+  slot.job->stop();
+  retire(slot);
+  slot.sanitized = sanitized;
+}
+
 void Fleet::offer(const Path& entry) {
   create_symlink(entry,
                  afl_ / kFeed / "queue" / fmt::format("id:{:06}", offered_++));
@@ -204,7 +226,8 @@ Status Fleet::observe() const {
   Status status = past_;
   for (const Slot& slot : slots_) {
     if (slot.job) {
-      count(slot.job->counters(), slot.settings, status);
+      count(slot.job->counters(), slot.settings, slot.sanitized != nullptr,
+            status);
     }
   }
   if (const auto& first = slots_.front().job) {

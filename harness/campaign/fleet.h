@@ -26,6 +26,10 @@ class Fleet {
   /// A later `tend` starts the jobs again.
   void stop();
 
+  /// The last job goes on with the sanitized build of the target, or for null
+  /// with the fast one.
+  void use_sanitized(const target::Blueprint* sanitized);
+
   /// Every job tries this entry of the corpus when it next synchronises.
   void offer(const support::Path& entry);
 
@@ -44,6 +48,8 @@ class Fleet {
     /// How many of the job's failed seeds the store has been given.
     std::uint64_t failed_seeds = 0;
     bool finished = false;
+    /// Null for the usual build.
+    const target::Blueprint* sanitized = nullptr;
   };
 
   void start(Slot& slot);
@@ -59,6 +65,8 @@ class Fleet {
   const Scratch& scratch_;
   support::Path afl_;
   std::uint64_t offered_ = 0;
+  /// As when every input of the corpus makes the sanitizers report.
+  bool sanitized_fails_ = false;
   /// Of the jobs that have ended.
   Status past_;
   std::list<Slot> slots_;

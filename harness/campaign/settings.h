@@ -41,7 +41,7 @@ struct Settings {
   bool with_doubted = false;
   /// Failures are confirmed at once, whatever that takes from fuzzing.
   bool urgent = false;
-  /// Pass the corpus through the sanitized build, if that has been built.
+  /// Use the sanitized build beside the fast one, if it has been built.
   bool sanitize_corpus = true;
   /// The bytes that each job's prefix tree may hold. 0 for no tree.
   std::size_t prefix_budget = 0;

@@ -13,6 +13,8 @@ namespace ringside::campaign {
 struct Status {
   double seconds = 0;
   std::uint64_t executions = 0;
+  /// Those of them in which the sanitized build stood in for the fast one.
+  std::uint64_t sanitized = 0;
   /// Those of new inputs. The others went to loading the corpus.
   std::uint64_t fuzzed = 0;
   /// Executions that did useful work, and that crashed or hung.

@@ -219,6 +219,7 @@ nlohmann::json to_json(const campaign::Status& status,
   }
   return {
       {"executions", status.executions},
+      {"sanitized_executions", status.sanitized},
       {"execs_per_second", status.rate()},
       {"stability", or_null(status.stability)},
       {"waiting", status.unconfirmed},
@@ -338,7 +339,7 @@ void add_campaign_flags(CommandLine& line, CLI::App& command) {
   command.add_option("--seed", line.arguments.seed, "Seed the random choices")
       ->check(CLI::NonNegativeNumber);
   command.add_flag("--no-sanitizer-pass", line.arguments.skip_sanitizer,
-                   "Do not pass the corpus through the sanitized build");
+                   "Do not use the sanitized build beside the fast one");
   add_prefix_cache(line, command);
   line.add_with_doubted(command);
   line.add_json(command);

@@ -419,7 +419,8 @@ void Triage::confirm(const target::Input& input, target::Verdict seen,
           : std::nullopt;
   if (known && !known->is_doubted()) {
     ledger_.count_hit(known->execution.title);
-  } else if (!check(input, seconds) && !known) {
+  } else if (!check(input, seconds) && !known &&
+             !check_sanitized(input, seconds)) {
     keep_unreproduced(
         input, {seen, std::string(name_of(seen)) + " that did not reproduce"},
         seconds);
