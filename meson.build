@@ -65,10 +65,11 @@ sanitizer_runtime = ['-fsanitize=address,undefined']
 link_sanitized = sanitizer_runtime + ['-no-pie']
 ringside_sanitized = executable(
   'ringside-sanitized',
+  'harness/cli/plain_heap.cc',
   objects: ringside.extract_all_objects(recursive: false),
   link_whole: optimised,
   dependencies: harness,
-  link_args: link_sanitized,
+  link_args: link_sanitized + ['-fno-sanitize-link-c++-runtime'],
   install: true,
   install_dir: program_folder,
 )

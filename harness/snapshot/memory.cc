@@ -193,7 +193,7 @@ std::size_t Memory::written(PageRun pages) {
         soon ? page.lease * 4 : page.lease / 4, kShortestLease, kLongestLease);
     page.due = rounds_ + page.lease;
     page.hot = true;
-    hot_.push_back({&pages[offset], &page});
+    hot_.push_back({&pages[offset], &page, bytes_of(page.saved), page.due});
   }
   return hot_.size() - before;
 }
@@ -231,6 +231,7 @@ Memory::Checkpoint Memory::checkpoint() {
   for (const HotPage& hot : hot_) {
     save_if_changed(hot.address, *node);
   }
+  note_saved_copies();
   end_round();
   return finish(std::move(node));
 }
@@ -255,6 +256,16 @@ void Memory::move_base(const Checkpoint& to) {
     deeper = deeper->parent.get();
   }
   base_ = to;
+  note_saved_copies();
+}
+
+/// A page of zeros gets its copy when a checkpoint first differs.
+void Memory::note_saved_copies() {
+  for (HotPage& hot : hot_) {
+    if (hot.saved == kZeros) {
+      hot.saved = bytes_of(hot.page->saved);
+    }
+  }
 }
 
 void Memory::restore(const Checkpoint& checkpoint) {
@@ -264,7 +275,7 @@ void Memory::restore(const Checkpoint& checkpoint) {
   }
   const auto copy_of = [&](std::size_t index) {
     const HotPage& hot = hot_[std::min(index, hot_.size() - 1)];
-    return PageCopy{hot.address, bytes_of(hot.page->saved)};
+    return PageCopy{hot.address, hot.saved};
   };
   for (std::size_t i = 0; i < hot_.size(); ++i) {
     copy_page(copy_of(i), copy_of(i + 1));
@@ -280,14 +291,15 @@ void Memory::restore(const Checkpoint& checkpoint) {
 void Memory::end_round() {
   ++rounds_;
   std::erase_if(hot_, [this](const HotPage& hot) {
-    hot.page->hot = hot.page->due != rounds_;
-    if (!hot.page->hot) {
-      expired_.push_back(hot.address);
-      if (!std::exchange(hot.page->cooled, true)) {
-        cooled_.push_back(hot.address);
-      }
+    if (hot.due != rounds_) {
+      return false;
     }
-    return !hot.page->hot;
+    hot.page->hot = false;
+    expired_.push_back(hot.address);
+    if (!std::exchange(hot.page->cooled, true)) {
+      cooled_.push_back(hot.address);
+    }
+    return true;
   });
   drain_runs(expired_, [this](PageRun run) { tracker_->watch(run); });
   if (cooled_.size() > kMostCooled) {

@@ -87,6 +87,9 @@ class Memory final : private Tracker::Listener {
   struct HotPage {
     std::uint8_t* address;
     Page* page;
+    /// Copies of the page's, whose table is too sparse to stay in the caches.
+    const std::uint8_t* saved;
+    std::uint32_t due;
   };
 
   std::size_t written(PageRun pages) override;
@@ -97,6 +100,7 @@ class Memory final : private Tracker::Listener {
   Checkpoint finish(std::shared_ptr<Node> node);
   void move_base(const Checkpoint& to);
   void cross(const Node& node);
+  void note_saved_copies();
   /// Counts one round against the leases. The pages must be as saved.
   void end_round();
   void release_blank_pages();

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "proxy/compare/input_to_state.h"
 #include "proxy/error.h"
 #include "proxy/hex_dump.h"
@@ -39,6 +41,15 @@ void check_not_damaged_text(ByteView file) {
                                "a control character in " + excerpt(line));
     }
   }
+}
+
+/// A reset visits every queue, and a PCI write may rebuild the memory map.
+bool is_upheaval(const Step& step) {
+  const auto* write = std::get_if<Write>(&step);
+  const auto* host = std::get_if<Host>(&step);
+  return std::holds_alternative<Negotiate>(step) || step == Step(Status{0}) ||
+         (host != nullptr && host->action == Host::Action::kMonitor) ||
+         (write != nullptr && write->space == Space::kPci);
 }
 
 }  // namespace
@@ -106,29 +117,21 @@ std::unique_ptr<proxy::Mutator> Format::mutator(afl::Link link) const {
 }
 
 std::size_t Format::cost(ByteView input) const {
-  // In microseconds, from profiles of virtio-blk. A reset visits 1,024 queues,
-  // and a PCI write may rebuild the memory map.
-  constexpr std::size_t kAnyInput = 25;
-  constexpr std::size_t kChain = 4;
-  constexpr std::size_t kReset = 100;
-  std::size_t total = kAnyInput;
+  // In microseconds, from profiles of virtio-blk.
+  constexpr double kAnyInput = 12;
+  constexpr double kChain = 4;
+  constexpr double kUpheaval = 100;
+  double total = kAnyInput;
   for (const Step& step : decode(input)) {
     const auto* chain = std::get_if<Chain>(&step);
-    const auto* write = std::get_if<Write>(&step);
-    const auto* host = std::get_if<Host>(&step);
-    if (chain != nullptr) {
-      total +=
-          kChain * (1 + chain->repeat.value_or(0) + chain->jump.value_or(0));
-    } else if (std::holds_alternative<Negotiate>(step) ||
-               step == Step(Status{0}) ||
-               (host != nullptr && host->action == Host::Action::kMonitor) ||
-               (write != nullptr && write->space == Space::kPci)) {
-      total += kReset;
-    } else {
-      ++total;
-    }
+    total +=
+        chain != nullptr
+            ? kChain * (1 + chain->repeat.value_or(0) + chain->jump.value_or(0))
+        : is_upheaval(step) ? kUpheaval
+                            : 1;
   }
-  return total / kAnyInput;
+  // A long input's mutants also change its decisive step less often.
+  return static_cast<std::size_t>(std::pow(total / kAnyInput, 1.5));
 }
 
 std::optional<Bytes> Format::simpler(ByteView input, std::size_t index,

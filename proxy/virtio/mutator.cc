@@ -319,7 +319,7 @@ void mutate(Steps& steps, ByteView other, const Device& device,
   }
   // Trimming leaves many entries with nothing but the step that breaks the
   // device. Some should meet a device that has been at work.
-  if (steps.size() < kLongestGrown && random.one_in(2)) {
+  if (steps.size() < kLongestGrown && random.one_in(4)) {
     Generator generator(device, random);
     steps.insert(steps.begin(),
                  generator.generate(random.pick(device.requests), {}));

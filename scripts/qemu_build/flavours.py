@@ -98,7 +98,7 @@ class Flavour:
 
     @property
     def is_for_speed(self) -> bool:
-        return not (self.stock or self.sanitized or self.profiled)
+        return not (self.stock or self.profiled)
 
     @property
     def file_name(self) -> str:

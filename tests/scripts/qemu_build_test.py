@@ -35,7 +35,8 @@ class Flavours(unittest.TestCase):
         device = flavours.parse("x86_64+known-bugs+sanitized")
         self.assertEqual(device.architecture, "x86_64")
         self.assertEqual(device.our_folders, ("runtime", "device"))
-        self.assertFalse(device.is_for_speed)
+        self.assertTrue(device.is_for_speed)
+        self.assertFalse(flavours.parse("x86_64+profiled").is_for_speed)
         self.assertEqual({patch.parent.name for patch in device.bugs},
                          {"known-bugs"})
         firmware = flavours.parse("arm")

@@ -24,9 +24,15 @@ void __sanitizer_cov_trace_pc_guard_init(const uint32_t* first G_GNUC_UNUSED,
                                          const uint32_t* end G_GNUC_UNUSED) {}
 
 void __sanitizer_cov_trace_pc_guard(const uint32_t* guard) {
-  /* Wraps past zero, so that an edge that ran never looks as if it had not. */
-  uint8_t* counter = &rs_meter->map[*guard];
-  *counter += 1 + (*counter == UINT8_MAX);
+  /* Each count in the sink would have to wait for the last. */
+  if (*guard != 0) {
+    /* Wraps past zero, so that an edge that ran never looks as if it had not.
+     */
+    uint8_t* counter = &rs_meter->map[*guard];
+    uint8_t sum;
+    bool wrapped = __builtin_add_overflow(*counter, (uint8_t)1, &sum);
+    *counter = sum + wrapped;
+  }
   rs_charge(1);
 }
 
