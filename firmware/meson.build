@@ -94,6 +94,8 @@ foreach name, core : {
   'execute_data': 'm3',
   'flash_write': 'm3',
   'lockup': 'm3',
+  'mpu_code': 'm3',
+  'mpu_register': 'm3',
   'mpu_violation': 'm3',
   'slow_loop': 'm3',
   'stack_overflow': 'm3',

@@ -5,6 +5,11 @@
 
 static IN_ORDER volatile uint8_t before[4];
 static IN_ORDER volatile uint8_t flags[8];
+// Together these look like an address in flash.
+static IN_ORDER volatile uint8_t errors;
+static IN_ORDER volatile uint8_t is_ready;
+static IN_ORDER volatile uint8_t is_busy;
+static IN_ORDER volatile uint8_t level;
 static IN_ORDER volatile uint8_t source[12];
 static IN_ORDER volatile uint8_t copy[24];
 static IN_ORDER volatile uint8_t spare[64];
@@ -27,6 +32,9 @@ static OPAQUE void goal(void) { ASSERT(read_byte() != 'o'); }
 int main(void) {
   use(before);
   use(spare);
+  errors = is_busy = 0;
+  is_ready = 1;
+  level = 8;
   for (;;) {
     const uint8_t command = read_byte();
     if (command == 'm') {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "harness/campaign/afl_files.h"
 #include "harness/campaign/afl_job.h"
 #include "harness/campaign/history.h"
 #include "tests/system/inputs.h"
@@ -19,6 +20,15 @@ class Campaigns : public SystemTest {
  protected:
   [[nodiscard]] Path out() const { return path("out"); }
 };
+
+TEST_F(Campaigns, MostExecutionsNeedNoRoundTripThroughAfl) {
+  const Json status = fuzz(kPlain, out(), 200'000);
+  EXPECT_GE(status["executions"], 200'000);
+  // afl-fuzz goes on to calibrate what the last batch found.
+  EXPECT_LT(status["executions"], 200'100);
+  EXPECT_LT(campaign::read_stats(out() / "afl/default").executions, 60'000);
+  EXPECT_GT(status["working_share"], 0.5);
+}
 
 TEST_F(Campaigns, FromNothingOneIsStableAndGetsDeep) {
   create_directory(path("none"));
@@ -130,6 +140,27 @@ TEST_F(AflTools, FuzzRunsWithTheMutator) {
   const Path queue = path("out/default/queue");
   EXPECT_GT(support::files_in(queue).size(), 50);
   EXPECT_EQ(ringside({"run", "virtio-blk", queue}).code, 0);
+}
+
+TEST_F(AflTools, FuzzCountsEachExecutionWhenItIsRunByHand) {
+  const Result result = execute(
+      {"afl-fuzz", "-i", kSource / "corpus/virtio-blk", "-o", path("out"), "-E",
+       "5000", "--", kRingside, "serve", "virtio-blk"},
+      {{"AFL_CUSTOM_MUTATOR_LIBRARY", kBuild / "libringside-mutator.so"},
+       {"AFL_CUSTOM_MUTATOR_ONLY", "1"},
+       {"AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES", "1"},
+       {"AFL_NO_AFFINITY", "1"},
+       {"AFL_SKIP_CPUFREQ", "1"},
+       {"RINGSIDE_FORMAT", "virtio-blk"},
+       {"RINGSIDE_INPUT_LOG", path("inputs")}});
+  ASSERT_EQ(result.code, 0) << result.out << result.err;
+  const std::string log = read(path("inputs"));
+  double ran = 0;
+  for (std::size_t at = 0; at < log.size(); ++ran) {
+    at += 4 + proxy::load_le(proxy::as_bytes(log).subspan(at, 4));
+  }
+  const auto counted = campaign::read_stats(path("out/default")).executions;
+  EXPECT_NEAR(ran / counted, 1, 0.1);
 }
 
 TEST_F(AflTools, ShowmapGivesOneMapForOneInputAndForAFolder) {
