@@ -290,7 +290,9 @@ std::vector<Solver::Candidate> Solver::by_rarity(
     sightings += seen.insert(comparison.site).second ? 1 : 0;
     const bool is_traced = comparison.origin != 0 ||
                            search.holds(comparison.a) ||
-                           search.holds(comparison.b);
+                           search.holds(comparison.b) ||
+                           search.holds_length(comparison.a, comparison.b) ||
+                           search.holds_length(comparison.b, comparison.a);
     // However many parents come to it, it may never have had its turn.
     const unsigned count =
         is_traced && comparison.never_equal

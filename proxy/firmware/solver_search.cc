@@ -65,6 +65,21 @@ Solver::Search::Search(const Parent& analysed, Random& choices)
   }
 }
 
+bool Solver::Search::holds_length(std::uint32_t claimed,
+                                  std::uint32_t actual) const {
+  constexpr std::uint32_t kUsualHeader = 16;
+  if (actual == 0 || actual > kMaxMessage || claimed <= UINT8_MAX ||
+      claimed > UINT16_MAX + kUsualHeader) {
+    return false;
+  }
+  for (std::uint32_t header = 1; header <= kUsualHeader; ++header) {
+    if (holds(claimed - header)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 std::size_t Solver::Search::steps_before(std::size_t stream,
                                          std::uint32_t time) const {
   const auto& own = times[stream];
@@ -98,7 +113,9 @@ std::optional<Solver::Edit> Solver::Search::shift_field(std::uint32_t found,
                                         << 8;
         if (value != found &&
             value - found + kLargestHeader <= 2 * kLargestHeader) {
-          options.push_back(
+          // Mostly a small header has been added.
+          options.insert(
+              options.end(), found - value <= kLargestHeader / 4 ? 4 : 1,
               {stream, at, 2,
                bytes_of_number(value + wanted - found, 2, big_endian)});
         }

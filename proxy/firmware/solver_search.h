@@ -33,6 +33,11 @@ struct Solver::Search {
            numbers.contains(value);
   }
 
+  /// Whether `claimed` could be a field of the input plus a header's size, and
+  /// `actual` the length of a message.
+  [[nodiscard]] bool holds_length(std::uint32_t claimed,
+                                  std::uint32_t actual) const;
+
   [[nodiscard]] std::size_t steps_before(std::size_t stream,
                                          std::uint32_t time) const;
 

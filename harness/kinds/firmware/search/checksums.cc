@@ -105,7 +105,7 @@ bool Checksums::is_worth_repairing(bool follows_repair) {
   const bool failed =
       follows_repair &&
       std::ranges::equal(misses_, repaired_, [](const Miss& a, const Miss& b) {
-        return a.site == b.site;
+        return a.site == b.site && a.offset == b.offset;
       });
   for (const Miss& miss : follows_repair ? repaired_ : std::vector<Miss>()) {
     unsigned& failures = histories_[miss.site].failures;
