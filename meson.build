@@ -69,7 +69,7 @@ ringside_sanitized = executable(
   objects: ringside.extract_all_objects(recursive: false),
   link_whole: optimised,
   dependencies: harness,
-  link_args: link_sanitized + ['-fno-sanitize-link-c++-runtime'],
+  link_args: link_sanitized,
   install: true,
   install_dir: program_folder,
 )
