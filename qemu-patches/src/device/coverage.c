@@ -98,12 +98,23 @@ Coroutine* WRAP(qemu_coroutine_create)(CoroutineEntry* entry, void* argument) {
   return REAL(qemu_coroutine_create)(entry, argument);
 }
 
-/* A long DMA into MMIO loops in QEMU's core, which is not instrumented. */
+/*
+ * A long DMA into MMIO loops in QEMU's core, which is not instrumented. One
+ * that sweeps over addresses where nothing is comes to their end.
+ */
+static void count_mmio(hwaddr offset, MemOp op, bool writes) {
+  enum { BLOCK = 64 * 1024 };
+  static hwaddr last_end[2];
+  rs_meter->streamed +=
+      offset == last_end[writes] && offset != 0 && offset % BLOCK == 0;
+  last_end[writes] = offset + memop_size(op);
+  rs_charge(MMIO_WORK);
+}
 
 MemTxResult WRAP(memory_region_dispatch_read)(MemoryRegion* region,
                                               hwaddr offset, uint64_t* value,
                                               MemOp op, MemTxAttrs attributes) {
-  rs_charge(MMIO_WORK);
+  count_mmio(offset, op, false);
   MemTxResult result =
       REAL(memory_region_dispatch_read)(region, offset, value, op, attributes);
   rs_see_mmio(region, offset, *value, op, false);
@@ -114,7 +125,7 @@ MemTxResult WRAP(memory_region_dispatch_write)(MemoryRegion* region,
                                                hwaddr offset, uint64_t value,
                                                MemOp op,
                                                MemTxAttrs attributes) {
-  rs_charge(MMIO_WORK);
+  count_mmio(offset, op, true);
   rs_see_mmio(region, offset, value, op, true);
   return REAL(memory_region_dispatch_write)(region, offset, value, op,
                                             attributes);

@@ -48,10 +48,11 @@ static void notice(const AddressSpace* space, hwaddr address, hwaddr size,
 MemTxResult WRAP(address_space_rw)(RsSpaceToCopy* space, hwaddr address,
                                    MemTxAttrs attributes, void* data,
                                    hwaddr size, bool writes) {
-  static hwaddr last_end;
+  /* A copy from memory to memory goes on in two places by turns. */
+  static hwaddr last_end[2];
   if (size != 0) {
-    ++*(address == last_end ? &rs_meter->streamed : &rs_meter->jumps);
-    last_end = address + size;
+    ++*(address == last_end[writes] ? &rs_meter->streamed : &rs_meter->jumps);
+    last_end[writes] = address + size;
   }
   rs_see_dma(address, size, writes);
   notice(space, address, size, writes);

@@ -259,6 +259,17 @@ TEST_F(Pci, ATimerThatFiresThroughALongWaitIsNoHang) {
   EXPECT_THAT(execution["details"].dump(), HasSubstr("slow work"));
 }
 
+TEST_F(Pci, ALongTransferOverUnusedAddressesIsNoHang) {
+  // fw_cfg is to fill 4 GiB with zeros.
+  const Json execution =
+      run_one({"pc-i440fx", write("input.txt",
+                                  "ringside pci 2\nwrite 6:bar0 0x8 4 0x0\n"
+                                  "  dma around ffffffff 02000000 00000000 "
+                                  "00000000\n")});
+  EXPECT_NE(execution["outcome"], "hang");
+  EXPECT_THAT(execution["details"].dump(), HasSubstr("slow work"));
+}
+
 TEST_F(Pci, WhatCannotBeFuzzedIsRefusedWithTheRemedy) {
   const Path input = write("input.txt", "ringside pci 1\n");
   const auto refused = [&](const char* arguments, const char* cause) {
