@@ -139,8 +139,11 @@ support::Command command_for(const Folder& folder,
   });
   if (!blueprint.format().suits_byte_mutations()) {
     command.environment["AFL_CUSTOM_MUTATOR_ONLY"] = "1";
-    // From 4.40, this stage changes bytes all the same.
-    command.environment["AFL_FRAMESHIFT_DISABLE"] = "1";
+    // From 4.40, this stage changes bytes all the same. Earlier versions would
+    // warn of the name, and then sleep for 2 s.
+    if (afl_version() >= "4.40") {
+      command.environment["AFL_FRAMESHIFT_DISABLE"] = "1";
+    }
   }
   return command;
 }
