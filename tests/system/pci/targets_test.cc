@@ -270,6 +270,19 @@ TEST_F(Pci, ALongTransferOverUnusedAddressesIsNoHang) {
   EXPECT_THAT(execution["details"].dump(), HasSubstr("slow work"));
 }
 
+TEST_F(Pci, TheStartInputsOfAUsbDeviceGetACommandToIt) {
+  // The first word of a command, which only the device itself looks at.
+  for (const auto& [device, word] :
+       {std::pair("usb-storage", "55534243"), {"usb-uas", "01000002"}}) {
+    const Path seed = kSource / "corpus" / device / "read.txt";
+    std::string spoilt = read(seed);
+    spoilt.replace(spoilt.rfind(word), 2, "7f");
+    EXPECT_NE(run_one({device, seed})["coverage_hash"],
+              run_one({device, write("spoilt.txt", spoilt)})["coverage_hash"])
+        << device;
+  }
+}
+
 TEST_F(Pci, WhatCannotBeFuzzedIsRefusedWithTheRemedy) {
   const Path input = write("input.txt", "ringside pci 1\n");
   const auto refused = [&](const char* arguments, const char* cause) {
