@@ -83,7 +83,7 @@ Stack capture_stack() {
   return stack;
 }
 
-Guard::Guard(const std::int64_t& progress)
+Guard::Guard(std::int64_t& progress)
     : stack_(support::Mapping::anonymous(kStackGuardSize + kStackSize)),
       signal_stack_(support::Mapping::anonymous(kSignalStackSize)),
       progress_(progress) {
@@ -130,6 +130,11 @@ void Guard::call(void (*function)(const void*), const void* argument) {
   inside_ = false;
 }
 
+void Guard::limit_time(std::optional<std::chrono::milliseconds> limit) {
+  ticks_left_ =
+      limit ? *limit / std::chrono::microseconds(kTickMicroseconds) : -1;
+}
+
 void Guard::record(Fault fault) {
   if (!fault_) {
     fault_ = std::move(fault);
@@ -171,6 +176,12 @@ void Guard::on_crash(int signal, siginfo_t* info, void* context) {
 
 void Guard::on_tick(int /*signal*/) {
   Guard& guard = *instance;
+  if (guard.inside_ && guard.ticks_left_ > 0) {
+    guard.ticks_left_ = guard.ticks_left_ - 1;
+  }
+  if (guard.inside_ && guard.is_out_of_time()) {
+    guard.progress_ = 0;
+  }
   const bool idle = guard.inside_ && guard.calls_ == guard.ticked_calls_ &&
                     guard.progress_ == guard.ticked_progress_;
   guard.ticked_calls_ = guard.calls_;

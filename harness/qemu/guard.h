@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <csetjmp>
 #include <csignal>
 #include <cstdint>
@@ -45,7 +46,7 @@ class Guard {
  public:
   /// `progress` changes for as long as the guarded code has a limit of its own
   /// on its work. A call that spins without changing it is an endless loop.
-  explicit Guard(const std::int64_t& progress);
+  explicit Guard(std::int64_t& progress);
   Guard(const Guard&) = delete;
   Guard& operator=(const Guard&) = delete;
   ~Guard();
@@ -57,6 +58,11 @@ class Guard {
     call([](const void* erased) { (*static_cast<const Work*>(erased))(); },
          &work);
   }
+
+  /// Once later calls have had this much processor time, `progress` is set to
+  /// 0, so that the guarded code stops where it counts its work.
+  void limit_time(std::optional<std::chrono::milliseconds> limit);
+  [[nodiscard]] bool is_out_of_time() const { return ticks_left_ == 0; }
 
   /// Keeps the first fault, and lets the call go on.
   void record(Fault fault);
@@ -73,7 +79,9 @@ class Guard {
 
   support::Mapping stack_;
   support::Mapping signal_stack_;
-  const volatile std::int64_t& progress_;
+  volatile std::int64_t& progress_;
+  /// Negative if there is no limit.
+  volatile std::int64_t ticks_left_ = -1;
   std::jmp_buf exit_{};
   volatile bool inside_ = false;
   std::optional<Fault> fault_;

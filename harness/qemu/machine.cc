@@ -20,6 +20,8 @@ using proxy::HarnessError;
 constexpr std::int64_t kBriefWork = 60'000;
 constexpr std::int64_t kHastyWork = 1'000'000;
 constexpr std::int64_t kEndlessWork = 50'000'000;
+/// Longer than it takes to prove a hang, by edges or by the guard's watchdog.
+constexpr std::chrono::seconds kLongestRun{4};
 
 /// Stacks taken over the second half of a step's limit. The frames that all of
 /// them share end at the loop.
@@ -127,11 +129,14 @@ std::vector<snapshot::Area> Machine::seal() {
 
 void Machine::begin_run(target::Patience patience) {
   guard_.clear_fault();
+  guard_.limit_time(std::nullopt);
   output_.clear();
   patience_ = patience;
   meter_.budget = kBriefWork;
   begin_step();
 }
+
+void Machine::limit_time() { guard_.limit_time(kLongestRun); }
 
 std::int64_t Machine::work_done() const { return kBriefWork - meter_.budget; }
 
@@ -232,7 +237,7 @@ std::string Machine::sign_of_progress() const {
 }
 
 void Machine::budget_spent() {
-  if (patience_ == target::Patience::kBrief) {
+  if (patience_ == target::Patience::kBrief || guard_.is_out_of_time()) {
     guard_.record({Fault::Kind::kAbandoned});
   } else if (samples_.empty()) {
     at_first_sample_ = meter_;

@@ -38,6 +38,9 @@ class Machine {
 
   /// Forgets the last run's fault and output.
   void begin_run(target::Patience patience);
+  /// Abandons this run after a few seconds, however little work it has counted.
+  /// QEMU's core counts none, and may take long between two edges of a device.
+  void limit_time();
   /// Unless patience is brief, each step has the whole limit to itself.
   void begin_step();
 

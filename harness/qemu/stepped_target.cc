@@ -144,6 +144,7 @@ target::Outcome SteppedTarget::finish(Patience patience, Listener* listener) {
   if (patience == Patience::kBrief && is_heavy()) {
     return target::Abandoned{};
   }
+  machine_.limit_time();
   play(step_count_, [&](std::size_t step) {
     apply(step);
     if (listener != nullptr && !machine_.fault()) {

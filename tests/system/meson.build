@@ -5,6 +5,7 @@ system_programs += {
       'campaign_test.cc',
       'findings_test.cc',
       'fresh_process_test.cc',
+      'guard_test.cc',
       'run_test.cc',
     ),
   },
