@@ -30,14 +30,23 @@ std::size_t find_backend(const std::vector<std::string>& arguments,
   return 0;
 }
 
-void put_socket_at(FarEnd end, std::vector<std::string>& arguments) {
-  std::string& argument = arguments[find_backend(arguments, end)];
-  const char* key = end == FarEnd::kLine ? "backend" : "type";
-  Properties backend(argument, key);
-  backend.set(key, "socket");
-  backend.erase("hubid");
-  backend.set("fd", end == FarEnd::kLine ? "@char@" : "@net@");
+void put_socket_at_line(std::vector<std::string>& arguments) {
+  std::string& argument = arguments[find_backend(arguments, FarEnd::kLine)];
+  Properties backend(argument, "backend");
+  backend.set("backend", "socket");
+  backend.set("fd", "@char@");
   argument = backend.text();
+}
+
+/// On the hub, frames queue up for a device that is not ready, as they do under
+/// the fuzzer. A socket in the port's place would hold back all but the first.
+void put_socket_at_hub(std::vector<std::string>& arguments) {
+  const Properties port(arguments[find_backend(arguments, FarEnd::kNetwork)],
+                        "type");
+  arguments.insert(arguments.end(),
+                   {"-netdev", "socket,id=far,fd=@net@", "-netdev",
+                    fmt::format("hubport,id=far-port,netdev=far,hubid={}",
+                                port.get("hubid").value_or("0"))});
 }
 
 /// Disks that the script can make fail.
@@ -68,8 +77,10 @@ qtest::HostSide host_side(const std::vector<std::string>& arguments,
   using proxy::pci::Action;
   const FarEnd end = far_end_in(arguments);
   qtest::HostSide side{arguments};
-  if (end != FarEnd::kNone) {
-    put_socket_at(end, side.arguments);
+  if (end == FarEnd::kLine) {
+    put_socket_at_line(side.arguments);
+  } else if (end == FarEnd::kNetwork) {
+    put_socket_at_hub(side.arguments);
   }
   for (const proxy::pci::Step& step : proxy::pci::decode(input.bytes)) {
     if (step.action == Action::kReceive) {

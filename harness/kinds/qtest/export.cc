@@ -166,12 +166,23 @@ BugReport check(const target::Blueprint& blueprint, const Reproducer& r,
     return report_of(scripts.front(), std::nullopt);
   }
   std::optional<PlainRun> first;
+  // What overwrites memory may hang in one process and crash in another.
+  std::optional<BugReport> fails_otherwise;
   for (const Script& script : scripts) {
     PlainRun run = run_on_plain_qemu(flavour, script.text, script.commands);
     if (run.verdict == r.original.verdict) {
       return report_of(script, std::move(run));
     }
     first = first.value_or(PlainRun{.output = run.output});
+    if (is_finding(run.verdict) && !fails_otherwise) {
+      fails_otherwise = report_of(script, std::move(run));
+    }
+  }
+  if (fails_otherwise) {
+    notes.emplace_back(r.original.verdict == target::Verdict::kHang
+                           ? "a plain QEMU crashes on the export, not hangs"
+                           : "a plain QEMU hangs on the export, not crashes");
+    return *fails_otherwise;
   }
   notes.emplace_back(
       "the export does not fail on a plain QEMU as the input does; it may "

@@ -98,7 +98,7 @@ class Backend:
         elif action == "link" and self.kind == "net":
             qemu.call("set_link", name="net", up=value != 0)
         elif action == "link" and not self.size and not value:
-            self.ours.shutdown(socket.SHUT_WR)
+            self.ours.shutdown(socket.SHUT_RDWR)
 
 
 def end(status: int, what: str) -> NoReturn:
@@ -182,6 +182,9 @@ class Qemu:
         while b"inmigrate" in other.call("query-status"):
             self.call("query-status")
             time.sleep(0.01)
+        # The fuzzer has one QEMU, which it resets before loading the state.
+        self.call("system_reset")
+        self.call("query-status")
         self.process.kill()
         return other
 
@@ -196,6 +199,8 @@ for step in os.fdopen(3).read().splitlines():
         Backend.next_null_fails = True
     elif words[0] == "qmp":
         qemu.qmp(step[4:])
+        if "device_del" in step:
+            time.sleep(0.3)  # QEMU's RCU thread frees the device.
     elif words[0] == "clock_step":
         if (reply := qemu.qtest(step)).startswith(b"OK "):
             qemu.now = int(reply.split()[1])
