@@ -17,19 +17,23 @@ Essence essence_of(const target::Execution& execution) {
   return {execution.verdict, execution.title, execution.coverage_hash};
 }
 
-/// Each is a good deal longer than the last.
-std::vector<target::Input> make_up_inputs(const proxy::Codec& format) {
+/// A short search for inputs that each cover something else.
+std::vector<target::Input> find_inputs(worker::Worker& worker) {
   constexpr std::size_t kInputs = 8;
-  constexpr unsigned kMutationsBetween = 8;
+  constexpr unsigned kMostTries = 40'000;
+  const proxy::Codec& format = worker.blueprint().format();
   const auto mutator = format.mutator(proxy::afl::Link::kNone);
   proxy::Random random(1);
   proxy::Bytes bytes = format.empty_input();
+  std::set<Essence> seen = {essence_of(worker.explain({bytes}))};
   std::vector<target::Input> inputs;
-  while (inputs.size() < kInputs) {
-    for (unsigned i = 0; i < kMutationsBetween; ++i) {
-      bytes = mutator->mutate({bytes, {}, random});
+  for (unsigned i = 0; i < kMostTries && inputs.size() < kInputs; ++i) {
+    bytes = mutator->mutate({bytes, {}, random});
+    // Several mutations apart, so that later ones are a good deal longer.
+    if (i % kInputs == 0 &&
+        seen.insert(essence_of(worker.explain({bytes}))).second) {
+      inputs.push_back({bytes});
     }
-    inputs.push_back({bytes});
   }
   return inputs;
 }
@@ -39,12 +43,12 @@ std::vector<target::Input> make_up_inputs(const proxy::Codec& format) {
 std::size_t compare_with_fresh_processes(const target::Blueprint& blueprint,
                                          std::size_t most) {
   std::vector<target::Input> inputs = blueprint.start_inputs();
+  worker::Worker worker(blueprint);
   if (inputs.empty()) {
-    inputs = make_up_inputs(blueprint.format());
+    inputs = find_inputs(worker);
   }
   inputs.resize(std::min(inputs.size(), most));
   inputs.push_back({blueprint.format().empty_input()});
-  worker::Worker worker(blueprint);
   std::vector<Essence> fresh;
   for (const target::Input& input : inputs) {
     worker.restart();
