@@ -34,8 +34,10 @@ std::uint64_t done_by(const worker::Counters& counters, const AflStats& stats) {
   return std::max(counters.executions.get(), stats.executions);
 }
 
-void count(const worker::Counters& counters, const AflJob::Settings& job,
-           bool is_sanitized, Status& status) {
+}  // namespace
+
+void Fleet::Slot::add_to(Status& status) const {
+  const worker::Counters& counters = job->counters();
   status.fuzzed += fuzzed_by(counters);
   status.executions += counters.executions.get();
   status.did_work += counters.did_work.get();
@@ -48,8 +50,8 @@ void count(const worker::Counters& counters, const AflJob::Settings& job,
   status.evictions += counters.evictions.get();
   status.checkpoint_bytes =
       std::max(status.checkpoint_bytes, counters.checkpoint_bytes.get());
-  const AflStats stats = read_stats(job.folder);
-  if (is_sanitized) {
+  const AflStats stats = read_stats(settings.folder);
+  if (sanitized != nullptr) {
     // Its edges are not the fast build's.
     status.sanitized += counters.executions.get();
   } else {
@@ -59,13 +61,12 @@ void count(const worker::Counters& counters, const AflJob::Settings& job,
   // measured.
   if (stats.stability > 0 &&
       (fuzzed_by(counters) != 0 ||
-       (job.executions && done_by(counters, stats) >= *job.executions))) {
+       (settings.executions &&
+        done_by(counters, stats) >= *settings.executions))) {
     status.stability =
         std::min(*stats.stability, status.stability.value_or(100));
   }
 }
-
-}  // namespace
 
 Fleet::Fleet(const Folder& folder, const target::Blueprint& blueprint,
              const Settings& settings, const std::set<std::string>& left_out,
@@ -124,7 +125,7 @@ void Fleet::collect_failed_seeds(Slot& slot) {
 
 void Fleet::retire(Slot& slot) {
   scratch_.note_end(slot.job->pid());
-  count(slot.job->counters(), slot.settings, slot.sanitized != nullptr, past_);
+  slot.add_to(past_);
   if (&slot == &slots_.front()) {
     past_.note = slot.job->counters().note.get();
   }
@@ -226,8 +227,7 @@ Status Fleet::observe() const {
   Status status = past_;
   for (const Slot& slot : slots_) {
     if (slot.job) {
-      count(slot.job->counters(), slot.settings, slot.sanitized != nullptr,
-            status);
+      slot.add_to(status);
     }
   }
   if (const auto& first = slots_.front().job) {

@@ -50,6 +50,9 @@ class Fleet {
     bool finished = false;
     /// Null for the usual build.
     const target::Blueprint* sanitized = nullptr;
+
+    /// Adds what its job has counted.
+    void add_to(Status& status) const;
   };
 
   void start(Slot& slot);

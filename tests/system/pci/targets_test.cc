@@ -158,7 +158,7 @@ TEST_F(Pci, AFrameFromTheHostIsReceivedAndExported) {
   EXPECT_NE(run_one({"rtl8139", with("")})["coverage_hash"],
             run_one({"rtl8139", with("link down\n")})["coverage_hash"]);
   EXPECT_THAT(succeed({"export", "rtl8139", with(""), "--format", "qtest"}).out,
-              testing::ContainsRegex("socket,id=net,fd=@net@.*"
+              testing::ContainsRegex("socket,id=far,fd=@net@.*"
                                      "host receive 0 0 ffffffffffff1111"));
 }
 
