@@ -90,6 +90,7 @@ void Solver::solve_number(Search& search,
                     random)) {
     return;
   }
+  const std::uint32_t time = search.time_of(comparison);
   // The test may be for more or for less.
   // Or it is the subtraction that starts a jump table.
   const std::uint32_t aim = tries_[goal] == 1 || !random.one_in(3) ? wanted
@@ -110,7 +111,7 @@ void Solver::solve_number(Search& search,
     }
   }
   if (auto edit = comparison.never_equal || random.one_in(4)
-                      ? search.resize(found, aim, comparison.time)
+                      ? search.resize(found, aim, time)
                       : std::nullopt) {
     search.edits.push_back(std::move(*edit));
   }
@@ -118,7 +119,7 @@ void Solver::solve_number(Search& search,
     search.edits.push_back(std::move(*edit));
   }
   const auto swap = [&](const Bytes& from, const Bytes& to) {
-    const auto place = search.find(from, comparison.time, from.size());
+    const auto place = search.find(from, time, from.size());
     if (place) {
       search.edits.push_back(search.replace(*place, to));
       if (aim == wanted && (size > 1 || comparison.b == wanted)) {
@@ -143,8 +144,8 @@ void Solver::solve_number(Search& search,
     swap(bytes_of_number(found, size, true), bytes_of_number(aim, size, true));
   }
   swap(decimal(found), decimal(aim));
-  if (auto edit = size > 1 ? search.shift_field(found, aim, comparison.time)
-                           : std::nullopt) {
+  if (auto edit =
+          size > 1 ? search.shift_field(found, aim, time) : std::nullopt) {
     search.edits.push_back(std::move(*edit));
   }
 }
@@ -310,7 +311,7 @@ std::vector<Solver::Candidate> Solver::by_rarity(
 std::vector<Solver::Edit> Solver::solve(const Parent& parent,
                                         const Feedback& analysis,
                                         Random& random) {
-  Search search(parent, random);
+  Search search(parent, analysis.comparisons.all(), random);
   open_sites_.clear();
   const auto each = [&](auto items, std::size_t limit, const auto& solve_one) {
     const std::size_t first = random.below(items.size());

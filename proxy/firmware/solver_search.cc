@@ -1,6 +1,7 @@
 #include "proxy/firmware/solver_search.h"
 
 #include <algorithm>
+#include <set>
 
 #include "proxy/firmware/message_mutation.h"
 #include "proxy/firmware/messages.h"
@@ -11,6 +12,9 @@ namespace {
 
 /// How many reads before a comparison its operand is looked for.
 constexpr std::size_t kLookBack = 256;
+/// The bytes at a message's ends, where its lengths and checksums are.
+constexpr std::size_t kHeaders = 160;
+constexpr std::size_t kTrailer = 16;
 
 /// A byte a read, as a stream of this width holds them.
 Bytes widen(ByteView text, std::size_t width) {
@@ -31,7 +35,9 @@ Bytes bytes_of_number(std::uint32_t value, std::size_t size, bool big_endian) {
   return bytes;
 }
 
-Solver::Search::Search(const Parent& analysed, Random& choices)
+Solver::Search::Search(const Parent& analysed,
+                       std::span<const Feedback::Comparison> comparisons,
+                       Random& choices)
     : parent(analysed), random(choices), times(parent.input.streams.size()) {
   for (std::uint32_t time = 0; time < parent.timeline.size(); ++time) {
     const auto [stream, size] = parent.timeline[time];
@@ -45,14 +51,19 @@ Solver::Search::Search(const Parent& analysed, Random& choices)
   }
   for (const std::size_t stream : data_streams) {
     const ByteView bytes = parent.input.streams[stream].bytes;
-    std::uint32_t big = 0;
-    std::uint32_t little = 0;
-    for (const std::uint8_t byte : bytes.last(
-             parent.width(stream) == 1 ? std::min(bytes.size(), kLookBack)
-                                       : 0)) {
-      big = big << 8 | byte;
-      little = little >> 8 | std::uint32_t{byte} << 24;
-      numbers.insert({big, big & 0xffff, little, little >> 16});
+    if (parent.input.streams[stream].has_messages()) {
+      std::set<std::size_t> ends;
+      for (const Feedback::Comparison& comparison : comparisons) {
+        ends.insert(steps_before(stream, time_of(comparison)));
+      }
+      for (const std::size_t end : ends) {
+        const ByteView message =
+            bytes.first(end).subspan(look_back(stream, end));
+        add_numbers(message.first(std::min(message.size(), kHeaders)));
+        add_numbers(message.last(std::min(message.size(), kTrailer)));
+      }
+    } else if (parent.width(stream) == 1) {
+      add_numbers(bytes.last(std::min(bytes.size(), kLookBack)));
     }
   }
   late_offsets = offsets_at(parent.input, parent.timeline, parent.late);
@@ -63,6 +74,25 @@ Solver::Search::Search(const Parent& analysed, Random& choices)
       last_polled.push_back(i);
     }
   }
+}
+
+void Solver::Search::add_numbers(ByteView bytes) {
+  std::uint32_t big = 0;
+  std::uint32_t little = 0;
+  for (const std::uint8_t byte : bytes) {
+    big = big << 8 | byte;
+    little = little >> 8 | std::uint32_t{byte} << 24;
+    numbers.insert({big, big & 0xffff, little, little >> 16});
+  }
+}
+
+std::uint32_t Solver::Search::time_of(
+    const Feedback::Comparison& comparison) const {
+  const std::uint32_t latest = comparison.latest;
+  const bool is_in_message =
+      latest != 0 && latest <= parent.timeline.size() &&
+      parent.input.streams[parent.timeline[latest - 1].stream].has_messages();
+  return is_in_message ? latest : comparison.time;
 }
 
 bool Solver::Search::holds_length(std::uint32_t claimed,

@@ -21,11 +21,20 @@ struct Solver::Search {
   /// The few polled flags that were first read last.
   std::vector<std::size_t> last_polled;
   std::vector<std::size_t> late_offsets;
-  /// The numbers of 2 and 4 bytes, in either order, late in streams of bytes.
+  /// The numbers of 2 and 4 bytes, in either order, late in streams of bytes,
+  /// and at the ends of the messages that comparisons are about.
   std::unordered_set<std::uint32_t> numbers;
   std::vector<Edit> edits;
 
-  Search(const Parent& analysed, Random& choices);
+  Search(const Parent& analysed,
+         std::span<const Feedback::Comparison> comparisons, Random& choices);
+
+  void add_numbers(ByteView bytes);
+
+  /// When to look back from for a comparison's operand. A network stack may
+  /// have taken in further messages before it parses one.
+  [[nodiscard]] std::uint32_t time_of(
+      const Feedback::Comparison& comparison) const;
 
   /// Whether it is among `numbers`, and not one that is there by chance.
   [[nodiscard]] bool holds(std::uint32_t value) const {
