@@ -15,6 +15,8 @@ constexpr unsigned kTestsAnAnalysis = 2;
 /// Bytes are compared everywhere, so both operands must have had so many
 /// values.
 constexpr std::size_t kByteValues = 4;
+/// Flags and round numbers have fewer set.
+constexpr int kFewestBitsOfASum = 4;
 constexpr std::size_t kMostFailedRepairs = 16;
 /// Other comparisons can pass the test too, and each repair costs a run.
 constexpr unsigned kFailuresUntilForgotten = 32;
@@ -42,6 +44,11 @@ proxy::Bytes Checksums::Form::bytes_of(std::uint32_t value) const {
   return bytes;
 }
 
+void Checksums::Miss::apply(Streams& input) const {
+  replace_bytes(input.stream(stream, stream >> 32), offset, wanted.size(),
+                wanted);
+}
+
 std::optional<Checksums::Miss> Checksums::locate(const Form& form,
                                                  std::uint32_t a,
                                                  std::uint32_t b) const {
@@ -67,17 +74,44 @@ std::optional<Checksums::Miss> Checksums::locate(const Form& form,
   return std::nullopt;
 }
 
+std::optional<Checksums::Form> Checksums::form_of(std::uint32_t a,
+                                                  std::uint32_t b) const {
+  const std::size_t size = (a | b) > 0xffff ? 4 : (a | b) > 0xff ? 2 : 1;
+  for (unsigned way = 0; way < (size == 1 ? 2 : 8); ++way) {
+    if (const Form form{way % 2 == 0, size, (way & 2) != 0, (way & 4) != 0};
+        locate(form, a, b)) {
+      return form;
+    }
+  }
+  return std::nullopt;
+}
+
+bool Checksums::is_address(std::uint32_t value) const {
+  return value > 0xffff && player_.core.region_at(value) != nullptr;
+}
+
+/// A seed passes a check from the start, and the solver soon passes it by
+/// chance. Then no parent may ever be seen to fail it.
+void Checksums::note_pass(std::uint32_t site, std::uint32_t value) {
+  if (value <= 0xff || std::popcount(value) < kFewestBitsOfASum ||
+      known_.contains(site) || passed_->contains(site) || is_address(value)) {
+    return;
+  }
+  std::optional<Miss>& spoiler = (*passed_)[site];
+  if (const auto form = std::has_single_bit(++histories_[site].passes)
+                            ? form_of(value, value)
+                            : std::nullopt) {
+    spoiler = locate(*form, value, value);
+    spoiler->wanted[0] ^= 0x10;
+  }
+}
+
 void Checksums::compared(std::uint32_t a, std::uint32_t b) {
   const std::uint32_t site = site_++;
-  if (site == suspect_ && a != b) {
-    const std::size_t size = (a | b) > 0xffff ? 4 : (a | b) > 0xff ? 2 : 1;
-    for (unsigned way = 0; way < (size == 1 ? 2 : 8) && !suspected_form_;
-         ++way) {
-      if (const Form form{way % 2 == 0, size, (way & 2) != 0, (way & 4) != 0};
-          locate(form, a, b)) {
-        suspected_form_ = form;
-      }
-    }
+  if (site == suspect_ && a != b && !suspected_form_) {
+    suspected_form_ = form_of(a, b);
+  } else if (passed_ && a == b) {
+    note_pass(site, a);
   }
   const auto known = known_.find(site);
   if (known == known_.end()) {
@@ -121,8 +155,7 @@ bool Checksums::is_worth_repairing(bool follows_repair) {
 
 void Checksums::repair(Streams& input) const {
   for (const Miss& miss : misses_) {
-    replace_bytes(input.stream(miss.stream, miss.stream >> 32), miss.offset,
-                  miss.wanted.size(), miss.wanted);
+    miss.apply(input);
   }
 }
 
@@ -137,9 +170,6 @@ bool Checksums::is_worth_testing(const Feedback::Comparison& seen) {
     return false;
   }
   if ((seen.a | seen.b) > 0xff) {
-    const auto is_address = [&](std::uint32_t value) {
-      return value > 0xffff && player_.core.region_at(value) != nullptr;
-    };
     // Counts and lengths are small, and what is summed looks random.
     return std::min(seen.a, seen.b) > 0xff &&
            !(is_address(seen.a) && is_address(seen.b)) &&
@@ -152,16 +182,6 @@ bool Checksums::is_worth_testing(const Feedback::Comparison& seen) {
   return std::min(history.firsts.size(), history.seconds.size()) >=
              kByteValues &&
          history.is_due();
-}
-
-std::optional<Checksums::Form> Checksums::find_form(std::uint32_t site,
-                                                    const Streams& input,
-                                                    const Engine::Plan& plan) {
-  suspect_ = site;
-  suspected_form_.reset();
-  watch(input, plan);
-  suspect_.reset();
-  return suspected_form_;
 }
 
 /// Of the one site that is known. A field that has been put right goes wrong
@@ -213,27 +233,50 @@ bool Checksums::is_check(Streams input, const Engine::Plan& plan) {
          field.offset >= kProbes / 2;
 }
 
-void Checksums::learn(const Streams& input,
+bool Checksums::test(std::uint32_t site, const Streams& input,
+                     const Engine::Plan& plan) {
+  suspect_ = site;
+  suspected_form_.reset();
+  watch(input, plan);
+  suspect_.reset();
+  if (!suspected_form_) {
+    return false;
+  }
+  auto others = std::exchange(known_, {{site, *suspected_form_}});
+  const bool is_one = is_check(input, plan);
+  if (is_one) {
+    others.merge(known_);
+  }
+  known_ = std::move(others);
+  return is_one;
+}
+
+bool Checksums::learn(const Streams& input,
                       std::span<const Feedback::Comparison> comparisons,
                       const Engine::Plan& plan) {
   if (std::ranges::none_of(input.streams, holds_bytes)) {
-    return;
+    return false;
+  }
+  passed_.emplace();
+  watch(input, plan);
+  bool is_reached = reached_;
+  const auto passed = *std::exchange(passed_, std::nullopt);
+  for (const auto& [site, spoiler] : passed) {
+    if (spoiler) {
+      Streams spoilt = input;
+      spoiler->apply(spoilt);
+      is_reached |= test(site, spoilt, plan);
+    }
   }
   std::set<std::uint32_t> tested;
   for (const Feedback::Comparison& seen : comparisons) {
-    if (tested.size() == kTestsAnAnalysis || tested.contains(seen.site) ||
-        !is_worth_testing(seen)) {
-      continue;
-    }
-    tested.insert(seen.site);
-    if (const auto form = find_form(seen.site, input, plan)) {
-      auto others = std::exchange(known_, {{seen.site, *form}});
-      if (is_check(input, plan)) {
-        others.emplace(seen.site, *form);
-      }
-      known_ = std::move(others);
+    if (tested.size() < kTestsAnAnalysis && !tested.contains(seen.site) &&
+        is_worth_testing(seen)) {
+      tested.insert(seen.site);
+      is_reached |= test(seen.site, input, plan);
     }
   }
+  return is_reached;
 }
 
 }  // namespace ringside::firmware

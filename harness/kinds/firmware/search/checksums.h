@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bit>
+#include <map>
 #include <optional>
 #include <set>
 #include <unordered_map>
@@ -17,19 +18,14 @@ class Checksums final : public Tracer {
  public:
   explicit Checksums(Player& player) : player_(player) {}
 
-  /// Tests those comparisons of an analysis that may be such checks. It runs
-  /// changed copies of `input`.
-  void learn(const proxy::firmware::Streams& input,
+  /// Tests the comparisons of an analysis that may be such checks, and those
+  /// that `input` passes. It runs changed copies of it. True if `input` comes
+  /// to a check.
+  bool learn(const proxy::firmware::Streams& input,
              std::span<const proxy::firmware::Feedback::Comparison> comparisons,
              const Engine::Plan& plan);
 
   [[nodiscard]] bool knows_any() const { return !known_.empty(); }
-  /// Runs `input`, to see whether it comes to one.
-  bool is_reached(const proxy::firmware::Streams& input,
-                  const Engine::Plan& plan) {
-    watch(input, plan);
-    return reached_;
-  }
   /// Watches the run that follows, up to `end`.
   void begin();
   void end();
@@ -56,12 +52,16 @@ class Checksums final : public Tracer {
     std::size_t offset;
     proxy::Bytes wanted;
     std::uint32_t site = 0;
+
+    void apply(proxy::firmware::Streams& input) const;
   };
 
   struct History {
     std::set<std::uint32_t> firsts;
     std::set<std::uint32_t> seconds;
     unsigned sightings = 0;
+    /// The analyses that have passed it.
+    unsigned passes = 0;
     /// How many more repairs have failed than worked, of late.
     unsigned failures = 0;
 
@@ -77,11 +77,16 @@ class Checksums final : public Tracer {
 
   [[nodiscard]] std::optional<Miss> locate(const Form& form, std::uint32_t a,
                                            std::uint32_t b) const;
+  /// In the first form that it is found in.
+  [[nodiscard]] std::optional<Form> form_of(std::uint32_t a,
+                                            std::uint32_t b) const;
+  [[nodiscard]] bool is_address(std::uint32_t value) const;
+  void note_pass(std::uint32_t site, std::uint32_t value);
   bool is_worth_testing(const proxy::firmware::Feedback::Comparison& seen);
   void watch(const proxy::firmware::Streams& input, const Engine::Plan& plan);
-  std::optional<Form> find_form(std::uint32_t site,
-                                const proxy::firmware::Streams& input,
-                                const Engine::Plan& plan);
+  /// True if it is a check, which `input` fails.
+  bool test(std::uint32_t site, const proxy::firmware::Streams& input,
+            const Engine::Plan& plan);
   bool is_check(proxy::firmware::Streams input, const Engine::Plan& plan);
 
   Player& player_;
@@ -90,6 +95,9 @@ class Checksums final : public Tracer {
   /// While a site's form is being looked for.
   std::optional<std::uint32_t> suspect_;
   std::optional<Form> suspected_form_;
+  /// While passed comparisons are looked for: by site, how to fail each that is
+  /// due for a test.
+  std::optional<std::map<std::uint32_t, std::optional<Miss>>> passed_;
   std::uint32_t site_ = 0;
   bool reached_ = false;
   std::vector<Miss> misses_;

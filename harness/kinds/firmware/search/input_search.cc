@@ -155,8 +155,7 @@ void InputSearch::look_for_checksums() {
   Engine::Plan plan = player_.plan(Patience::kBrief);
   plan.until_quiet = true;
   plan.quiet_after = parent.stop_after;
-  checksums_.learn(parent, feedback_.comparisons.all(), plan);
-  has_checksum_ = checksums_.knows_any() && checksums_.is_reached(parent, plan);
+  has_checksum_ = checksums_.learn(parent, feedback_.comparisons.all(), plan);
 }
 
 bool InputSearch::may_schedule() const {
