@@ -23,6 +23,7 @@ void ComparisonLog::begin() {
   recent_.clear();
   texts_.clear();
   origins_.clear();
+  parses_payload_ = false;
   core_.trace(*this, true);
 }
 
@@ -210,6 +211,7 @@ void ComparisonLog::compared(std::uint32_t a, std::uint32_t b) {
   const std::uint32_t site = site_++;
   const bool bytes = (a | b) <= UINT8_MAX;
   const std::uint64_t key = std::uint64_t{site} << 32 | (bytes ? b + 1 : 0);
+  parses_payload_ |= bytes && origins_.is_payload(a);
   if (a == b) {
     met_.insert(key);
     return;

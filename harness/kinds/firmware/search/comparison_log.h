@@ -21,6 +21,9 @@ class ComparisonLog final : public Tracer {
   /// Completes the lists in the feedback.
   void end();
 
+  /// Whether the run has compared a byte behind the headers of a frame.
+  [[nodiscard]] bool parses_payload() const { return parses_payload_; }
+
   /// By block: two operands that have differed there.
   std::unordered_map<std::uint32_t, std::array<std::uint32_t, 2>> last_operands;
 
@@ -59,6 +62,7 @@ class ComparisonLog final : public Tracer {
   Core& core_;
   proxy::firmware::Feedback& feedback_;
   Origins origins_;
+  bool parses_payload_ = false;
   /// Of the last block or load.
   std::uint32_t time_ = 0;
   std::uint32_t block_ = 0;

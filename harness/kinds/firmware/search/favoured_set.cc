@@ -77,7 +77,7 @@ void FavouredSet::offer(proxy::ByteView input, proxy::ByteView map,
 
 void FavouredSet::charge(std::uint64_t effort) {
   if (const auto entry = entries_.find(current_); entry != entries_.end()) {
-    entry->second.spent += effort + kLeastEffort;
+    entry->second.spent += (effort + kLeastEffort) / shares_;
   }
 }
 

@@ -25,7 +25,11 @@ class FavouredSet {
   void offer(proxy::ByteView input, proxy::ByteView map, std::uint64_t effort);
 
   /// What follows is on the account of the input with this hash, if it is here.
-  void begin_turn(std::uint64_t hash) { current_ = hash; }
+  /// It gets `shares` times the usual time.
+  void begin_turn(std::uint64_t hash, unsigned shares) {
+    current_ = hash;
+    shares_ = shares;
+  }
   void charge(std::uint64_t effort);
   /// For a child with new edges.
   void reward();
@@ -45,6 +49,7 @@ class FavouredSet {
   std::unordered_map<std::uint64_t, Entry> entries_;
   std::size_t bytes_ = 0;
   std::uint64_t current_ = 0;
+  unsigned shares_ = 1;
 };
 
 }  // namespace ringside::firmware

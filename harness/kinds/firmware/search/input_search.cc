@@ -24,6 +24,9 @@ constexpr std::uint64_t kRunsUntilSecondGuess = 2000;
 constexpr std::uint64_t kLateBlocks = 3000;
 constexpr std::uint64_t kBlocksAnAddedByte = 2;
 constexpr std::uint64_t kExtendedAShortened = 4;
+/// A network stack has hundreds of favoured inputs, and the protocol on top of
+/// it starts with two or three. So these get about a sixth of the time.
+constexpr unsigned kSharesForPayloads = 24;
 
 /// A halt that leaves interrupts on may be met in one of their handlers.
 std::uint32_t outermost_block(Core& core) {
@@ -124,7 +127,8 @@ void InputSearch::analyse() {
   if (ending < Ending::kAbandoned && feed.input().faithful) {
     favoured_.offer(encode(feed.input()), player_.map, cost_as_parent());
   }
-  favoured_.begin_turn(feedback_.input_hash);
+  favoured_.begin_turn(feedback_.input_hash,
+                       log_.parses_payload() ? kSharesForPayloads : 1);
   feedback_.timeline.assign(replayer_.timeline());
   feedback_.blocks = player_.engine.counts().blocks();
   parent_blocks_ = plan.quiet_after;

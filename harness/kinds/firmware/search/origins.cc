@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "proxy/virtio/frame.h"
+
 namespace ringside::firmware {
 namespace {
 
@@ -9,6 +11,9 @@ namespace {
 constexpr std::uint64_t kLife = 12;
 constexpr std::uint64_t kLifeWhenChanged = 6;
 constexpr std::uint32_t kLargestOffset = 0xff;
+constexpr std::uint32_t kLargestHeader = 8;
+/// Counters and flags are often equal to smaller bytes.
+constexpr std::uint32_t kSmallestTelling = 16;
 
 }  // namespace
 
@@ -25,9 +30,11 @@ void Origins::read(std::uint32_t value, std::uint32_t origin) {
 void Origins::received(std::uint32_t address, proxy::ByteView message,
                        std::size_t size, std::uint32_t origin) {
   has_message_ = true;
+  const std::size_t headers = proxy::virtio::payload_offset(message);
   for (std::uint32_t i = 0; i < size; ++i) {
     memory_[address + i] = {message[i], origin,
-                            static_cast<std::uint32_t>(message.size() - 1 - i)};
+                            static_cast<std::uint32_t>(message.size() - 1 - i),
+                            headers != 0 && i >= headers};
   }
 }
 
@@ -89,10 +96,14 @@ Origins::Byte Origins::of_operand(std::uint32_t value) const {
     return *byte;
   }
   const Byte& last = held_.front();
-  return blocks_ - last.when <= kLifeWhenChanged &&
-                 last.value - value <= kLargestOffset
-             ? last
-             : Byte();
+  const bool is_near = last.value - value <= kLargestOffset ||
+                       (has_message_ && value - last.value <= kLargestHeader);
+  return blocks_ - last.when <= kLifeWhenChanged && is_near ? last : Byte();
+}
+
+bool Origins::is_payload(std::uint32_t value) const {
+  const Byte* byte = value >= kSmallestTelling ? find(value) : nullptr;
+  return byte != nullptr && byte->is_payload;
 }
 
 }  // namespace ringside::firmware

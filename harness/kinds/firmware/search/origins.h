@@ -20,6 +20,8 @@ class Origins {
     std::uint32_t origin = 0;
     /// How many bytes follow it in its message, if it is part of one.
     std::uint32_t back = 0;
+    /// It lies behind the headers of a frame.
+    bool is_payload = false;
     std::uint64_t when = 0;
   };
 
@@ -37,8 +39,10 @@ class Origins {
   void storing_word(std::uint32_t address, std::uint32_t value);
 
   /// An operand that is no such byte may be one of the very last, less an
-  /// offset or some bits.
+  /// offset or some bits. Or it is a length in a message, plus a header's size.
   [[nodiscard]] Byte of_operand(std::uint32_t value) const;
+  /// Whether an operand is a byte of a frame's payload, and hardly by chance.
+  [[nodiscard]] bool is_payload(std::uint32_t value) const;
 
   [[nodiscard]] Byte at(std::uint32_t address) const {
     const auto found = memory_.find(address);

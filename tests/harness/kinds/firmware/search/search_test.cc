@@ -6,6 +6,7 @@
 
 #include "harness/kinds/firmware/search/favoured_set.h"
 #include "harness/kinds/firmware/search/origins.h"
+#include "proxy/firmware/message_mutation.h"
 #include "proxy/firmware/schedule.h"
 #include "proxy/firmware/solver.h"
 
@@ -26,9 +27,10 @@ Bytes map_of(std::initializer_list<std::size_t> edges) {
   return map;
 }
 
-std::string take_turn(FavouredSet& favoured, std::uint64_t effort) {
+std::string take_turn(FavouredSet& favoured, std::uint64_t effort,
+                      unsigned shares = 1) {
   const ByteView input = favoured.next();
-  favoured.begin_turn(Feedback::hash_of(input));
+  favoured.begin_turn(Feedback::hash_of(input), shares);
   favoured.charge(effort);
   return std::string(as_text(input));
 }
@@ -69,6 +71,37 @@ TEST(FavouredSet, SharesEffortAndNotTurns) {
     dear += is_dear ? 1 : 0;
   }
   EXPECT_NEAR(dear, 10, 2);
+}
+
+TEST(FavouredSet, GivesMoreToAnInputWithMoreShares) {
+  FavouredSet favoured(kMapSize);
+  favoured.offer(as_bytes("stack"), map_of({1}), 1000);
+  favoured.offer(as_bytes("parser"), map_of({2}), 1000);
+  int parser = 0;
+  for (int i = 0; i < 100; ++i) {
+    const bool is_parser = as_text(favoured.next()) == "parser";
+    take_turn(favoured, 100'000, is_parser ? 9 : 1);
+    parser += is_parser ? 1 : 0;
+  }
+  EXPECT_NEAR(parser, 90, 2);
+}
+
+TEST(Origins, TellAFramesPayloadFromItsHeadersAndFollowALength) {
+  Random random(1);
+  Bytes frame;
+  while (frame.empty() || frame.back() != 0x30) {
+    frame = frame_around(Bytes{0x30}, random);
+  }
+  frame[0] = 0x40;
+  ringside::firmware::Origins origins;
+  origins.received(0x100, frame, frame.size(), 7);
+  origins.loaded(0x100, 0x40);
+  EXPECT_FALSE(origins.is_payload(0x40));
+  origins.loaded(0x100 + frame.size() - 1, 0x30);
+  EXPECT_TRUE(origins.is_payload(0x30));
+  EXPECT_EQ(origins.of_operand(0x32).origin, 7);
+  EXPECT_EQ(origins.of_operand(0x32).back, 0);
+  EXPECT_EQ(origins.of_operand(0x60).origin, 0);
 }
 
 TEST(Origins, FollowAByteThroughBuffersPastEqualOnes) {
