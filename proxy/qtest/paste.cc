@@ -80,6 +80,20 @@ std::optional<std::vector<Line>> decode_mail(std::string_view text) {
   return lines;
 }
 
+/// The `X` of a `[X](X)` at the start of `text`, which is what an editor for
+/// Markdown makes of a word like `null-co://`. Otherwise empty.
+std::string_view linked_word(std::string_view text) {
+  const std::size_t end =
+      text.starts_with('[') ? text.find_first_of("[] ", 1) : kNone;
+  if (end == kNone) {
+    return {};
+  }
+  const std::string_view word = text.substr(1, end - 1);
+  return text.substr(end).starts_with("](" + std::string(word) + ")")
+             ? word
+             : std::string_view();
+}
+
 std::string plain_characters(std::string_view pasted) {
   const std::string colourless = without_colours(pasted);
   std::string_view text = colourless;
@@ -92,6 +106,9 @@ std::string plain_characters(std::string_view pasted) {
     if (match != std::end(kLookalikes)) {
       plain += match->second;
       text.remove_prefix(match->first.size());
+    } else if (const std::string_view word = linked_word(text); !word.empty()) {
+      plain += word;
+      text.remove_prefix(2 * word.size() + std::string_view("[]()").size());
     } else {
       plain += text[0];
       text.remove_prefix(1);
