@@ -54,24 +54,27 @@ static bool take_failure(void) {
   return fails;
 }
 
-static int coroutine_fn read_or_fail(BlockDriverState* bs, int64_t offset,
-                                     int64_t size, QEMUIOVector* buffers,
-                                     BdrvRequestFlags flags) {
+/* With one thread, the block graph needs no lock. */
+static int coroutine_fn TSA_NO_TSA read_or_fail(BlockDriverState* bs,
+                                                int64_t offset, int64_t size,
+                                                QEMUIOVector* buffers,
+                                                BdrvRequestFlags flags) {
   return take_failure()
              ? -EIO
              : sound_disk.bdrv_co_preadv(bs, offset, size, buffers, flags);
 }
 
-static int coroutine_fn write_or_fail(BlockDriverState* bs, int64_t offset,
-                                      int64_t size, QEMUIOVector* buffers,
-                                      BdrvRequestFlags flags) {
+static int coroutine_fn TSA_NO_TSA write_or_fail(BlockDriverState* bs,
+                                                 int64_t offset, int64_t size,
+                                                 QEMUIOVector* buffers,
+                                                 BdrvRequestFlags flags) {
   return take_failure()
              ? -EIO
              : sound_disk.bdrv_co_pwritev(bs, offset, size, buffers, flags);
 }
 
 /* The next read or write of any null-co disk. */
-static void fail_next_request(void) {
+static void TSA_NO_TSA fail_next_request(void) {
   BlockDriver* disk = bdrv_find_format("null-co");
   if (disk->bdrv_co_preadv != read_or_fail) {
     sound_disk = *disk;
