@@ -15,6 +15,7 @@
 #include <fstream>
 #include <functional>
 
+#include "harness/support/pipe.h"
 #include "proxy/error.h"
 
 namespace ringside::sandbox {
@@ -93,12 +94,8 @@ Answer nest(const View& view) {
 class Builder {
  public:
   explicit Builder(const std::function<Answer()>& work) {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0) {
-      throw HarnessError::from_errno("making a pipe");
-    }
-    answer_ = Fd(ends[0]);
-    Fd theirs(ends[1]);
+    auto [ours, theirs] = support::Pipe();
+    answer_ = std::move(ours);
     pid_ = fork();
     if (pid_ == 0) {
       serve(work, std::move(theirs));

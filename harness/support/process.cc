@@ -14,6 +14,7 @@
 #include <cstring>
 #include <sstream>
 
+#include "harness/support/pipe.h"
 #include "proxy/error.h"
 
 namespace ringside::support {
@@ -78,12 +79,8 @@ Child::Child(const Command& command) {
   for (const auto& [to, from] : wanted) {
     moves.emplace_back(to, copy_above(from, spare));
   }
-  int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) {
-    throw HarnessError::from_errno("making a pipe");
-  }
-  const Fd failure(ends[0]);
-  Fd failure_out = copy_above(Fd(ends[1]).get(), spare);
+  auto [failure, failure_out] = Pipe();
+  failure_out = copy_above(failure_out.get(), spare);
 
   const pid_t parent = getpid();
   pid_ = fork();

@@ -22,6 +22,7 @@
 #include "harness/sandbox/addresses.h"
 #include "harness/support/fd.h"
 #include "harness/support/mapping.h"
+#include "harness/support/pipe.h"
 #include "proxy/error.h"
 
 namespace ringside::process {
@@ -163,12 +164,7 @@ std::optional<Stop> wait_for_stop(pid_t task) {
 Tracee Tracee::launch(const Launch& launch) {
   const auto shared = support::Mapping::shared(sizeof(Failure));
   Failure& failure = *shared.as<Failure>();
-  int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) {
-    throw HarnessError::from_errno("making a pipe");
-  }
-  const support::Fd gate(ends[0]);
-  const support::Fd opener(ends[1]);
+  const auto [gate, opener] = support::Pipe();
   const Tracee child(::fork());
   if (child.id_ == 0) {
     become(launch, gate.get(), failure);

@@ -9,6 +9,7 @@
 #include <csignal>
 
 #include "harness/support/interrupt.h"
+#include "harness/support/pipe.h"
 #include "harness/support/process.h"
 #include "harness/support/shell.h"
 #include "harness/worker/containment.h"
@@ -131,12 +132,7 @@ PlainRun run_on_plain_qemu(const std::string& flavour,
       fmt::format("#!/bin/sh\nexec setpriv --pdeathsig KILL {} \"$@\"\n",
                   support::quoted_for_shell(link)));
   permissions(wrapper, std::filesystem::perms::owner_all);
-  int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) {
-    throw proxy::HarnessError::from_errno("making a pipe");
-  }
-  const support::Fd ours(ends[0]);
-  support::Fd theirs(ends[1]);
+  auto [ours, theirs] = support::Pipe();
   support::Child child(
       [&] { become_script(folder.path(), qemu, theirs.get()); });
   theirs = {};

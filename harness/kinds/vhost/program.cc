@@ -20,6 +20,7 @@
 #include "harness/sandbox/addresses.h"
 #include "harness/sandbox/privileges.h"
 #include "harness/sandbox/process_status.h"
+#include "harness/support/pipe.h"
 #include "proxy/error.h"
 
 namespace ringside::vhost {
@@ -104,12 +105,11 @@ Program::Program(const Launch& launch, native::Unwinder& unwinder)
       log_(memfd_create("log", MFD_CLOEXEC)),
       hosted_(launch.hosted),
       memory_limit_(launch.policy.memory_limit) {
-  int ends[2];
-  if (!log_ || pipe2(ends, O_CLOEXEC) != 0) {
-    throw HarnessError::from_errno("making a pipe");
+  if (!log_) {
+    throw HarnessError::from_errno("making a log");
   }
-  const Fd theirs(ends[0]);
-  input_ = Fd(ends[1]);
+  auto [theirs, ours] = support::Pipe();
+  input_ = std::move(ours);
   fcntl(log_.get(), F_SETFL, O_APPEND);
   std::map<int, int> fds = launch.fds;
   fds.insert({{STDIN_FILENO, theirs.get()},

@@ -15,6 +15,7 @@
 #include "harness/kinds/firmware/engine/diagnosis.h"
 #include "harness/kinds/firmware/search/survey.h"
 #include "harness/support/installation.h"
+#include "harness/support/pipe.h"
 #include "harness/support/process.h"
 #include "harness/worker/containment.h"
 #include "proxy/error.h"
@@ -137,12 +138,7 @@ json answer_of(const Bench& bench, const firmware_config::Config& config,
 }
 
 json ask_child(const std::function<json()>& work) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) {
-    throw proxy::HarnessError::from_errno("making a pipe");
-  }
-  const support::Fd ours(ends[0]);
-  support::Fd theirs(ends[1]);
+  auto [ours, theirs] = support::Pipe();
   support::Child child([&] {
     const proxy::Bytes answer = json::to_cbor(work());
     const std::uint32_t size = answer.size();
