@@ -5,6 +5,7 @@
 namespace ringside::proxy::compare {
 namespace {
 
+/// Of long extents, and as many of packed ones.
 constexpr std::size_t kMostFlips = 128;
 constexpr std::size_t kMostOfAnExtent = 64;
 /// In one so short, such as a register's value, fields are packed.
@@ -36,15 +37,20 @@ void Slopes::begin(ByteView input, std::span<const Extent> extents,
   solutions_.clear();
   flips_.clear();
   // What made an input new is mostly at its end, and flips are taken from
-  // theirs.
-  for (std::size_t i = extents.size(); i-- > 0 && flips_.size() < kMostFlips;) {
+  // theirs. But a request may be refused for a register that was set up first.
+  std::size_t long_flips = 0;
+  std::size_t packed_flips = 0;
+  for (std::size_t i = extents.size(); i-- > 0;) {
     const Extent extent = extents[i];
-    if (extent.start + extent.size > input.size()) {
+    const bool is_packed = extent.size <= kLongestPacked;
+    std::size_t& flips = is_packed ? packed_flips : long_flips;
+    if (extent.start + extent.size > input.size() || flips >= kMostFlips) {
       continue;
     }
-    const unsigned bits = extent.size <= kLongestPacked ? 4 : 8;
+    const unsigned bits = is_packed ? 4 : 8;
     for (std::size_t bit = 0; bit < 8 * std::min(extent.size, kMostOfAnExtent);
          bit += bits) {
+      ++flips;
       flips_.push_back({extent, bit / 8,
                         static_cast<unsigned>(bit % 8 + random.below(bits))});
     }

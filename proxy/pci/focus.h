@@ -7,10 +7,10 @@
 
 namespace ringside::proxy::pci {
 
-/// Cuts a corpus entry down to the steps behind the edges that no earlier one
-/// had. afl-fuzz's trimming keeps each step that runs any edge of its own, so
-/// entries would grow with every generation. It also shrinks the values that
-/// make an entry slow.
+/// Cuts a corpus entry down to the steps and answers behind the edges that no
+/// earlier one had. afl-fuzz's trimming keeps each step that runs any edge of
+/// its own, so entries would grow with every generation. It also shrinks the
+/// values that make an entry slow.
 class Focus {
  public:
   explicit Focus(Feedback::Edges* edges) : edges_(edges) {}
@@ -42,6 +42,9 @@ class Focus {
   Steps trial_;
   /// So many of the first steps have not been tried yet.
   std::size_t untried_ = 0;
+  /// The same of the answers, counted through all steps, once it is their turn.
+  std::optional<std::size_t> untried_answers_;
+  /// Two for each step.
   std::size_t shrunk_ = 0;
   std::int64_t work_ = 0;  ///< Of `steps_`.
 };

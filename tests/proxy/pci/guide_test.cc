@@ -88,6 +88,25 @@ TEST_F(Solving, ABigEndianFieldAmongZeros) {
       0xbeef));
 }
 
+TEST(Slopes, ComeToARegisterBeforeManyRequests) {
+  const Bytes input(4 + 8 * 64);
+  std::vector<Extent> extents = {{0, 4}};
+  for (std::size_t start = 4; start < input.size(); start += 64) {
+    extents.push_back({start, 64});
+  }
+  Slopes slopes;
+  Random random(1);
+  slopes.begin(input, extents, {{.key = 1}}, random);
+  std::size_t probes = 0;
+  std::size_t of_register = 0;
+  while (const auto probe = slopes.take_probe()) {
+    ++probes;
+    of_register += load_le(ByteView(*probe).first(4)) != 0 ? 1 : 0;
+  }
+  EXPECT_EQ(of_register, 8);
+  EXPECT_LT(probes, 3 * 64);
+}
+
 TEST_F(Solving, AComparisonPromisesLessTheLongerItIsTried) {
   const Operand stuck = [](ByteView) { return 1; };
   const auto promise_after = [&](std::uint8_t parent, int mutations) {

@@ -169,6 +169,25 @@ TEST(PciFocus, ShrinksOnlyTheValuesThatCostTime) {
       "ringside pci 2\nwrite bar0 0x0 4 0xf000f\nwrite bar0 0x4 4 0x400\n");
 }
 
+TEST(PciFocus, BringsTheRequestThatTellsToTheFrontOfItsRing) {
+  const auto edges = std::make_unique<Feedback::Edges>();
+  Focus focus(edges.get());
+  focus.begin(
+      stored("ringside pci 2\nwrite bar0 0 4 3\ndma 01\ndma 07\ndma 02\n"));
+  // A doorbell has so many requests served, and request 7 runs an edge.
+  while (const auto trial = focus.take_trial()) {
+    *edges = {.count = 16};
+    for (const Step& step : decode(*trial)) {
+      edges->work = 100 + static_cast<std::int64_t>(step.value);
+      for (std::size_t i = 0; i < step.value && i < step.answers.size(); ++i) {
+        edges->ran[1] |= step.answers[i].data[0] == 7 ? 1 : 0;
+      }
+    }
+  }
+  EXPECT_EQ(Format().to_text(focus.result()),
+            "ringside pci 2\nwrite bar0 0x0 4 0x1\n  dma 07\n");
+}
+
 class Dma : public testing::Test {
  protected:
   void use(std::size_t address, std::size_t size, bool writes = false) {
