@@ -25,6 +25,8 @@ constexpr double kCreditToGoOn = 1.5;
 /// Each finding of a backend that we start takes several starts, of seconds
 /// each. Without this, the first would wait for minutes.
 constexpr double kHeadStart = 30;
+/// A crash is minimised with trials far shorter than this, and is soon done.
+constexpr auto kSlowTrial = 5ms;
 
 double first_credit(const target::Blueprint& blueprint) {
   const target::Remote* remote = blueprint.remote();
@@ -136,7 +138,14 @@ void Inspector::work() {
     if (!await_turn()) {
       return;
     }
-    if (triage_.minimize_next([this] { return await_turn(); })) {
+    Clock::time_point began = Clock::now();
+    const auto go_on = [&] {
+      sanitize_for(Clock::now() - began);
+      const bool allowed = await_turn();
+      began = Clock::now();
+      return allowed;
+    };
+    if (triage_.minimize_next(go_on)) {
       continue;
     }
     if (const auto entry = take(entries_)) {
@@ -171,6 +180,17 @@ void Inspector::sanitize(const Item& entry) {
       triage_.check_sanitized(*input, entry.seconds);
     }
     std::ofstream(folder_.path() / kDoneFile, std::ios::app) << name + '\n';
+  }
+}
+
+void Inspector::sanitize_for(Clock::duration trial) {
+  const Clock::time_point end = Clock::now() + trial;
+  while (trial > kSlowTrial && Clock::now() < end && !held_) {
+    const auto entry = take(entries_);
+    if (!entry) {
+      return;
+    }
+    sanitize(*entry);
   }
 }
 

@@ -61,6 +61,9 @@ class Inspector {
   bool await_turn();
   void confirm(const Item& suspect);
   void sanitize(const Item& entry);
+  /// Minimising hangs could take all the time there is. So after a slow trial,
+  /// the sanitized build's pass gets as long.
+  void sanitize_for(Clock::duration trial);
   /// Nothing if the file is damaged.
   [[nodiscard]] std::optional<target::Input> load(
       const support::Path& file) const;
