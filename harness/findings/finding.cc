@@ -8,13 +8,14 @@
 
 namespace ringside::findings {
 
-NLOHMANN_JSON_SERIALIZE_ENUM(OnOtherBuild::Fate,
-                             {{OnOtherBuild::Fate::kNotTried, "not tried"},
-                              {OnOtherBuild::Fate::kStillFails, "still fails"},
-                              {OnOtherBuild::Fate::kFailsOtherwise,
-                               "fails otherwise"},
-                              {OnOtherBuild::Fate::kFixed, "fixed"},
-                              {OnOtherBuild::Fate::kNotReached, "not reached"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(
+    OnOtherBuild::Fate,
+    {{OnOtherBuild::Fate::kNotTried, "not tried"},
+     {OnOtherBuild::Fate::kStillFails, "still fails"},
+     {OnOtherBuild::Fate::kFailsOtherwise, "fails otherwise"},
+     {OnOtherBuild::Fate::kFixed, "fixed"},
+     {OnOtherBuild::Fate::kNotReached, "not reached"},
+     {OnOtherBuild::Fate::kNotYetThere, "not yet there"}})
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OnOtherBuild, build, version, fate, detail)
 
 namespace {
@@ -148,9 +149,12 @@ std::string describe(const std::vector<OnOtherBuild>& results,
                      std::string_view indent) {
   // By Fate.
   constexpr const char* kWords[] = {
-      "it was not tried: ", "it still fails",
-      "it fails in another way: ", "it is fixed",
-      "it does not fail, nor get to the function that did"};
+      "it was not tried: ",
+      "it still fails",
+      "it fails in another way: ",
+      "it is fixed",
+      "it does not fail, nor get to the function that did",
+      "the fault is not yet there"};
   std::string text;
   for (const OnOtherBuild& result : results) {
     text += fmt::format(

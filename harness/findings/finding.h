@@ -22,6 +22,8 @@ struct OnOtherBuild {
     kFixed,
     /// It does not fail, but neither does it get to where it failed.
     kNotReached,
+    /// As kFixed, on an older version.
+    kNotYetThere,
   };
   std::string build;
   std::string version;

@@ -1,6 +1,7 @@
 #include "harness/findings/other_builds.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "harness/support/installation.h"
 #include "proxy/error.h"
@@ -62,8 +63,12 @@ void OtherBuilds::try_on(const target::Options& options,
   const auto worker = start_(*other);
   const target::Execution there = worker->explain(input);
   if (!is_finding(there.verdict)) {
-    result.fate =
-        worker->reaches(input, failure) ? Fate::kFixed : Fate::kNotReached;
+    const std::string own =
+        support::qemu_version(blueprint_.options().build.qemu_name());
+    const bool is_older = strverscmp(result.version.c_str(), own.c_str()) < 0;
+    result.fate = !worker->reaches(input, failure) ? Fate::kNotReached
+                  : is_older                       ? Fate::kNotYetThere
+                                                   : Fate::kFixed;
   } else if (there.title == failure.title) {
     result.fate = Fate::kStillFails;
   } else {

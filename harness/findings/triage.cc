@@ -230,7 +230,8 @@ bool Triage::minimize_next(const std::function<bool()>& go_on) {
   if (target_ended_) {
     return false;
   }
-  if (to_minimize_.empty()) {
+  // Another QEMU is soon tried, and a plain backend is not.
+  if (to_minimize_.empty() || (remote_ == nullptr && !to_route_.empty())) {
     return route_next();
   }
   const auto waiting = ledger_.find(to_minimize_.front());

@@ -72,6 +72,13 @@ TEST_F(OtherBuilds, AFindingSaysWhereItStillFailsAndWhereItIsFixed) {
               tells);
 }
 
+TEST_F(OtherBuilds, AFaultOfANewerVersionIsNotFixedInAnOlder) {
+  fs::remove(path("build/qemu/named/old/source"));
+  write("build/qemu/named/old/source/VERSION", "10.10.0\n");
+  EXPECT_EQ(each(finding_of(on_old_).at("other_builds"), "fate"),
+            Words{"not yet there"});
+}
+
 TEST_F(OtherBuilds, DoctorListsThemAndAnUnknownOneIsRefused) {
   EXPECT_THAT(own({"doctor"}).out, HasSubstr("--qemu old: 10.0."));
   const Words run = {"run", "virtio-blk", path("seeds/crash"), "--qemu"};
