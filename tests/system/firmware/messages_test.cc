@@ -64,6 +64,11 @@ TEST_F(Messages, BugsBehindACrcAreFoundAndExportedAsACapture) {
   }
 }
 
+TEST_F(Messages, ACrcIsRecognisedFromABareHeaderThatPassesIt) {
+  write("seeds/empty", std::string("\x5a\x17\x00\x00\x5f\xa3", 6));
+  search(kAimed + Words{"-i", path("seeds")}, {kPastTheEnd});
+}
+
 TEST_F(Messages, GetAMagicWordWithoutMovingTheFieldsBehindIt) {
   search({kBuild / "firmware/obstacle_magic.elf", "--function",
           "parse_hello(buffer, length)"},

@@ -218,6 +218,9 @@ bool Checksums::is_check(Streams input, const Engine::Plan& plan) {
         break;
       }
       replace_bytes(stream, at, 1, proxy::Bytes(1, stream.bytes[at] ^ 0x10));
+      if (changed == input) {
+        break;  // The message ends here.
+      }
       if (!fails(changed)) {
         passed += reached_ ? 1 : 0;
         is_fenced_in &= !reached_ || !before;
@@ -229,8 +232,7 @@ bool Checksums::is_check(Streams input, const Engine::Plan& plan) {
   }
   // The sum of a bare header cannot be put to the test, since any change there
   // is refused sooner. Putting another kind of word right does little harm.
-  return is_fenced_in && field.wanted.size() == 4 &&
-         field.offset >= kProbes / 2;
+  return is_fenced_in && field.wanted.size() > 1 && field.offset >= kProbes / 2;
 }
 
 bool Checksums::test(std::uint32_t site, const Streams& input,
