@@ -269,7 +269,9 @@ bool Triage::minimize_next(const std::function<bool()>& go_on) {
     renew(worker);
     if (auto again = worker.explain(smaller);
         again.title == finding.execution.title &&
-        (again.doubt_is_final || !finding.execution.doubt_is_final)) {
+        (again.doubt_is_final || !finding.execution.doubt_is_final) &&
+        !(again.verdict == target::Verdict::kHang &&
+          worker.ends_later(smaller))) {
       input = std::move(smaller);
       finding.execution = std::move(again);
     }
@@ -418,9 +420,12 @@ void Triage::confirm(const target::Input& input, target::Verdict seen,
           ? ledger_.find(
                 worker_->explain_with(input, target::Patience::kHasty).title)
           : std::nullopt;
+  const auto is_only_slow = [&] {
+    return seen == target::Verdict::kHang && worker_->ends_later(input);
+  };
   if (known && !known->is_doubted()) {
     ledger_.count_hit(known->execution.title);
-  } else if (!check(input, seconds) && !known &&
+  } else if (!is_only_slow() && !check(input, seconds) && !known &&
              !check_sanitized(input, seconds)) {
     keep_unreproduced(
         input, {seen, std::string(name_of(seen)) + " that did not reproduce"},

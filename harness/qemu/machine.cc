@@ -22,6 +22,8 @@ constexpr std::int64_t kHastyWork = 1'000'000;
 constexpr std::int64_t kEndlessWork = 50'000'000;
 /// Longer than it takes to prove a hang, by edges or by the guard's watchdog.
 constexpr std::chrono::seconds kLongestRun{4};
+/// A tight loop gets through kEndlessWork in a tenth of a second.
+constexpr std::chrono::seconds kShortestHang{2};
 
 /// Stacks taken over the second half of a step's limit. The frames that all of
 /// them share end at the loop.
@@ -130,6 +132,7 @@ std::vector<snapshot::Area> Machine::seal() {
 void Machine::begin_run(target::Patience patience) {
   guard_.clear_fault();
   guard_.limit_time(std::nullopt);
+  goes_by_time_ = has_worked_long_ = false;
   output_.clear();
   patience_ = patience;
   meter_.budget = kBriefWork;
@@ -137,6 +140,11 @@ void Machine::begin_run(target::Patience patience) {
 }
 
 void Machine::limit_time() { guard_.limit_time(kLongestRun); }
+
+void Machine::go_by_time_alone() {
+  guard_.limit_time(kShortestHang);
+  goes_by_time_ = true;
+}
 
 std::int64_t Machine::work_done() const { return kBriefWork - meter_.budget; }
 
@@ -239,6 +247,10 @@ std::string Machine::sign_of_progress() const {
 void Machine::budget_spent() {
   if (patience_ == target::Patience::kBrief || guard_.is_out_of_time()) {
     guard_.record({Fault::Kind::kAbandoned});
+  } else if (goes_by_time_) {
+    has_worked_long_ = true;
+    meter_.budget = step_limit();
+    return;
   } else if (samples_.empty()) {
     at_first_sample_ = meter_;
     clock_at_first_sample_ = virtual_clock();

@@ -41,6 +41,11 @@ class Machine {
   /// Abandons this run after a few seconds, however little work it has counted.
   /// QEMU's core counts none, and may take long between two edges of a device.
   void limit_time();
+  /// Lets this run go past the limit on work, for about as long as a user would
+  /// wait for a plain QEMU.
+  void go_by_time_alone();
+  /// Whether a step of such a run has come near that limit.
+  [[nodiscard]] bool has_worked_long() const { return has_worked_long_; }
   /// Unless patience is brief, each step has the whole limit to itself.
   void begin_step();
 
@@ -84,6 +89,8 @@ class Machine {
   LibqemuHost host_{};
   Guard guard_{meter_.budget};
   target::Patience patience_ = target::Patience::kFull;
+  bool goes_by_time_ = false;
+  bool has_worked_long_ = false;
   std::int64_t granted_ = 0;  ///< To this step so far.
   std::int64_t work_on_memory_ = 0;
   LibqemuMeter at_first_sample_{};

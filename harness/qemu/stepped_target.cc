@@ -213,6 +213,13 @@ bool SteppedTarget::reaches(proxy::ByteView input,
   return wire.tripped();
 }
 
+bool SteppedTarget::ends_later(proxy::ByteView input) {
+  begin(input, Patience::kFull);
+  machine_.go_by_time_alone();
+  play(step_count_, [this](std::size_t step) { apply(step); });
+  return machine_.has_worked_long() && !machine_.fault();
+}
+
 proxy::Bytes SteppedTarget::transcribe(proxy::ByteView input) {
   begin(input, Patience::kFull);
   proxy::qtest::Commands commands = setup_;

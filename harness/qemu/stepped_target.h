@@ -34,6 +34,7 @@ class SteppedTarget : public target::Target,
   /// Whether the function that failed runs in the step that failed.
   bool reaches(proxy::ByteView input,
                const target::Execution& failure) override;
+  bool ends_later(proxy::ByteView input) final;
   [[nodiscard]] bool did_work() const override { return progress_.did_work; }
   void write_coverage(const support::Path& file) final;
   [[nodiscard]] target::Identity identity() const final {

@@ -94,6 +94,10 @@ class Target {
     return false;
   }
 
+  /// Runs an input that hangs, with no limit on its work but a few seconds.
+  /// True if it was only slow.
+  virtual bool ends_later(proxy::ByteView /*input*/) { return false; }
+
   /// Whether the last run got as far as useful work, such as a whole request.
   [[nodiscard]] virtual bool did_work() const = 0;
 

@@ -22,6 +22,9 @@ class Executor {
   virtual bool reaches(const target::Input& input,
                        const target::Execution& failure) = 0;
 
+  /// See Target::ends_later.
+  virtual bool ends_later(const target::Input& input) = 0;
+
   /// The next input gets a fresh process.
   virtual void restart() = 0;
 };

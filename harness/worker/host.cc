@@ -26,7 +26,10 @@ Reply answer(const Request& request, target::Target& target, proxy::Bytes& map,
       break;
     case Request::Kind::kReach:
       std::fill(map.begin(), map.end(), 0);
-      reply.reached = target.reaches(request.input, request.failure);
+      reply.is_so = target.reaches(request.input, request.failure);
+      break;
+    case Request::Kind::kOutwait:
+      reply.is_so = target.ends_later(request.input);
       break;
     case Request::Kind::kTranscribe:
       reply.bytes = target.transcripts()->transcribe(request.input);

@@ -43,7 +43,7 @@ bool send(int fd, const Reply& reply) {
   return send_json(
       fd,
       json::array({reply.status, reply.text, reply.qemu_version,
-                   json::binary(reply.bytes), reply.execution, reply.reached}));
+                   json::binary(reply.bytes), reply.execution, reply.is_so}));
 }
 
 bool receive(int fd, Request& request) {

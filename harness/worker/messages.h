@@ -18,6 +18,7 @@ struct Request {
     kExplain,
     kExplainHastily,
     kReach,
+    kOutwait,
     kTranscribe,
     kWriteCoverage
   };
@@ -36,7 +37,8 @@ struct Reply {
   std::string qemu_version;
   proxy::Bytes bytes;
   target::Execution execution;
-  bool reached = false;
+  /// The answer to kReach or kOutwait.
+  bool is_so = false;
 };
 
 /// False if the other end has gone.

@@ -118,7 +118,12 @@ bool Worker::reaches(const target::Input& input,
                      const target::Execution& failure) {
   const auto reply =
       ask({Request::Kind::kReach, input.bytes, failure}, input.model);
-  return reply && reply->reached;
+  return reply && reply->is_so;
+}
+
+bool Worker::ends_later(const target::Input& input) {
+  const auto reply = ask({Request::Kind::kOutwait, input.bytes}, input.model);
+  return reply && reply->is_so;
 }
 
 proxy::Bytes Worker::transcribe(const target::Input& input) {

@@ -22,6 +22,7 @@ class Worker final : public Executor {
                                  target::Patience patience) override;
   bool reaches(const target::Input& input,
                const target::Execution& failure) override;
+  bool ends_later(const target::Input& input) override;
   void restart() override { channel_.reset(); }
 
   /// False before its first use, and after an input has killed it.

@@ -45,6 +45,9 @@ struct Behaviour {
 
   std::function<target::Execution(std::string_view input)> run = usual;
   bool reaches = true;
+  std::function<bool(std::string_view input)> ends_later = [](auto) {
+    return false;
+  };
   std::atomic<int> runs = 0;
   std::atomic<int> restarts = 0;
 };
@@ -65,6 +68,9 @@ class FakeExecutor final : public worker::Executor {
   bool reaches(const target::Input& /*input*/,
                const target::Execution& /*failure*/) override {
     return behaviour_.reaches;
+  }
+  bool ends_later(const target::Input& input) override {
+    return behaviour_.ends_later(proxy::as_text(input.bytes));
   }
   void restart() override { ++behaviour_.restarts; }
 

@@ -65,6 +65,15 @@ TEST_F(Triaging, KeepsEachInputThatAFuzzerAloneSawFail) {
   EXPECT_EQ(text_of(finding.folder / "another-2.input"), "two");
 }
 
+TEST_F(Triaging, NeitherListsSlowWorkNorMinimisesAHangToIt) {
+  fast_.ends_later = [](std::string_view input) { return input.size() < 3; };
+  triage_->confirm(input_of("H"), Verdict::kHang, 0);
+  EXPECT_TRUE(stored().empty());
+  triage_->confirm(input_of("xxH"), Verdict::kHang, 0);
+  EXPECT_TRUE(triage_->minimize_next([] { return true; }));
+  EXPECT_EQ(text_of(stored().at(0).minimal_input()), "xxH");
+}
+
 TEST_F(Triaging, MinimisesWithoutSlippingToAnotherFault) {
   triage_->check(input_of("xxAyyBzz"), 0);
   EXPECT_TRUE(triage_->minimize_next([] { return true; }));
