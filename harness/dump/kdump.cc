@@ -81,6 +81,13 @@ void check_headers(int fd) {
   }
 }
 
+/// It is never freed, since Debian 12's libkdumpfile can crash in doing so. A
+/// command opens a dump only once or twice.
+kdump_ctx_t* lasting_context() {
+  static auto& all = *new std::vector<kdump_ctx_t*>;
+  return all.emplace_back(kdump_new());
+}
+
 class KdumpMemory final : public Memory {
  public:
   KdumpMemory(std::shared_ptr<const File> file, bool& is_cut)
@@ -88,12 +95,12 @@ class KdumpMemory final : public Memory {
         plain_(file_->starts_with(kFlatMagic) ? unflatten(*file_, is_cut)
                                               : support::Fd()) {
     // Mapped pages would count as ours.
-    check(kdump_set_number_attr(context_.get(), "file.mmap_policy",
-                                KDUMP_MMAP_NEVER));
+    check(
+        kdump_set_number_attr(context_, "file.mmap_policy", KDUMP_MMAP_NEVER));
     const int fd = plain_ ? plain_.get() : file_->fd();
     check_headers(fd);
-    check(kdump_open_fd(context_.get(), fd));
-    check(kdump_get_number_attr(context_.get(), KDUMP_ATTR_PAGE_SIZE, &page_));
+    check(kdump_open_fd(context_, fd));
+    check(kdump_get_number_attr(context_, KDUMP_ATTR_PAGE_SIZE, &page_));
     stored_ = bitmap(KDUMP_ATTR_FILE_PAGEMAP);
     kdump_bmp_t* ram = bitmap(KDUMP_ATTR_MEMORY_PAGEMAP);
     for (kdump_addr_t first = 0; kdump_bmp_find_set(ram, &first) == KDUMP_OK;) {
@@ -143,7 +150,7 @@ class KdumpMemory final : public Memory {
     std::uint8_t spare = 0;
     std::size_t size = std::max<std::size_t>(into.size(), 1);
     const kdump_status status =
-        kdump_read(context_.get(), KDUMP_MACHPHYSADDR, address,
+        kdump_read(context_, KDUMP_MACHPHYSADDR, address,
                    into.empty() ? &spare : into.data(), &size);
     if (status == KDUMP_ERR_NOTIMPL) {
       check(status);
@@ -153,7 +160,7 @@ class KdumpMemory final : public Memory {
 
   void check(kdump_status status) const {
     if (status != KDUMP_OK) {
-      const char* cause = kdump_get_err(context_.get());
+      const char* cause = kdump_get_err(context_);
       throw proxy::UserError(
           "not a readable kdump file: " +
           proxy::printable(cause != nullptr ? cause : kdump_strerror(status)));
@@ -162,14 +169,13 @@ class KdumpMemory final : public Memory {
 
   [[nodiscard]] kdump_bmp_t* bitmap(const char* name) const {
     kdump_attr_t attribute;
-    check(kdump_get_attr(context_.get(), name, &attribute));
+    check(kdump_get_attr(context_, name, &attribute));
     return attribute.val.bitmap;
   }
 
   std::shared_ptr<const File> file_;
   support::Fd plain_;
-  std::unique_ptr<kdump_ctx_t, decltype(&kdump_free)> context_{kdump_new(),
-                                                               kdump_free};
+  kdump_ctx_t* context_ = lasting_context();
   kdump_num_t page_ = 0;
   /// The context's.
   kdump_bmp_t* stored_ = nullptr;

@@ -21,7 +21,7 @@ MARKS = ("ZZZZ", "5a5a5a5a", r"\x5a\x5a\x5a\x5a")
 def ringside(*words, code=0):
     done = subprocess.run([BUILD / "ringside", *words], capture_output=True,
                           text=True, check=False)
-    assert done.returncode == code, done.stdout + done.stderr
+    assert done.returncode == code, done
     return done.stdout
 
 
