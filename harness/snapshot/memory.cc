@@ -182,15 +182,20 @@ PageContents* Memory::saved_copy(Page& page) {
 
 std::size_t Memory::written(PageRun pages) {
   const std::size_t before = hot_.size();
+  const std::uint32_t cost = tracker_->fault_cost(pages);
+  // A buffer of megabytes is cheap to open again, and must not stay hot for
+  // long after the last input that fills it.
+  const std::uint32_t shortest = std::clamp(cost / 8, 1U, kShortestLease);
+  const std::uint32_t longest = std::min(cost * cost * 2 / 3, kLongestLease);
   for (std::size_t offset = 0; offset < pages.size(); offset += kPageSize) {
     Page& page = page_at(&pages[offset]);
     if (page.hot) {
       continue;
     }
     // Staying hot would have been cheaper than this fault if it came soon.
-    const bool soon = rounds_ - page.due < tracker_->fault_cost();
+    const bool soon = rounds_ - page.due < cost;
     page.lease = std::clamp<std::uint32_t>(
-        soon ? page.lease * 4 : page.lease / 4, kShortestLease, kLongestLease);
+        soon ? page.lease * 4 : page.lease / 4, shortest, longest);
     page.due = rounds_ + page.lease;
     page.hot = true;
     hot_.push_back({&pages[offset], &page, bytes_of(page.saved), page.due});

@@ -106,6 +106,13 @@ void MprotectTracker::collect(Listener& listener) {
   logged_ = 0;
 }
 
+/// One fault opens a whole run.
+std::uint32_t MprotectTracker::fault_cost(PageRun pages) const {
+  constexpr std::uint32_t kForTheRun = 78;
+  constexpr std::uint32_t kForEachPage = 2;
+  return kForTheRun * kPageSize / pages.size() + kForEachPage;
+}
+
 void MprotectTracker::watch(PageRun pages) { protect(pages, PROT_READ); }
 
 void MprotectTracker::unwatch(PageRun pages) {

@@ -20,7 +20,7 @@ class MprotectTracker final : public Tracker {
   void collect(Listener& listener) override;
   void watch(PageRun pages) override;
   void unwatch(PageRun pages) override;
-  [[nodiscard]] std::uint32_t fault_cost() const override { return 80; }
+  [[nodiscard]] std::uint32_t fault_cost(PageRun pages) const override;
 
  private:
   static void on_fault(int signal, siginfo_t* info, void* context);

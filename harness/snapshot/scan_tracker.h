@@ -14,7 +14,9 @@ class ScanTracker final : public Tracker {
   void collect(Listener& listener) override;
   void watch(PageRun pages) override;
   void unwatch(PageRun /*pages*/) override {}
-  [[nodiscard]] std::uint32_t fault_cost() const override { return 200; }
+  [[nodiscard]] std::uint32_t fault_cost(PageRun /*pages*/) const override {
+    return 200;
+  }
 
  private:
   /// Returns how many pages were news to the listener.

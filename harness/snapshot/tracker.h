@@ -50,8 +50,8 @@ class Tracker {
   virtual void watch(PageRun pages) = 0;
   virtual void unwatch(PageRun pages) = 0;
 
-  /// What a newly written page costs, in copies of a page.
-  [[nodiscard]] virtual std::uint32_t fault_cost() const = 0;
+  /// What each page of a newly written run costs, in copies of a page.
+  [[nodiscard]] virtual std::uint32_t fault_cost(PageRun pages) const = 0;
 };
 
 enum class Tracking {

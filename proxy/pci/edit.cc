@@ -393,4 +393,11 @@ void edit(Steps& steps, const Material& material, Random& random) {
   }
 }
 
+void extend(Steps& steps, const Material& material, Random& random) {
+  Edit edit(steps, material, random);
+  if (random.one_in(3) || !edit.append_requests()) {
+    edit.append_many();
+  }
+}
+
 }  // namespace ringside::proxy::pci

@@ -18,4 +18,7 @@ struct Material {
 /// Makes one random change, or several.
 void edit(Steps& steps, const Material& material, Random& random);
 
+/// Adds many steps, mostly at the end.
+void extend(Steps& steps, const Material& material, Random& random);
+
 }  // namespace ringside::proxy::pci

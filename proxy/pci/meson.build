@@ -8,7 +8,9 @@ proxy_sources += files(
   'frames.cc',
   'mutator.cc',
   'pieces.cc',
+  'plain.cc',
   'regions.cc',
   'script.cc',
+  'states.cc',
   'values.cc',
 )

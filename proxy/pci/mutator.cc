@@ -25,6 +25,7 @@ constexpr double kFirstTurnsToHalve = 24;
 constexpr unsigned kShortestFirstTurn = 128;
 /// This holds those to about a twentieth of the time.
 constexpr unsigned kMutationsACostlyEvent = 512;
+constexpr unsigned kMutationsAState = 4;
 constexpr unsigned kMutationsUntilLogged = 2;
 constexpr unsigned kFewestAsGiven = 48;
 
@@ -43,7 +44,7 @@ std::vector<compare::Extent> values_in(ByteView input) {
 Mutator::Mutator(afl::Link link)
     : input_to_state_(afl::create_shared<compare::Log>(link), values_in),
       feedback_(afl::create_shared<Feedback>(link)),
-      focus_(feedback_ != nullptr ? &feedback_->edges : nullptr) {}
+      focus_(feedback_ != nullptr ? &feedback_->edges : nullptr, states_) {}
 
 void Mutator::take_feedback() {
   if (!knows_layout_ && feedback_ != nullptr && feedback_->layout.count != 0) {
@@ -81,8 +82,8 @@ void Mutator::answer_every_read(Random& random) {
 
 void Mutator::plan_turn(Random& random) {
   if (mutations_ == 0) {
-    subject_ = focus_.result();
-    pieces_.add(subject_);
+    subject_ = focus_.result().input;
+    pieces_.add(focus_.result().piece, focus_.result().cost);
   } else if (mutations_ == kMutationsUntilLogged) {
     const bool is_first = trials_ > 1;
     first_turns_ = is_first ? first_turns_ + 1 : 0;
@@ -93,6 +94,7 @@ void Mutator::plan_turn(Random& random) {
         kLongestTurn);
     worth_ = std::max<double>(full / (1 + first_turns_ / kFirstTurnsToHalve),
                               std::min<double>(full, kShortestFirstTurn));
+    worth_ /= focus_.result().cost;
     if (std::ranges::any_of(decode(subject_), &HostEvent::is_costly,
                             &Step::event)) {
       worth_ = 0;
@@ -119,6 +121,12 @@ Bytes Mutator::with_costly_event(Random& random) const {
   return encode(steps);
 }
 
+Bytes Mutator::from_state(Random& random) {
+  Steps steps = states_.take();
+  extend(steps, {0, {}, pieces_, *values_}, random);
+  return encode(steps);
+}
+
 std::optional<unsigned> Mutator::worth() const { return trials_ + worth_; }
 
 Bytes Mutator::mutate(const Mutation& mutation) {
@@ -130,7 +138,7 @@ Bytes Mutator::mutate(const Mutation& mutation) {
     trials_ = mutations_ = 0;
     worth_ = kShortestTurn;
   }
-  if (auto trial = focus_.take_trial()) {
+  if (auto trial = focus_.take_trial(*values_, random)) {
     ++trials_;
     return std::move(*trial);
   }
@@ -146,6 +154,9 @@ Bytes Mutator::mutate(const Mutation& mutation) {
   if (!values_->costly_events().empty() &&
       random.one_in(kMutationsACostlyEvent)) {
     return with_costly_event(random);
+  }
+  if (!states_.empty() && random.one_in(kMutationsAState)) {
+    return from_state(random);
   }
   Steps steps = decode(input);
   const std::size_t longest = std::max(steps.size(), kMostSteps);

@@ -24,10 +24,12 @@ class Mutator final : public proxy::Mutator {
   void take_feedback();
   void plan_turn(Random& random);
   [[nodiscard]] Bytes with_costly_event(Random& random) const;
+  Bytes from_state(Random& random);
   void answer_every_read(Random& random);
 
   compare::InputToState input_to_state_;
   Feedback* feedback_;
+  States states_;
   Focus focus_;
   std::optional<Values> values_;
   bool knows_layout_ = false;

@@ -1,6 +1,7 @@
 #include "proxy/pci/pieces.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace ringside::proxy::pci {
 namespace {
@@ -13,7 +14,7 @@ constexpr unsigned kTries = 8;
 
 }  // namespace
 
-void Pieces::add(ByteView input) {
+void Pieces::add(ByteView input, double cost) {
   if (bytes_ > kMostBytes) {
     *this = {};
   }
@@ -23,14 +24,22 @@ void Pieces::add(ByteView input) {
     std::erase_if(steps, [](auto& step) { return step.event.is_costly(); });
     if (!steps.empty()) {
       inputs_.push_back(std::move(steps));
+      costs_.push_back(cost);
     }
   }
 }
 
 /// The later ones were harder to find.
 const Steps& Pieces::choose_input(Random& random) const {
-  const std::size_t first = random.below(inputs_.size());
-  return inputs_[std::max(first, random.below(inputs_.size()))];
+  std::size_t index = 0;
+  for (unsigned i = 0; i < kTries; ++i) {
+    index = random.below(inputs_.size());
+    index = std::max(index, random.below(inputs_.size()) * random.below(2));
+    if (random.one_in(std::llround(costs_[index]))) {
+      break;
+    }
+  }
+  return inputs_[index];
 }
 
 std::span<const Step> Pieces::run(Random& random) const {

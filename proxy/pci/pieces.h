@@ -10,7 +10,8 @@ namespace ringside::proxy::pci {
 /// The corpus as far as the mutator has seen it, to take parts from.
 class Pieces {
  public:
-  void add(ByteView input);
+  /// `cost` divides its chance of being chosen.
+  void add(ByteView input, double cost = 1);
 
   /// Mostly the end of an input, which is what made it new. Empty if there is
   /// no input yet.
@@ -25,6 +26,7 @@ class Pieces {
 
   std::unordered_set<std::size_t> seen_;
   std::vector<Steps> inputs_;
+  std::vector<double> costs_;
   std::size_t bytes_ = 0;
 };
 

@@ -64,9 +64,12 @@ std::uint64_t Values::pointer(Random& random) const {
       return layout_.functions[at.function].bars[at.space].address + at.offset;
     }
   }
-  const std::uint64_t page = (1 + random.below(kWindowPages)) * kPage;
-  return value_of(layout_.ram) + page +
-         (random.one_in(4) ? random.below(kPage / 64) * 64 : 0);
+  const std::uint64_t page = pointer_to_ram(random);
+  return page + (random.one_in(4) ? random.below(kPage / 64) * 64 : 0);
+}
+
+std::uint64_t Values::pointer_to_ram(Random& random) const {
+  return value_of(layout_.ram) + (1 + random.below(kWindowPages)) * kPage;
 }
 
 std::optional<std::uint64_t> Values::in_low_ram(std::uint64_t pointer) const {

@@ -32,6 +32,8 @@ class Values {
   /// Mostly into a small window of RAM, so that inputs dirty the same few
   /// pages; sometimes into the device's own registers.
   std::uint64_t pointer(Random& random) const;
+  /// The start of a page in that window.
+  std::uint64_t pointer_to_ram(Random& random) const;
   /// For a DMA read of `size` bytes.
   Answer answer(std::size_t size, Random& random) const;
   /// Where `pointer` points in the RAM that a `memory` step can write.
