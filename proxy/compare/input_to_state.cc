@@ -120,6 +120,7 @@ void InputToState::read_log(Random& random) {
   calls_ = 0;
   promise_ = 0;
   std::vector<Log::Site> unsolved;
+  std::vector<Log::Site> modes;
   bool is_due = random.one_in(8);
   bool has_new_flag = false;
   for (const Log::Site& site : log_->sites) {
@@ -138,6 +139,8 @@ void InputToState::read_log(Random& random) {
       is_due |= history.rounds++ < kEagerRounds;
     } else if (!history.was_unequal) {
       has_new_flag |= history.rounds++ == 0;
+    } else if (site.constant && !site.was_equal) {
+      modes.push_back(site);
     }
     const unsigned size = std::clamp<unsigned>(site.size, 1, 8);
     for (const auto& [left, right] : site.unequal) {
@@ -152,11 +155,16 @@ void InputToState::read_log(Random& random) {
       constants_.push_back(site.unequal[0].right);
     }
   }
+  const bool is_new = std::exchange(next_is_new_, false);
   if (find_extents_ != nullptr) {
-    slopes_.begin(
-        input_,
-        is_due || has_new_flag ? find_extents_(input_) : std::vector<Extent>(),
-        is_due ? std::move(unsolved) : std::vector<Log::Site>(), random);
+    slopes_.begin(input_,
+                  is_due || has_new_flag || is_new ? find_extents_(input_)
+                                                   : std::vector<Extent>(),
+                  is_due ? std::move(unsolved) : std::vector<Log::Site>(),
+                  random);
+    if (is_new) {
+      slopes_.add_modes(std::move(modes));
+    }
     if (has_new_flag) {
       slopes_.sweep_flags();
     }

@@ -25,6 +25,9 @@ class InputToState {
   /// logged execution. Later, some calls give a mutant, and the rest nothing.
   std::optional<Bytes> mutate(ByteView input, Random& random);
 
+  /// The next input has had no turn yet, and so gets more effort.
+  void expect_new_input() { next_is_new_ = true; }
+
   /// Whether `mutate` has just asked for a logged execution of its `input`.
   [[nodiscard]] bool is_probing() const {
     return log_ != nullptr && log_->wanted != 0 && !probes_slope_;
@@ -71,6 +74,7 @@ class InputToState {
   FindExtents find_extents_;
   Slopes slopes_;
   bool probes_slope_ = false;
+  bool next_is_new_ = false;
   Bytes input_;
   std::vector<Candidate> candidates_;
   /// Those that were never equal, and whose operand stands out in the input.

@@ -34,6 +34,7 @@ void Slopes::begin(ByteView input, std::span<const Extent> extents,
                    std::vector<Log::Site> unsolved, Random& random) {
   input_ = to_bytes(input);
   unsolved_ = std::move(unsolved);
+  modes_.clear();
   solutions_.clear();
   flips_.clear();
   // What made an input new is mostly at its end, and flips are taken from
@@ -81,7 +82,12 @@ std::optional<Bytes> Slopes::take_solution() {
 }
 
 std::optional<Bytes> Slopes::take_probe() {
-  if (flips_.empty() || unsolved_.empty()) {
+  if (unsolved_.empty()) {
+    std::erase_if(flips_, [this](const Flip& flip) {
+      return modes_.empty() || flip.extent.size > kLongestPacked;
+    });
+  }
+  if (flips_.empty()) {
     return std::nullopt;
   }
   flip_ = flips_.back();
@@ -120,7 +126,7 @@ void Slopes::learn(const Log& log) {
       solutions_.push_back(std::move(solution));
     }
   };
-  std::erase_if(unsolved_, [&](const Log::Site& base) {
+  const auto solve = [&](const Log::Site& base, bool is_mode) {
     const Log::Site* probed = log.find(base.key);
     const Log::Operands* before = probed ? only_in(base, *probed) : nullptr;
     const Log::Operands* after = probed ? only_in(*probed, base) : nullptr;
@@ -132,11 +138,18 @@ void Slopes::learn(const Log& log) {
     const auto slope =
         static_cast<std::int64_t>(gap_of(*after) - gap_of(*before));
     add(extrapolate(distance, slope, false));
+    if (is_mode) {
+      return true;
+    }
     add(extrapolate(distance, slope, true));
     // One more passes a test for less or greater.
     add(extrapolate(distance + (distance < 0 ? -1 : 1), slope, false));
     return true;
-  });
+  };
+  std::erase_if(unsolved_, [&](auto& site) { return solve(site, false); });
+  if (flip_.extent.size <= kLongestPacked) {
+    std::erase_if(modes_, [&](auto& site) { return solve(site, true); });
+  }
 }
 
 }  // namespace ringside::proxy::compare

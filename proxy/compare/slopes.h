@@ -21,11 +21,16 @@ class Slopes {
   void begin(ByteView input, std::span<const Extent> extents,
              std::vector<Log::Site> unsolved, Random& random);
 
+  /// `sites` have been equal for other inputs. But a mode that one register
+  /// sets may matter again only here, so they are solved where a packed extent
+  /// moves them.
+  void add_modes(std::vector<Log::Site> sites) { modes_ = std::move(sites); }
   /// For a test of a flag that has always been clear, which no flip of a single
   /// bit is likely to meet: many bits at once become solutions.
   void sweep_flags();
   [[nodiscard]] bool is_busy() const {
-    return !solutions_.empty() || (!flips_.empty() && !unsolved_.empty());
+    return !solutions_.empty() ||
+           (!flips_.empty() && !(unsolved_.empty() && modes_.empty()));
   }
 
   /// A mutant that should solve a comparison, if a probe has shown one.
@@ -47,6 +52,7 @@ class Slopes {
 
   Bytes input_;
   std::vector<Log::Site> unsolved_;
+  std::vector<Log::Site> modes_;
   std::vector<Flip> flips_;
   Flip flip_{};
   std::deque<Bytes> solutions_;

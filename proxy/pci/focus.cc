@@ -15,6 +15,7 @@ constexpr std::int64_t kLittleWork = 512;
 constexpr double kSlowish = 3;
 /// So many of the latest entries decide what is usual.
 constexpr std::size_t kMemory = 256;
+constexpr std::size_t kModesToTry = 48;
 
 /// The size of a ring or a transfer, which an input has by chance, is paid for
 /// by all that descend from it. Returns whether there was one to make small.
@@ -27,6 +28,13 @@ bool shrink(Step& step, std::uint64_t small) {
     step.value |= std::min(old >> shift & 0xffff, small) << shift;
   }
   return step.value != old;
+}
+
+bool change_mode(Step& step, Random& random) {
+  constexpr unsigned kBits = 4;
+  const std::uint64_t shift = kBits * random.below(8 / kBits * step.size);
+  step.value ^= (1 + random.below((1U << kBits) - 1)) << shift;
+  return step.action == Action::kWrite && step.answers.empty();
 }
 
 std::size_t hash_of(ByteView bytes) {
@@ -57,8 +65,9 @@ void erase_answer(Steps& steps, std::size_t index) {
 void Focus::begin(ByteView input) {
   key_ = hash_of(input);
   const auto known = results_.find(key_);
-  result_ = known != results_.end() ? known->second
-                                    : Result{to_bytes(input), to_bytes(input)};
+  result_ = known != results_.end()
+                ? known->second
+                : Result{to_bytes(input), to_bytes(input), to_bytes(input)};
   stage_ = known != results_.end() || edges_ == nullptr ? Stage::kDone
                                                         : Stage::kBegun;
   untried_ = 0;
@@ -121,6 +130,8 @@ std::size_t Focus::count_trials() const {
     case Stage::kPlainPiece:
     case Stage::kPlainState:
       return steps != 0 ? kWaysToBePlainer : 0;
+    case Stage::kModes:
+      return steps > 1 ? kModesToTry : 0;
     case Stage::kDone:
       return 0;
     default:
@@ -143,6 +154,8 @@ bool Focus::make_trial(std::size_t index, const Values& values,
       return work_ > kLittleWork && shrink(trial_[index], kSmall);
     case Stage::kDoorbells:
       return !trial_[index].answers.empty() && shrink(trial_[index], 1);
+    case Stage::kModes:
+      return change_mode(trial_[random.below(trial_.size() - 1)], random);
     case Stage::kState:
       trial_.pop_back();
       return true;
@@ -186,6 +199,8 @@ void Focus::leave_stage() {
   } else if (stage_ == Stage::kPlainPiece) {
     result_.piece = encode(steps_);
     results_[key_] = result_;
+  } else if (stage_ == Stage::kModes) {
+    result_.variant = encode(std::exchange(steps_, decode(result_.piece)));
   } else if (stage_ == Stage::kPlainState && state_) {
     states_.add(steps_, *state_, result_.cost);
   }

@@ -20,6 +20,9 @@ class Focus {
     Bytes input;
     /// The same with plain values, to be put together with other entries.
     Bytes piece;
+    /// That again, with other bits in its registers. A mode may change no edge
+    /// until a request differs too.
+    Bytes variant;
     /// How many times as long as a slowish entry it takes; 1 at the least.
     double cost = 1;
   };
@@ -46,6 +49,7 @@ class Focus {
     kDoorbells,
     kTime,
     kPlainPiece,
+    kModes,
     kState,
     kPlainState,
     kDone,

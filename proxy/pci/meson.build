@@ -12,5 +12,6 @@ proxy_sources += files(
   'regions.cc',
   'script.cc',
   'states.cc',
+  'sweep.cc',
   'values.cc',
 )

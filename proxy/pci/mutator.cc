@@ -25,6 +25,8 @@ constexpr double kFirstTurnsToHalve = 24;
 constexpr unsigned kShortestFirstTurn = 128;
 /// This holds those to about a twentieth of the time.
 constexpr unsigned kMutationsACostlyEvent = 512;
+/// Focus makes more than so many only in an entry's first turn.
+constexpr unsigned kFewestTrials = 1;
 constexpr unsigned kMutationsAState = 4;
 constexpr unsigned kMutationsUntilLogged = 2;
 constexpr unsigned kFewestAsGiven = 48;
@@ -84,8 +86,18 @@ void Mutator::plan_turn(Random& random) {
   if (mutations_ == 0) {
     subject_ = focus_.result().input;
     pieces_.add(focus_.result().piece, focus_.result().cost);
+    const bool is_thorough =
+        trials_ > kFewestTrials && focus_.result().cost < 2;
+    sweep_.begin(
+        is_thorough
+            ? decode(random.one_in(2) ? subject_ : focus_.result().variant)
+            : Steps(),
+        *values_, random);
+    if (is_thorough) {
+      input_to_state_.expect_new_input();
+    }
   } else if (mutations_ == kMutationsUntilLogged) {
-    const bool is_first = trials_ > 1;
+    const bool is_first = trials_ > kFewestTrials;
     first_turns_ = is_first ? first_turns_ + 1 : 0;
     const double full = std::min<double>(
         kShortestTurn + kMutationsAPromise * input_to_state_.promise() +
@@ -141,6 +153,12 @@ Bytes Mutator::mutate(const Mutation& mutation) {
   if (auto trial = focus_.take_trial(*values_, random)) {
     ++trials_;
     return std::move(*trial);
+  }
+  if (mutations_ > kMutationsUntilLogged && !input_to_state_.is_busy()) {
+    if (const auto swept = sweep_.take()) {
+      ++trials_;
+      return encode(*swept);
+    }
   }
   if (mutations_ > kMutationsUntilLogged && input_to_state_.is_busy()) {
     ++trials_;

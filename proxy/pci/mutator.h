@@ -5,7 +5,7 @@
 #include "proxy/codec.h"
 #include "proxy/pci/focus.h"
 #include "proxy/pci/pieces.h"
-#include "proxy/pci/values.h"
+#include "proxy/pci/sweep.h"
 
 namespace ringside::proxy::pci {
 
@@ -31,6 +31,7 @@ class Mutator final : public proxy::Mutator {
   Feedback* feedback_;
   States states_;
   Focus focus_;
+  Sweep sweep_;
   std::optional<Values> values_;
   bool knows_layout_ = false;
   /// Of the current input.

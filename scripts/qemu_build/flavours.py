@@ -13,6 +13,10 @@ EDGES = (
 # Or the tests of `a && b` become one branch, and passing one of them shows no
 # progress. It adds no runtime.
 SEPARATE_TESTS = ("-Xclang", "-fsanitize=fuzzer-no-link")
+# Or a switch that only chooses a constant becomes a table, with no edges.
+SEPARATE_CASES = ("-mllvm", "-switch-to-lookup=false")
+# See compare.c. The sanitizers must see memcmp itself.
+LOGGED_MEMCMP = ("-Dmemcmp=rs_memcmp",)
 # The library runs on one thread, where a fence orders nothing, and contained,
 # where clearing registers guards nothing. Its thread-local variables fit in the
 # room that glibc keeps for one such library.

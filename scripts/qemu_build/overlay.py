@@ -163,7 +163,9 @@ class Overlay:
         if device and not flavour.stock:
             extra += flavours.EDGES
             extra += (flavours.PROFILE if flavour.profiled
-                      else flavours.SEPARATE_TESTS)
+                      else flavours.SEPARATE_TESTS + flavours.SEPARATE_CASES)
+            if flavour.is_for_speed and not flavour.sanitized:
+                extra += flavours.LOGGED_MEMCMP
             self._with_edges.append(unit.source)
             after = (
                 f"&& {llvm('llvm-objcopy')} --rename-section "

@@ -44,3 +44,21 @@ void __sanitizer_cov_trace_switch(uint64_t value, const uint64_t* cases) {
     }
   }
 }
+
+/*
+ * Passes on the first eight bytes that differ, as a number. It leaves no frame
+ * of its own for a finding's title.
+ */
+int rs_memcmp(const void* left, const void* right, size_t size) {
+  for (size_t at = 0; unlikely(*wanted) && at < size; at += sizeof(uint64_t)) {
+    size_t part = MIN(size - at, sizeof(uint64_t));
+    uint64_t operands[2] = {0, 0};
+    memcpy(&operands[0], (const char*)left + at, part);
+    memcpy(&operands[1], (const char*)right + at, part);
+    compared(SITE + at, part, false, operands[0], operands[1]);
+    if (operands[0] != operands[1]) {
+      break;
+    }
+  }
+  __attribute__((musttail)) return memcmp(left, right, size);
+}

@@ -5,4 +5,7 @@
 
 void rs_watch_compares(const volatile uint8_t* flag, LibqemuCompare* callback);
 
+/* What device code calls in place of memcmp. */
+int rs_memcmp(const void* left, const void* right, size_t size);
+
 #endif
