@@ -111,7 +111,7 @@ void SteppedTarget::write_coverage(const support::Path& file) {
     files.insert(qemu.device_file(i));
   }
   for (std::size_t edge = 1; edge < taken_.size(); ++edge) {
-    if (taken_[edge]) {
+    if (taken_[edge] && *qemu.file_of_edge(edge) != '\0') {
       files.insert(qemu.file_of_edge(edge));
     }
   }

@@ -101,12 +101,21 @@ queues:
                 - *room
           - *reply
           - *in
+      set-block-size:
+        after: *ready
+        buffers:
+          - readable:
+              lengths: *command
+              fields: [*head, op u8 key 0x15, flags u8 0x10, pad x2, length u8 key 12]
+          - readable:
+              [header x3, descriptors u8 8, blocks be32 0 2048, size be32 512 1024 4096]
+          - *reply
       mode-select:
         after: *ready
         buffers:
           - readable:
               lengths: *command
-              fields: [*head, op u8 key 0x15, flags u8 0x10, pad x2, length u8 24 4 12]
+              fields: [*head, op u8 key 0x15, flags u8 0x10, pad x2, length u8 24 4]
           - readable:
               - [header x3, descriptors u8 0 8, page u8 8 1 4 0x3f, size u8 18 10 0]
               - [flags u8 4 0, rest x17]

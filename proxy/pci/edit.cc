@@ -106,6 +106,31 @@ class Edit {
     }
   }
 
+  /// Sets many registers to their limits, each as some entry has set it, and
+  /// then goes on as others do.
+  void append_limits() {
+    constexpr std::size_t kLongestSetter = 3;
+    const bool resets_index = random_.one_in(2);
+    const std::uint64_t others = 2 + random_.below(5);
+    for (auto count = others + 2 + random_.below(11); count > 0; --count) {
+      auto run = pieces_.whole(random_);
+      run = run.last(std::min(run.size(), kLongestSetter));
+      const std::size_t first = steps_.size();
+      steps_.insert(steps_.end(), run.begin(), run.end());
+      for (Step& step : std::span(steps_).subspan(first)) {
+        step.times = std::min(step.times, kFewTimes);
+      }
+      if (!run.empty() && count > others && !random_.one_in(4)) {
+        push_to_limit(steps_.back());
+      }
+      // Other entries count on an index or a bank being as after a reset.
+      if (resets_index && run.size() > 1 && run.end()[-2].is_access()) {
+        steps_.push_back({.at = run.end()[-2].at, .size = run.end()[-2].size});
+      }
+    }
+    steps_.push_back({.action = Action::kWait});
+  }
+
   /// The input's last request may have made something, such as a queue, that
   /// others need. So many of those follow it, through the same doorbell or
   /// through each of its neighbours.
@@ -381,6 +406,10 @@ void edit(Steps& steps, const Material& material, Random& random) {
     edit.append_many();
     return;
   }
+  if (random.one_in(24)) {
+    edit.append_limits();
+    return;
+  }
   if (random.one_in(12) && edit.append_requests()) {
     return;
   }
@@ -395,7 +424,9 @@ void edit(Steps& steps, const Material& material, Random& random) {
 
 void extend(Steps& steps, const Material& material, Random& random) {
   Edit edit(steps, material, random);
-  if (random.one_in(3) || !edit.append_requests()) {
+  if (random.one_in(6)) {
+    edit.append_limits();
+  } else if (random.one_in(4) || !edit.append_requests()) {
     edit.append_many();
   }
 }

@@ -57,6 +57,10 @@ std::span<const Step> Pieces::run(Random& random) const {
              : from.last(size);
 }
 
+std::span<const Step> Pieces::whole(Random& random) const {
+  return inputs_.empty() ? std::span<const Step>() : choose_input(random);
+}
+
 const Step* Pieces::request(Register at, Random& random) const {
   for (unsigned i = 0; i < kTries && !inputs_.empty(); ++i) {
     if (const Step& last = choose_input(random).back();

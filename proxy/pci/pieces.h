@@ -16,6 +16,8 @@ class Pieces {
   /// Mostly the end of an input, which is what made it new. Empty if there is
   /// no input yet.
   [[nodiscard]] std::span<const Step> run(Random& random) const;
+  /// All of an input, likewise.
+  [[nodiscard]] std::span<const Step> whole(Random& random) const;
   /// One that has served a read of this size, or null.
   [[nodiscard]] const Answer* answer(std::size_t size, Random& random) const;
   /// The last step of an input, if it has answers and writes to `at`.

@@ -29,7 +29,8 @@ void Sweep::plan_registers() {
     }
     --left;
     const std::uint64_t ones = UINT64_MAX >> (64 - 8 * step.size);
-    for (const std::uint64_t value : {ones - ones / 2, ones, 0UL}) {
+    for (const std::uint64_t value :
+         {(step.value + 2) & ones, ones - ones / 2, ones, 0UL}) {
       if (value != step.value) {
         changes_.push_back({i, std::nullopt, 0, step.size, value});
       }

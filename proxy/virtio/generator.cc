@@ -160,4 +160,34 @@ bool Generator::change_field(Step& step, const Request& request,
   return true;
 }
 
+void Generator::push_past_usual(Step& step, const Request& request) {
+  std::span<std::uint8_t> word;
+  const Field* chosen = nullptr;
+  std::size_t seen = 0;
+  for (std::size_t i = 0; i < request.buffers.size(); ++i) {
+    Bytes* data = data_of(step, i);
+    for (const Field& field : request.buffers[i].fields) {
+      if (data != nullptr && data->size() >= field.end() && !field.key &&
+          field.type != Field::Type::kBytes && random_.one_in(++seen)) {
+        chosen = &field;
+        word = word_of(*data, field);
+      }
+    }
+  }
+  if (chosen == nullptr) {
+    return;
+  }
+  std::uint64_t least = UINT64_MAX;
+  std::uint64_t most = 0;
+  for (const Bytes& value : chosen->values) {
+    least = std::min(least, chosen->load(value));
+    most = std::max(most, chosen->load(value));
+  }
+  const std::uint64_t old = chosen->load(word);
+  const std::uint64_t sign = std::uint64_t{1} << (8 * chosen->size - 1);
+  const std::uint64_t values[] = {least - 1, least / 2, most + 1,   most * 2,
+                                  old + 32,  old + 64,  old | sign, 0};
+  chosen->store(word, random_.pick(values));
+}
+
 }  // namespace ringside::proxy::virtio

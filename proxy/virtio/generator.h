@@ -27,6 +27,10 @@ class Generator {
   bool change_field(Step& step, const Request& request,
                     std::span<const Step> others);
 
+  /// Gives one number in `step` a value just outside the grammar's, or an alias
+  /// of its own.
+  void push_past_usual(Step& step, const Request& request);
+
  private:
   /// One that a field with the same id has in `steps`, or the grammar's.
   ByteView value_for(const Field& field, std::span<const Step> steps);

@@ -309,10 +309,29 @@ class Mutator {
   Generator generator_;
 };
 
+/// An odd value that the device accepts runs no new edge, and does its harm in
+/// a later request or a reset. Most entries would break the device before that.
+Steps provoke(const Device& device, Random& random) {
+  Generator generator(device, random);
+  Steps steps;
+  const Request& request = generator.pick();
+  const std::size_t at = generator.insert(request, steps, 0);
+  generator.push_past_usual(steps[at], request);
+  generator.insert(generator.pick(), steps, steps.size());
+  if (random.one_in(2)) {
+    steps.emplace_back(Status{0});
+  }
+  return steps;
+}
+
 }  // namespace
 
 void mutate(Steps& steps, ByteView other, const Device& device,
             Random& random) {
+  if (random.one_in(16)) {
+    steps = provoke(device, random);
+    return;
+  }
   Mutator mutator(steps, other, device, random);
   for (std::uint64_t n = 1 + random.below(1 << random.below(3)); n > 0; --n) {
     mutator.change_once();

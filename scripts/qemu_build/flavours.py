@@ -5,10 +5,12 @@ from pathlib import Path
 
 from .support import PATCHES, BuildError
 
-# Tail calls would take callers out of backtraces.
+# Tail calls would take callers out of backtraces. And unlike gcc, clang takes
+# a loop with no effects for one that ends, which would hide a hang.
 EDGES = (
     "-fsanitize-coverage=trace-pc-guard,trace-cmp",
     "-fno-optimize-sibling-calls",
+    "-fno-finite-loops",
 )
 # Or the tests of `a && b` become one branch, and passing one of them shows no
 # progress. It adds no runtime.

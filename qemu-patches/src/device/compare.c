@@ -5,6 +5,7 @@
 #include "qemu/osdep.h"
 
 #include "device/compare.h"
+#include "device/coverage.h"
 
 static const uint8_t never;
 static const volatile uint8_t* wanted = &never;
@@ -38,6 +39,7 @@ DEFINE_CALLBACKS(8, uint64_t)
 
 /* `cases` holds their number, their width in bits, and then each value. */
 void __sanitizer_cov_trace_switch(uint64_t value, const uint64_t* cases) {
+  rs_count_case(SITE, value, &cases[2], cases[0]);
   if (unlikely(*wanted)) {
     for (uint64_t i = 0; i < cases[0]; i++) {
       compared(SITE, DIV_ROUND_UP(cases[1], 8), true, value, cases[2 + i]);

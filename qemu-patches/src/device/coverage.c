@@ -23,17 +23,42 @@ enum { MMIO_WORK = 16, COROUTINE_WORK = 16 };
 void __sanitizer_cov_trace_pc_guard_init(const uint32_t* first G_GNUC_UNUSED,
                                          const uint32_t* end G_GNUC_UNUSED) {}
 
+/* Wraps past zero, so that an edge that ran never looks as if it had not. */
+static inline void count_hit(uint32_t index) {
+  uint8_t* counter = &rs_meter->map[index];
+  uint8_t sum;
+  bool wrapped = __builtin_add_overflow(*counter, (uint8_t)1, &sum);
+  *counter = sum + wrapped;
+}
+
+static uint32_t last_edge;
+/* The counters for cases follow the edges', once those are chosen. */
+enum { CASE_COUNTERS = 1024 };
+static uint32_t first_case;
+
 void __sanitizer_cov_trace_pc_guard(const uint32_t* guard) {
+  last_edge = *guard;
   /* Each count in the sink would have to wait for the last. */
   if (*guard != 0) {
-    /* Wraps past zero, so that an edge that ran never looks as if it had not.
-     */
-    uint8_t* counter = &rs_meter->map[*guard];
-    uint8_t sum;
-    bool wrapped = __builtin_add_overflow(*counter, (uint8_t)1, &sum);
-    *counter = sum + wrapped;
+    count_hit(*guard);
   }
   rs_charge(1);
+}
+
+void rs_count_case(uint32_t site, uint64_t value, const uint64_t* cases,
+                   size_t count) {
+  if (last_edge == 0 || first_case == 0) {
+    return;
+  }
+  size_t at = 0;
+  for (size_t left = count; left > 1; left -= left / 2) {
+    at += cases[at + left / 2] <= value ? left / 2 : 0;
+  }
+  if (count != 0 && cases[at] == value) {
+    rs_meter
+        ->map[first_case + (site * 0x9e3779b1U / 65536 + at) % CASE_COUNTERS] =
+        1;
+  }
 }
 
 size_t rs_select_coverage(const char* const* globs, size_t count) {
@@ -47,7 +72,8 @@ size_t rs_select_coverage(const char* const* globs, size_t count) {
       *guard = selected ? next++ : 0;
     }
   }
-  return next;
+  first_case = next;
+  return next + CASE_COUNTERS;
 }
 
 const char* rs_file_of_edge(size_t counter) {

@@ -18,4 +18,12 @@ size_t rs_select_coverage(const char* const* globs, size_t count);
 const char* rs_file_of_edge(size_t counter);
 const char* rs_device_file(size_t index);
 
+/*
+ * Cases that share their code have one edge, as the registers behind an index
+ * often do. So each also has a counter, if its file is covered. `cases` are in
+ * order.
+ */
+void rs_count_case(uint32_t site, uint64_t value, const uint64_t* cases,
+                   size_t count);
+
 #endif
