@@ -58,7 +58,7 @@ void put_sockets_at_disks(std::vector<std::string>& arguments) {
     Properties drive(arguments[i], "");
     const bool is_file = drive.get("file") == "null-co://";
     const std::string at = is_file ? "file." : "";
-    if (is_file || drive.get("driver") == "null-co") {
+    if (is_file || drive.get("driver").value_or("").starts_with("null-")) {
       drive.set(at + "driver", "nbd");
       drive.set(at + "server.type", "fd");
       drive.set(at + "server.str",
