@@ -115,6 +115,7 @@ endforeach
 foreach name : [
   'busy_ticks',
   'checksum',
+  'chip_states',
   'counted',
   'delays',
   'dictionary',

@@ -69,6 +69,13 @@ struct Feedback {
     std::uint32_t latest;
   };
 
+  /// A byte of the input, as a Comparison names it.
+  struct Source {
+    std::uint32_t origin;
+    std::uint32_t back;
+    bool operator==(const Source&) const = default;
+  };
+
   using Text = SharedList<std::uint8_t, 32>;
   struct TextComparison {
     std::uint32_t time;
@@ -102,6 +109,10 @@ struct Feedback {
   std::uint32_t late;
   SharedList<Comparison, 4096> comparisons;
   SharedList<TextComparison, 512> texts;
+  /// The last bytes that the firmware did more with than copy them, the latest
+  /// first.
+  static constexpr std::size_t kMostParsed = 48;
+  SharedList<Source, kMostParsed> parsed;
 
   // After either query.
   std::uint64_t blocks;

@@ -1,5 +1,6 @@
 proxy_sources += files(
   'endings.cc',
+  'fields.cc',
   'format.cc',
   'havoc.cc',
   'message_mutation.cc',

@@ -22,6 +22,9 @@ constexpr std::uint64_t kStartUpBlocks = 8000;
 constexpr unsigned kChildrenAnEnding = 12;
 /// Gives it the time to run.
 constexpr unsigned kBudgetOfEnding = 32;
+constexpr unsigned kChildrenAField = 3;
+/// What matters happens to the message that it has.
+constexpr unsigned kBudgetOfField = 48;
 constexpr unsigned kLongBudget = 384;
 constexpr unsigned kLongestShare = 32;
 
@@ -108,12 +111,15 @@ void Mutator::collect(Random& random) {
         [&](auto& taken) { return taken.stream < uses.size(); });
     parent.late =
         std::min<std::size_t>(feedback_->late, parent.timeline.size());
+    parent.parsed.assign(feedback_->parsed.all().begin(),
+                         feedback_->parsed.all().end());
   }
   edits_ = solver_.solve(parent, *feedback_, random);
   open_.note(analysed, parent_blocks_, solver_.open_sites());
   if (std::exchange(is_fresh_, false) || random.one_in(8)) {
     endings_.remember(parent, random);
   }
+  fields_.emplace(parent);
   havoc_.emplace(std::move(parent));
 }
 
@@ -179,6 +185,12 @@ Bytes Mutator::mutate(const Mutation& mutation) {
       feedback_->budget += kBudgetOfEnding;
       return sent;
     }
+  }
+  if (fields_ && !fields_->empty() && random.one_in(kChildrenAField)) {
+    Bytes sent =
+        send(fields_->child(havoc_->parent(), random), Query::kExtend, random);
+    feedback_->budget = std::min(feedback_->budget, kBudgetOfField);
+    return sent;
   }
   return havoc_ ? send(havoc_->child(other, solver_, random), Query::kExtend,
                        random)

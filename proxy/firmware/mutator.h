@@ -5,6 +5,7 @@
 
 #include "proxy/codec.h"
 #include "proxy/firmware/endings.h"
+#include "proxy/firmware/fields.h"
 #include "proxy/firmware/havoc.h"
 #include "proxy/firmware/open_comparisons.h"
 
@@ -39,6 +40,7 @@ class Mutator final : public proxy::Mutator {
   std::vector<Bytes> promising_;
   std::optional<Streams> analysing_;
   std::optional<Havoc> havoc_;
+  std::optional<Fields> fields_;
   std::vector<Solver::Edit> edits_;
   std::uint64_t long_starts_ = 0;
   std::uint64_t parent_blocks_ = 0;

@@ -12,7 +12,9 @@ struct Parent {
   /// By the index of the stream.
   std::vector<Feedback::Use> uses;
   std::vector<Feedback::Taken> timeline;
-  std::size_t late = 0;  ///< As in the Feedback.
+  /// Both as in the Feedback.
+  std::size_t late = 0;
+  std::vector<Feedback::Source> parsed;
 
   /// Streams are in the order of their first reads. A change to one before this
   /// may mean running all the input again.

@@ -22,6 +22,8 @@ constexpr std::size_t kMostTokens = 192;
 constexpr unsigned kTriesForNew = 24;
 constexpr unsigned kTriesForKnown = 2;
 constexpr unsigned kTriesAtOnce = 2;
+/// These are run with checks too, which is slow.
+constexpr unsigned kTriesAtBound = 8;
 constexpr unsigned kTriesForTable = 4;
 constexpr unsigned kShortestTable = 3;
 constexpr unsigned kLongestTable = 32;
@@ -103,7 +105,8 @@ void Solver::solve_number(Search& search,
     if (is_exact && aim == wanted) {
       add_token(search.parent.input.streams[edit->stream], edit->bytes);
     }
-    edit->is_at_bound = comparison.never_equal && aim - wanted + 1 <= 2;
+    edit->is_at_bound = comparison.never_equal && aim - wanted + 1 <= 2 &&
+                        tries_[goal] <= kTriesAtBound;
     search.edits.push_back(std::move(*edit));
     // Small numbers are often equal by chance.
     if (is_exact && found > kLongestTable) {

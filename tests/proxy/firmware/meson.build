@@ -1,1 +1,1 @@
-unit_sources += files('input_test.cc')
+unit_sources += files('fields_test.cc', 'input_test.cc')

@@ -53,7 +53,7 @@ INSTANTIATE_TEST_SUITE_P(
     testing::Values("long_input", "registers", "numbers", "strings",
                     "dictionary", "dma", "delays", "start_up", "counted",
                     "silence", "trickle", "pulse", "busy_ticks", "checksum",
-                    "fields", "shell", "radio", "double_buffer",
+                    "fields", "shell", "radio", "chip_states", "double_buffer",
                     "ring_synopsys", "ring_qos", "ring_enet", "ring_gem",
                     "ring_linked"),
     [](const auto& test) { return test.param; });

@@ -166,6 +166,7 @@ void Peripherals::write(const RegisterWrite& write) {
     state.written[address] = value;
   }
   state.recent.set(address, value);
+  state.sent[state.sent_count++ % state.sent.size()] = {address, value};
   dma_.note_write(state.dma, state.recent, write);
   state.flash_unlocked |=
       std::count(std::begin(kFlashUnlockRegisters),

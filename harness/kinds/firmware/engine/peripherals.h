@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -30,6 +31,9 @@ class Peripherals {
     bool is_calling = false;
     /// Of every register.
     Written recent;
+    /// The last writes, round and round, as their address and low byte.
+    std::array<std::pair<std::uint32_t, std::uint8_t>, 64> sent{};
+    std::uint32_t sent_count = 0;
     Dma::State dma;
     /// The register that was last read, or 0 if an interrupt has come since.
     std::uint32_t last_read = 0;

@@ -20,6 +20,8 @@ constexpr int kFewestBitsOfASum = 4;
 constexpr std::size_t kMostFailedRepairs = 16;
 /// Other comparisons can pass the test too, and each repair costs a run.
 constexpr unsigned kFailuresUntilForgotten = 32;
+/// What is always put right with the same value is an address or a magic word.
+constexpr unsigned kRepeatsUntilForgotten = 96;
 /// So many bytes near the field are changed in turn. Some may be a length, or
 /// lie outside what is summed.
 constexpr std::size_t kProbes = 8;
@@ -107,7 +109,12 @@ void Checksums::note_pass(std::uint32_t site, std::uint32_t value) {
 }
 
 void Checksums::compared(std::uint32_t a, std::uint32_t b) {
-  const std::uint32_t site = site_++;
+  const std::uint32_t number = comparisons_++;
+  if (!may_check_[block_ % may_check_.size()] &&
+      !(passed_ && a == b && a > 0xff)) {
+    return;
+  }
+  const std::uint32_t site = player_.core.first_site(block_) + number;
   if (site == suspect_ && a != b && !suspected_form_) {
     suspected_form_ = form_of(a, b);
   } else if (passed_ && a == b) {
@@ -118,6 +125,9 @@ void Checksums::compared(std::uint32_t a, std::uint32_t b) {
     return;
   }
   reached_ = true;
+  if (a == b) {
+    matched_.insert(site);
+  }
   if (a != b && misses_.size() < kMostFailedRepairs) {
     if (auto miss = locate(known->second, a, b)) {
       miss->site = site;
@@ -128,6 +138,7 @@ void Checksums::compared(std::uint32_t a, std::uint32_t b) {
 
 void Checksums::begin() {
   reached_ = false;
+  matched_.clear();
   misses_.clear();
   player_.core.trace(*this, true);
 }
@@ -143,9 +154,21 @@ bool Checksums::is_worth_repairing(bool follows_repair) {
       });
   for (const Miss& miss : follows_repair ? repaired_ : std::vector<Miss>()) {
     unsigned& failures = histories_[miss.site].failures;
-    failures = failed ? failures + 1 : std::max(failures, 1U) - 1;
+    failures = failed || !matched_.contains(miss.site)
+                   ? failures + 1
+                   : std::max(failures, 1U) - 1;
     if (failures > kFailuresUntilForgotten) {
       failures = 0;
+      known_.erase(miss.site);
+    }
+  }
+  for (const Miss& miss : misses_) {
+    History& history = histories_[miss.site];
+    const bool is_same =
+        std::exchange(history.wanted, miss.wanted) == miss.wanted;
+    history.repeats = is_same ? history.repeats + 1 : 0;
+    if (history.repeats > kRepeatsUntilForgotten) {
+      history.repeats = 0;
       known_.erase(miss.site);
     }
   }
@@ -201,7 +224,9 @@ bool Checksums::is_check(Streams input, const Engine::Plan& plan) {
     });
   };
   repair(input);
-  if (fails(input)) {
+  // A number that only happens to stand in the input does not pass then, though
+  // the run may go another way.
+  if (fails(input) || matched_.empty()) {
     return false;
   }
   // What is summed is mostly before the field, and else behind it.
@@ -238,6 +263,8 @@ bool Checksums::is_check(Streams input, const Engine::Plan& plan) {
 bool Checksums::test(std::uint32_t site, const Streams& input,
                      const Engine::Plan& plan) {
   suspect_ = site;
+  // A helper's caller changes only the higher bits of a site.
+  may_check_.set((site >> 4) % may_check_.size());
   suspected_form_.reset();
   watch(input, plan);
   suspect_.reset();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bit>
+#include <bitset>
 #include <map>
 #include <optional>
 #include <set>
@@ -64,6 +65,9 @@ class Checksums final : public Tracer {
     unsigned passes = 0;
     /// How many more repairs have failed than worked, of late.
     unsigned failures = 0;
+    /// What the last repairs have put there, and how many in a row.
+    proxy::Bytes wanted;
+    unsigned repeats = 0;
 
     /// Counts one. A test may fail for its input alone, so others follow, ever
     /// more rarely.
@@ -71,7 +75,8 @@ class Checksums final : public Tracer {
   };
 
   void block(std::uint32_t address) override {
-    site_ = player_.core.first_site(address);
+    block_ = address;
+    comparisons_ = 0;
   }
   void compared(std::uint32_t a, std::uint32_t b) override;
 
@@ -98,8 +103,13 @@ class Checksums final : public Tracer {
   /// While passed comparisons are looked for: by site, how to fail each that is
   /// due for a test.
   std::optional<std::map<std::uint32_t, std::optional<Miss>>> passed_;
-  std::uint32_t site_ = 0;
+  std::uint32_t block_ = 0;
+  std::uint32_t comparisons_ = 0;  ///< In that block so far.
+  /// By the low bits of its address: whether a block has ever had a check.
+  std::bitset<4096> may_check_;
   bool reached_ = false;
+  /// The checks that the run has passed, and those that it has failed.
+  std::set<std::uint32_t> matched_;
   std::vector<Miss> misses_;
   std::vector<Miss> repaired_;
 };

@@ -31,6 +31,7 @@ void ComparisonLog::end() {
   core_.trace(*this, false);
   feedback_.comparisons.clear();
   feedback_.texts.clear();
+  feedback_.parsed.assign(origins_.parsed(Feedback::kMostParsed));
   for (const auto& [key, recent] : recent_) {
     for (Comparison comparison :
          std::span(recent.items)
@@ -145,6 +146,8 @@ void ComparisonLog::loaded(std::uint32_t address, unsigned size,
                            std::uint32_t value) {
   if (size == 1) {
     loads_[load_count_++ % loads_.size()] = {address, value};
+  } else if (size == 2) {
+    origins_.loaded_pair(address, value);
   } else if (size == 4) {
     origins_.loaded_word(address, value);
   }

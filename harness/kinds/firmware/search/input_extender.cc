@@ -96,6 +96,7 @@ void InputExtender::prepare(std::uint64_t seed, std::uint32_t budget) {
   has_typed_ = false;
   unknown.reset();
   receive_paths_.begin_run();
+  chip_replies_.begin_run();
 }
 
 void InputExtender::remember(const proxy::firmware::Streams& input) {
@@ -347,6 +348,20 @@ void InputExtender::add_data(Stream& stream, unsigned width,
   budget_ -= static_cast<std::int64_t>((bytes.size() - before) / width);
 }
 
+/// A terminal's echo can look like a driver's questions, so some runs have
+/// none.
+bool InputExtender::add_reply(Stream& stream) {
+  const auto reply = style_of(stream) / 1200 % 4 != 0 && core_.exception() == 0
+                         ? chip_replies_.reply(core_.peripherals().state,
+                                               stream.address, random_)
+                         : std::nullopt;
+  if (reply) {
+    stream.bytes.push_back(*reply);
+    --budget_;
+  }
+  return reply.has_value();
+}
+
 void InputExtender::add_read(Stream& stream, unsigned width,
                              const AccessModel& access) {
   if (const auto value = receive_paths_.status(stream.key());
@@ -357,7 +372,9 @@ void InputExtender::add_read(Stream& stream, unsigned width,
              !command_lines_.empty() && style_of(stream) / 100 % 12 == 0) {
     add_command(stream);
   } else if (access.role == Role::kData || access.values.empty()) {
-    add_data(stream, width, access);
+    if (width != 1 || !add_reply(stream)) {
+      add_data(stream, width, access);
+    }
   } else {
     add_status(stream, width, access);
   }

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "harness/kinds/firmware/search/chip_replies.h"
 #include "harness/kinds/firmware/search/message_maker.h"
 #include "harness/kinds/firmware/search/receive_paths.h"
 #include "harness/kinds/firmware/search/registers.h"
@@ -54,6 +55,7 @@ class InputExtender final : public Feed::Supplier {
   void add_event(Feed::Stream& schedule);
   void add_read(Feed::Stream& stream, unsigned width,
                 const AccessModel& access);
+  bool add_reply(Feed::Stream& stream);
   void add_status(Feed::Stream& stream, unsigned width,
                   const AccessModel& access);
   void add_data(Feed::Stream& stream, unsigned width,
@@ -62,6 +64,7 @@ class InputExtender final : public Feed::Supplier {
   Core& core_;
   const Registers& registers_;
   ReceivePaths receive_paths_;
+  ChipReplies chip_replies_;
   std::unordered_map<std::uint32_t, bool> receives_;
   std::unordered_map<std::uint64_t, std::vector<proxy::Bytes>> samples_;
   std::vector<proxy::Bytes> image_words_;

@@ -24,6 +24,8 @@ constexpr std::uint64_t kRunsUntilSecondGuess = 2000;
 constexpr std::uint64_t kLateBlocks = 3000;
 constexpr std::uint64_t kBlocksAnAddedByte = 2;
 constexpr std::uint64_t kExtendedAShortened = 4;
+/// For runs that show nothing new. A check takes five times as long.
+constexpr std::uint64_t kExtendedAChecked = 24;
 /// A network stack has hundreds of favoured inputs, and the protocol on top of
 /// it starts with two or three. So these get about a sixth of the time.
 constexpr unsigned kSharesForPayloads = 24;
@@ -463,7 +465,9 @@ void InputSearch::assess(Ending ending) {
     if (const auto freed = second_guess_.reconsider()) {
       hand_back(*freed, true);
     }
-  } else if (feedback_.wants_check) {
+  } else if (feedback_.wants_check &&
+             checked_ * kExtendedAChecked <= extended_) {
+    checked_ += player_.effort();
     check(feed.consumed(), blocks);
   } else if (!stuck) {
     look_for_shortcuts();

@@ -105,8 +105,10 @@ class InputSearch {
   /// Of the query's input, and of the parent.
   std::size_t size_ = 0;
   std::size_t parent_size_ = 0;
-  /// The effort of all children, and of trimming those with shortcuts.
+  /// The effort of all children, of those that were checked on the off chance,
+  /// and of trimming those with shortcuts.
   std::uint64_t extended_ = 0;
+  std::uint64_t checked_ = 0;
   std::uint64_t shortened_ = 0;
   BlockBudget budget_;
   ObstacleReport obstacles_{player_.core, registers_, log_};

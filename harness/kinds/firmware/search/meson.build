@@ -1,6 +1,7 @@
 hot_sources += files(
   'access_model.cc',
   'checksums.cc',
+  'chip_replies.cc',
   'command_lines.cc',
   'comparison_log.cc',
   'favoured_set.cc',

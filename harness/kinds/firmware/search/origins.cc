@@ -20,6 +20,8 @@ constexpr std::uint32_t kSmallestTelling = 16;
 void Origins::hold(Byte byte) {
   std::shift_right(held_.begin(), held_.end(), 1);
   byte.when = blocks_;
+  byte.load = loads_.size();
+  loads_.push_back({byte.origin, byte.back});
   held_.front() = byte;
 }
 
@@ -76,9 +78,31 @@ void Origins::loaded(std::uint32_t address, std::uint32_t value) {
   }
 }
 
+void Origins::loaded_pair(std::uint32_t address, std::uint32_t value) {
+  for (const std::uint32_t i : {0, 1}) {
+    if (const Byte byte = at(address + i);
+        byte.origin != 0 && byte.value == (value >> 8 * i & UINT8_MAX)) {
+      loads_.push_back({byte.origin, byte.back});
+    }
+  }
+}
+
+std::vector<proxy::firmware::Feedback::Source> Origins::parsed(
+    std::size_t most) const {
+  std::vector<proxy::firmware::Feedback::Source> found;
+  for (auto load = loads_.rbegin();
+       load != loads_.rend() && found.size() < most; ++load) {
+    if (load->origin != 0 && std::ranges::count(found, *load) == 0) {
+      found.push_back(*load);
+    }
+  }
+  return found;
+}
+
 void Origins::storing(std::uint32_t address, std::uint32_t value) {
   if (const Byte* byte = find(value)) {
     memory_[address] = *byte;
+    loads_[byte->load] = {};
   } else if (value <= UINT8_MAX) {
     memory_.erase(address);
   }

@@ -3,8 +3,9 @@
 #include <array>
 #include <cstdint>
 #include <unordered_map>
+#include <vector>
 
-#include "proxy/bytes.h"
+#include "proxy/firmware/feedback.h"
 
 namespace ringside::firmware {
 
@@ -23,6 +24,8 @@ class Origins {
     /// It lies behind the headers of a frame.
     bool is_payload = false;
     std::uint64_t when = 0;
+    /// While it is held: its place in `loads_`.
+    std::size_t load = 0;
   };
 
   void clear() { *this = {}; }
@@ -34,6 +37,7 @@ class Origins {
                 std::size_t size, std::uint32_t origin);
   void loaded(std::uint32_t address, std::uint32_t value);
   void storing(std::uint32_t address, std::uint32_t value);
+  void loaded_pair(std::uint32_t address, std::uint32_t value);
   /// Messages are also copied a word at a time.
   void loaded_word(std::uint32_t address, std::uint32_t value);
   void storing_word(std::uint32_t address, std::uint32_t value);
@@ -51,6 +55,9 @@ class Origins {
 
   /// Of the last byte that was loaded: where a parser has got to.
   [[nodiscard]] std::uint32_t latest() const { return held_.front().origin; }
+  /// Those that were loaded and not just stored again, the latest first.
+  [[nodiscard]] std::vector<proxy::firmware::Feedback::Source> parsed(
+      std::size_t most) const;
 
  private:
   struct Word {
@@ -64,6 +71,8 @@ class Origins {
   std::unordered_map<std::uint32_t, Byte> memory_;
   /// The latest first.
   std::array<Byte, 4> held_;
+  /// One that was a copy has no origin.
+  std::vector<proxy::firmware::Feedback::Source> loads_;
   std::uint64_t blocks_ = 0;
   bool has_message_ = false;
   /// As many as one instruction may load.
