@@ -82,6 +82,8 @@ bool rs_may_access(CPUArchState* env, uint32_t address, bool writes, int mmu);
 
 /* frames.c: null if these bytes cannot be found quickly. */
 uint8_t* rs_find_memory(hwaddr address, size_t size);
+/* For an access of the generic machine's code. Null if it goes QEMU's way. */
+uint8_t* rs_bypass_tlb(uint32_t address, bool writes);
 
 /* memory.c. Flash starts and ends on multiples of this. */
 enum { RS_REGION_GRAIN = 1024 };

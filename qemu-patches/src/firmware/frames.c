@@ -1,6 +1,6 @@
 /*
- * Short cuts for the words of exception frames. QEMU finds each through the
- * memory map, which is most of the cost of an interrupt.
+ * Short cuts to flash and RAM. QEMU finds each word of an exception frame
+ * through the memory map, which is most of the cost of an interrupt.
  */
 #include "qemu/osdep.h"
 
@@ -20,6 +20,7 @@ typedef struct Page {
   ram_addr_t ram;
   bool writable;
   bool known;
+  uint8_t misses; /* In QEMU's TLB. */
 } Page;
 
 static RS_KEPT Page pages[256];
@@ -36,11 +37,11 @@ static __attribute__((noinline)) void find_page(Page* page, hwaddr start) {
       length == RS_REGION_GRAIN) {
     page->host = (uint8_t*)memory_region_get_ram_ptr(region) + offset;
     page->ram = memory_region_get_ram_addr(region) + offset;
-    page->writable = memory_region_is_ram(region);
+    page->writable = memory_region_is_ram(region) && !region->readonly;
   }
 }
 
-static inline const Page* page_at(hwaddr address) {
+static inline Page* page_at(hwaddr address) {
   hwaddr start = address & -(hwaddr)RS_REGION_GRAIN;
   Page* page =
       &pages[(start / RS_REGION_GRAIN + (start >> 22)) % ARRAY_SIZE(pages)];
@@ -64,6 +65,19 @@ static bool holds_code(ram_addr_t address) {
   return !test_bit((long)(number % DIRTY_MEMORY_BLOCK_SIZE),
                    ram_list.dirty_memory[DIRTY_MEMORY_CODE]
                        ->blocks[number / DIRTY_MEMORY_BLOCK_SIZE]);
+}
+
+/*
+ * Filling the TLB costs as much as dozens of these. It is emptied at each task
+ * switch, and never holds a page that has a stack's guard in it.
+ */
+uint8_t* rs_bypass_tlb(uint32_t address, bool writes) {
+  enum { MISSES_A_FILL = 32 };
+  Page* page = page_at(address);
+  return page->host && ++page->misses % MISSES_A_FILL != 0 &&
+                 (!writes || (page->writable && !holds_code(page->ram)))
+             ? page->host + address % RS_REGION_GRAIN
+             : NULL;
 }
 
 uint32_t WRAP(address_space_ldl)(AddressSpace* space, hwaddr address,

@@ -11,6 +11,8 @@
 DECLARE_HOOK(get_phys_addr);
 
 uint64_t rs_known_setting;
+/* Addresses that differ only in these bits are all allowed, or none is. */
+static uint32_t within_grain;
 
 /* A board may change its map, and QEMU does not tell of changes to the SAU. */
 static bool only_mpu_decides(CPUARMState* env) {
@@ -20,6 +22,7 @@ static bool only_mpu_decides(CPUARMState* env) {
 static uint64_t hash_mpu(CPUARMState* env) {
   uint64_t hash = rs_mix(1 + env->v7m.mpu_ctrl[M_REG_NS]);
   bool is_v8 = arm_feature(env, ARM_FEATURE_V8);
+  within_grain = 31;
   for (unsigned i = 0;
        env->v7m.mpu_ctrl[M_REG_NS] != 0 && i < env_archcpu(env)->pmsav7_dregion;
        i++) {
@@ -28,6 +31,10 @@ static uint64_t hash_mpu(CPUARMState* env) {
     uint32_t rest = is_v8 ? env->pmsav8.rlar[M_REG_NS][i]
                           : env->pmsav7.drsr[i] | env->pmsav7.dracr[i] << 16;
     hash = rs_mix(hash ^ (base << 32 | rest));
+    /* QEMU takes regions of under 32 bytes, which no core has. */
+    if (!is_v8 && (rest & 1) && extract32(rest, 1, 5) < 4) {
+      within_grain = 0;
+    }
   }
   return hash;
 }
@@ -58,8 +65,9 @@ bool rs_may_access(CPUARMState* env, uint32_t address, bool writes, int mmu) {
   if (env->v7m.mpu_ctrl[M_REG_NS] == 0) {
     return true;
   }
-  uint64_t key =
-      rs_mix(rs_setting(env) ^ ((uint64_t)(mmu * 2 + writes) << 32 | address));
+  uint64_t setting = rs_setting(env);
+  uint64_t key = rs_mix(
+      setting ^ ((uint64_t)(mmu * 2 + writes) << 32 | address | within_grain));
   uint64_t* entry = &allowed[key >> (64 - BITS)];
   if (*entry == key) {
     return true;

@@ -1,5 +1,6 @@
 /*
- * A short cut from translated code to the registers of the generic machine.
+ * A short cut from translated code to the registers of the generic machine,
+ * and to memory that is not in the TLB.
  * QEMU's way there passes the TLB, the memory map and several layers of checks,
  * and costs as much as twenty blocks. It remains for whatever may fault.
  */
@@ -45,10 +46,24 @@ static __attribute__((noinline)) void find_word(Word* word, uint32_t address) {
   }
 }
 
-/* Null if the access must go QEMU's way. */
+static inline bool is_plain(uint32_t address, unsigned size, MemOpIdx how) {
+  return rs_generic && address % size == 0 && !(get_memop(how) & MO_BSWAP);
+}
+
+/* Both are null if the access must go another way. */
+static inline uint8_t* memory_for(CPUARMState* env, uint32_t address,
+                                  unsigned size, MemOpIdx how, bool writes) {
+  uint8_t* host =
+      is_plain(address, size, how) ? rs_bypass_tlb(address, writes) : NULL;
+  return host && rs_may_access(env, address, writes,
+                               get_mmuidx(how) | ARM_MMU_IDX_M)
+             ? host
+             : NULL;
+}
+
 static inline const Word* word_for(CPUARMState* env, uint32_t address,
                                    unsigned size, MemOpIdx how, bool writes) {
-  if (!rs_generic || address % size != 0 || (get_memop(how) & MO_BSWAP)) {
+  if (!is_plain(address, size, how)) {
     return NULL;
   }
   Word* word = &words[(address / 4 + (address >> 10) * 37) % ARRAY_SIZE(words)];
@@ -94,12 +109,21 @@ static void store(const Word* word, uint32_t address, unsigned size,
 #define DEFINE_SHORT_CUTS(size, loader, storer)                           \
   tcg_target_ulong WRAP(loader)(CPUArchState * env, uint64_t address,     \
                                 MemOpIdx how, uintptr_t caller) {         \
+    const uint8_t* host = memory_for(env, address, size, how, false);     \
+    if (host) {                                                           \
+      return ldn_le_p(host, size);                                        \
+    }                                                                     \
     const Word* word = word_for(env, address, size, how, false);          \
     return word ? load(word, address, size, caller)                       \
                 : REAL(loader)(env, address, how, caller);                \
   }                                                                       \
   void WRAP(storer)(CPUArchState * env, uint64_t address, uint32_t value, \
                     MemOpIdx how, uintptr_t caller) {                     \
+    uint8_t* host = memory_for(env, address, size, how, true);            \
+    if (host) {                                                           \
+      stn_le_p(host, size, value);                                        \
+      return;                                                             \
+    }                                                                     \
     const Word* word = word_for(env, address, size, how, true);           \
     word ? store(word, address, size, value, caller)                      \
          : REAL(storer)(env, address, value, how, caller);                \

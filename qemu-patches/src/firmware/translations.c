@@ -6,6 +6,7 @@
 #include "qemu/osdep.h"
 
 #include "accel/tcg/internal-common.h"
+#include "accel/tcg/tb-hash.h"
 #include "accel/tcg/tb-jmp-cache.h"
 #include "cpu.h"
 #include "exec/cputlb.h"
@@ -22,6 +23,7 @@ DECLARE_HOOK(tb_htable_init);
 DECLARE_HOOK(tcg_init);
 DECLARE_HOOK(tcg_prologue_init);
 DECLARE_HOOK(tcg_flush_jmp_cache);
+DECLARE_HOOK(get_page_addr_code_hostp);
 
 /* A page of the guest's with translated code, and the bytes that it came from.
  */
@@ -114,12 +116,37 @@ void rs_keep_jump_cache(void) {
   rs_heap_use_libc(false);
 }
 
+/*
+ * The entries of the jump cache that may be in use. An RTOS has it emptied
+ * several times at each task switch, and few are filled in between.
+ */
+static RS_KEPT uint16_t filled[256];
+static RS_KEPT size_t filled_count;
+
+/* QEMU asks this of each block that it then puts in the cache. */
+tb_page_addr_t WRAP(get_page_addr_code_hostp)(CPUArchState* env, vaddr address,
+                                              void** host) {
+  filled[filled_count++ % ARRAY_SIZE(filled)] = tb_jmp_cache_hash_func(address);
+  return REAL(get_page_addr_code_hostp)(env, address, host);
+}
+
+static void empty_jump_cache(CPUState* cpu) {
+  if (filled_count > ARRAY_SIZE(filled) || !cpu->tb_jmp_cache) {
+    REAL(tcg_flush_jmp_cache)(cpu);
+    filled_count = 0;
+  }
+  while (filled_count != 0) {
+    cpu->tb_jmp_cache->array[filled[--filled_count]].tb = NULL;
+  }
+}
+
 /* The jump cache remembers what the MPU allowed, and is flushed when that
  * changes. */
 void WRAP(tcg_flush_jmp_cache)(CPUState* cpu) {
   permissions_changed = true;
   rs_known_setting = 0;
-  REAL(tcg_flush_jmp_cache)(cpu);
+  cpu == first_cpu && !CPU_NEXT(cpu) ? empty_jump_cache(cpu)
+                                     : REAL(tcg_flush_jmp_cache)(cpu);
 }
 
 /* A saved TLB would let stores past code that is translated later. */
@@ -153,7 +180,7 @@ static bool still_matches(const CodePage* page) {
 void rs_after_restore(bool same_checkpoint) {
   rs_apply_tracing();
   if (permissions_changed || !same_checkpoint) {
-    REAL(tcg_flush_jmp_cache)(first_cpu);
+    empty_jump_cache(first_cpu);
     permissions_changed = false;
   }
   /* Otherwise all code is from the bytes that are back, as it was last time. */
