@@ -76,6 +76,24 @@ TEST(Grammar, PreparesForARequestWithTheSameIds) {
   EXPECT_GT(ready, 100);
 }
 
+TEST(Grammar, StepsJustOutsideAFieldsValues) {
+  const Device& scsi = *find_device("virtio-scsi");
+  const Request& request = *scsi.find_request("set-block-size");
+  const Field& size = request.buffers[1].fields.back();
+  Random random(2);
+  Generator generator(scsi, random);
+  std::set<std::uint64_t> sizes;
+  for (int round = 0; round < 1000; ++round) {
+    Step step = generator.generate(request, {});
+    generator.push_past_usual(step, request);
+    ASSERT_TRUE(request.matches(step, scsi.queues));
+    sizes.insert(size.load(ByteView(*data_of(step, 1)).last(size.size)));
+  }
+  for (const std::uint64_t odd : {0, 256, 511, 4097, 8192}) {
+    EXPECT_TRUE(sizes.contains(odd)) << odd;
+  }
+}
+
 TEST(Grammar, FillsInTheLengthOfAMessage) {
   const Device& vsock = *find_device("virtio-vsock");
   Random random(3);

@@ -69,7 +69,7 @@ TEST_F(OwnQemu, ANewDeviceIsAddedFuzzedAndMended) {
   EXPECT_EQ(fs::canonical(build_ / "qemu/base"),
             fs::canonical(kBuild / "qemu/base"));
 
-  // Three keys of 32 bits: only the comparisons can give them away.
+  // Four keys of 32 bits or more: only the comparisons can give them away.
   const Json findings =
       own({"fuzz", "pci", "-o", path("out"), "--executions", "300000", "--seed",
            "1", "--until-finding", "--no-sanitizer-pass"},
@@ -79,8 +79,15 @@ TEST_F(OwnQemu, ANewDeviceIsAddedFuzzedAndMended) {
   EXPECT_THAT(findings[0]["title"], HasSubstr("in lockbox_open"));
 
   replace("hw/watchdog/lockbox.c", "assert(be32", "(void)(be32");
+  // A loop with no effects, which clang is free to take out.
+  replace("hw/watchdog/lockbox.c", "return 0;",
+          "int i = offset == 0x5550 ? -(int)size : 1;\n"
+          "while (i < 1) { i += size - 4; }\nreturn i;");
   ASSERT_EQ(build().code, 0);
   EXPECT_EQ(own({"run", "pci", findings[0]["input"]}, "lockbox").code, 0);
+  const Path loop = write("loop.txt", "ringside pci 2\nread bar1 0x5550 4\n");
+  EXPECT_THAT(own({"run", "pci", loop}, "lockbox").out,
+              HasSubstr("endless loop in lockbox_read"));
 }
 
 TEST_F(OwnQemu, ADeviceThatIsLeftOutIsAddedAndAnEditedHeaderCounts) {

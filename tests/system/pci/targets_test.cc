@@ -25,6 +25,19 @@ class Pci : public SystemTest {
                                  "01000000" + std::string(32, '0');
 };
 
+TEST_F(Pci, CasesThatShareTheirCodeCountApart) {
+  const auto coverage = [&](int index) {
+    return run_one({"pcnet",
+                    write("input.txt", "ringside pci 2\nwrite bar0 0x12 2 " +
+                                           std::to_string(index) +
+                                           "\nwrite bar0 0x10 2 1\n")})
+        .at("coverage_hash");
+  };
+  EXPECT_NE(coverage(24), coverage(25));
+  // Neither has a case.
+  EXPECT_EQ(coverage(126), coverage(127));
+}
+
 TEST_F(Pci, ADmaAnswerReachesTheKnownNvmeBug) {
   const Path input = submit("0x1000", directive_);
   EXPECT_THAT(run_one({"nvme", input, "--known-bugs"})["title"],

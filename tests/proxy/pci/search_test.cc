@@ -1,0 +1,111 @@
+#include <gtest/gtest.h>
+
+#include <memory>
+#include <set>
+
+#include "proxy/pci/focus.h"
+#include "proxy/pci/sweep.h"
+
+namespace ringside::proxy::pci {
+namespace {
+
+constexpr std::uint64_t kJunk = 0x8877'6655'4433'2211;
+
+/// A kind, the number of a queue, and an address.
+Step request(std::uint8_t kind, std::uint8_t queue) {
+  Bytes data(16);
+  data[0] = kind;
+  data[4] = queue;
+  store_le(std::span(data).last(8), kJunk);
+  return {.value = 1, .answers = {{.data = data}}};
+}
+
+const Bytes& data_of(const Step& step) { return step.answers.at(0).data; }
+
+/// A device on which kind 0x80 makes a queue from 1 to 4, and 0x90 uses one.
+class QueueSearch : public testing::Test {
+ protected:
+  Steps focus_on(const Steps& steps) {
+    focus_.begin(encode(steps));
+    while (const auto trial = focus_.take_trial(values_, random_)) {
+      edges_->count = 4;
+      edges_->ran = {};
+      std::set<std::uint8_t> queues;
+      for (const Step& step : decode(*trial)) {
+        const Bytes data = step.answers.empty() ? Bytes(16) : data_of(step);
+        if (data[0] == 0x80 && data[4] >= 1 && data[4] <= 4) {
+          queues.insert(data[4]);
+          edges_->ran[1] = 1;
+        } else if (data[0] == 0x90 && data[4] != 0) {
+          edges_->ran[queues.contains(data[4]) ? 2 : 3] = 1;
+        }
+      }
+    }
+    return decode(focus_.result().input);
+  }
+
+  Random random_{1};
+  compare::InputToState guide_{nullptr};
+  Values values_{Layout{}, {}, {}, guide_};
+  std::unique_ptr<Feedback::Edges> edges_ = std::make_unique<Feedback::Edges>();
+  States states_;
+  Focus focus_{edges_.get(), states_};
+};
+
+TEST_F(QueueSearch, APieceGetsPlainValuesAndItsEntryKeepsItsOwn) {
+  EXPECT_EQ(focus_on({Step{}, request(0x90, 3), Step{}}),
+            Steps{request(0x90, 3)});
+  const Bytes piece = data_of(decode(focus_.result().piece).at(0));
+  EXPECT_EQ(piece[0], 0x90);
+  EXPECT_EQ(piece[4], 1);
+  EXPECT_TRUE(states_.empty());
+}
+
+TEST_F(QueueSearch, WhatALastStepNeedsBecomesAPlainState) {
+  focus_on({request(0x80, 4), request(0x70, 2), request(0x90, 4)});
+  ASSERT_FALSE(states_.empty());
+  const Steps state = states_.take();
+  ASSERT_EQ(state.size(), 1U);
+  EXPECT_EQ(data_of(state[0])[0], 0x80);
+  EXPECT_EQ(data_of(state[0])[4], 1);
+  EXPECT_TRUE(values_.in_low_ram(load_le(ByteView(data_of(state[0])).last(8))));
+}
+
+TEST_F(QueueSearch, ASweepChangesOneFieldAtATime) {
+  const Steps steps = {Step{.value = 7}, request(0x90, 9)};
+  Sweep sweep;
+  sweep.begin(steps, values_, random_);
+  std::set<std::uint64_t> registers;
+  std::set<std::uint64_t> queues;
+  bool has_pointer = false;
+  while (const auto swept = sweep.take()) {
+    EXPECT_NE(swept->at(0) == steps[0], swept->at(1) == steps[1]);
+    const ByteView data = data_of(swept->at(1));
+    registers.insert(swept->at(0).value);
+    queues.insert(load_le(data.subspan(4, 4)));
+    has_pointer |= values_.in_low_ram(load_le(data.last(8))).has_value();
+  }
+  EXPECT_EQ(registers,
+            (std::set<std::uint64_t>{0, 7, 9, 0x8000'0000, UINT32_MAX}));
+  EXPECT_EQ(queues, (std::set<std::uint64_t>{0, 1, 2, 3, 9, UINT32_MAX}));
+  EXPECT_TRUE(has_pointer);
+}
+
+TEST(States, ANewOneCatchesUpAndASlowOneGetsLess) {
+  States states;
+  const auto takes_of = [&](std::uint64_t value, int takes) {
+    int count = 0;
+    while (takes-- > 0) {
+      count += states.take()[0].value == value ? 1 : 0;
+    }
+    return count;
+  };
+  states.add({Step{.value = 1}}, 1, 1);
+  EXPECT_EQ(takes_of(1, 1024), 1024);
+  states.add({Step{.value = 2}}, 2, 4);
+  EXPECT_EQ(takes_of(2, 256), 256);
+  EXPECT_NEAR(takes_of(2, 5120), 1024, 64);
+}
+
+}  // namespace
+}  // namespace ringside::proxy::pci
