@@ -45,6 +45,8 @@ constexpr std::size_t kMostFrames = 96;
 /// The watchdog ticks by processor time, so a busy machine does not set it off.
 /// The kernel's is left out: it goes into the first touch of a large buffer.
 constexpr suseconds_t kTickMicroseconds = 100'000;
+/// At this pace, the count of edges still proves a hang in half a minute.
+constexpr std::int64_t kEdgesOfABusyTick = 160'000;
 constexpr unsigned kTicksBeforeSampling = 20;
 constexpr unsigned kTicksBeforeHang = 30;
 
@@ -130,9 +132,12 @@ void Guard::call(void (*function)(const void*), const void* argument) {
   inside_ = false;
 }
 
-void Guard::limit_time(std::optional<std::chrono::milliseconds> limit) {
+void Guard::limit_time(std::optional<std::chrono::milliseconds> limit,
+                       int stretch) {
+  stretch_ = stretch;
   ticks_left_ =
-      limit ? *limit / std::chrono::microseconds(kTickMicroseconds) : -1;
+      limit ? *limit * stretch / std::chrono::microseconds(kTickMicroseconds)
+            : -1;
 }
 
 void Guard::record(Fault fault) {
@@ -177,7 +182,10 @@ void Guard::on_crash(int signal, siginfo_t* info, void* context) {
 void Guard::on_tick(int /*signal*/) {
   Guard& guard = *instance;
   if (guard.inside_ && guard.ticks_left_ > 0) {
-    guard.ticks_left_ = guard.ticks_left_ - 1;
+    const bool is_busy =
+        std::abs(guard.ticked_progress_ - guard.progress_) >= kEdgesOfABusyTick;
+    guard.ticks_left_ = std::max<std::int64_t>(
+        guard.ticks_left_ - (is_busy ? 1 : guard.stretch_), 0);
   }
   if (guard.inside_ && guard.is_out_of_time()) {
     guard.progress_ = 0;

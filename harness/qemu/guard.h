@@ -61,7 +61,9 @@ class Guard {
 
   /// Once later calls have had this much processor time, `progress` is set to
   /// 0, so that the guarded code stops where it counts its work.
-  void limit_time(std::optional<std::chrono::milliseconds> limit);
+  /// While the count of work moves briskly, it lasts `stretch` times as long.
+  void limit_time(std::optional<std::chrono::milliseconds> limit,
+                  int stretch = 1);
   [[nodiscard]] bool is_out_of_time() const { return ticks_left_ == 0; }
 
   /// Keeps the first fault, and lets the call go on.
@@ -82,6 +84,7 @@ class Guard {
   volatile std::int64_t& progress_;
   /// Negative if there is no limit.
   volatile std::int64_t ticks_left_ = -1;
+  volatile int stretch_ = 1;
   std::jmp_buf exit_{};
   volatile bool inside_ = false;
   std::optional<Fault> fault_;

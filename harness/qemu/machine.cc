@@ -20,8 +20,10 @@ using proxy::HarnessError;
 constexpr std::int64_t kBriefWork = 60'000;
 constexpr std::int64_t kHastyWork = 1'000'000;
 constexpr std::int64_t kEndlessWork = 50'000'000;
-/// Longer than it takes to prove a hang, by edges or by the guard's watchdog.
+/// Longer than the guard's watchdog takes to prove a hang. A proof by edges may
+/// need several times that, where each does a DMA or a sanitizer checks it.
 constexpr std::chrono::seconds kLongestRun{4};
+constexpr int kStretchForEdges = 8;
 /// A tight loop gets through kEndlessWork in a tenth of a second.
 constexpr std::chrono::seconds kShortestHang{2};
 
@@ -139,7 +141,7 @@ void Machine::begin_run(target::Patience patience) {
   begin_step();
 }
 
-void Machine::limit_time() { guard_.limit_time(kLongestRun); }
+void Machine::limit_time() { guard_.limit_time(kLongestRun, kStretchForEdges); }
 
 void Machine::go_by_time_alone() {
   guard_.limit_time(kShortestHang);

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <ctime>
+
 namespace ringside::qemu {
 namespace {
 
@@ -30,6 +32,22 @@ TEST(Guard, EndsWorkThatIsCountedTooLightly) {
   guard.limit_time(std::nullopt);
   budget = 1000;
   guard.call([&] { spend(budget); });
+  EXPECT_FALSE(guard.is_out_of_time());
+}
+
+TEST(Guard, GivesWorkThatIsCountedMoreTime) {
+  std::int64_t budget = INT64_MAX;
+  Guard guard(budget);
+  guard.limit_time(100ms, 100);
+  guard.call([&] {
+    volatile std::int64_t& left = budget;
+    const std::clock_t end = std::clock() + CLOCKS_PER_SEC / 2;
+    while (left > 0 && std::clock() < end) {
+      for (int i = 0; i < 100'000; ++i) {
+        left = left - 1;
+      }
+    }
+  });
   EXPECT_FALSE(guard.is_out_of_time());
 }
 
