@@ -5,6 +5,8 @@
 namespace ringside::proxy::firmware {
 namespace {
 
+constexpr std::uint8_t kLongestHeader = 32;
+
 std::uint8_t other_byte(std::uint8_t old, Random& random) {
   switch (random.below(8)) {
     case 0:
@@ -50,17 +52,22 @@ Fields::Fields(const Parent& parent) {
 
 Streams Fields::child(const Parent& parent, Random& random) const {
   Streams child = parent.input;
+  const bool repeats = random.one_in(3);
   std::size_t earliest = parent.timeline.size();
   do {
-    const std::size_t reach = random.one_in(2) ? 8 : fields_.size();
+    const std::size_t reach = !repeats && random.one_in(2) ? 8 : fields_.size();
     const auto [stream, offset, time] =
         fields_[random.below(std::min(reach, fields_.size()))];
     Stream& changed = child.streams[stream];
-    replace_bytes(changed, offset, 1,
-                  Bytes{other_byte(changed.bytes[offset], random)});
+    const std::uint8_t old = changed.bytes[offset];
+    // It may be a length.
+    const std::uint8_t byte = repeats && random.one_in(2)
+                                  ? random.below(std::min(old, kLongestHeader))
+                                  : other_byte(old, random);
+    replace_bytes(changed, offset, 1, Bytes{byte});
     earliest = std::min(earliest, time);
   } while (random.one_in(3));
-  if (!random.one_in(4)) {
+  if (!repeats) {
     return child;
   }
   // The changed message follows the good one, and finds what that has left: a

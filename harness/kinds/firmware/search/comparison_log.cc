@@ -124,7 +124,7 @@ void ComparisonLog::add_texts(std::uint32_t expected, proxy::ByteView found,
 void ComparisonLog::block(std::uint32_t address) {
   block_ = address;
   time_ = time();
-  origins_.block();
+  origins_.block(address);
   site_ = core_.first_site(address);
   const std::uint32_t* registers = core_.live_registers();
   if (std::exchange(link_, registers[14]) == link_ || time() == 0) {

@@ -14,6 +14,7 @@ constexpr std::uint32_t kLargestOffset = 0xff;
 constexpr std::uint32_t kLargestHeader = 8;
 /// Counters and flags are often equal to smaller bytes.
 constexpr std::uint32_t kSmallestTelling = 16;
+constexpr unsigned kMostABlock = 4;
 
 }  // namespace
 
@@ -21,7 +22,7 @@ void Origins::hold(Byte byte) {
   std::shift_right(held_.begin(), held_.end(), 1);
   byte.when = blocks_;
   byte.load = loads_.size();
-  loads_.push_back({byte.origin, byte.back});
+  loads_.push_back({{byte.origin, byte.back}, block_});
   held_.front() = byte;
 }
 
@@ -82,7 +83,7 @@ void Origins::loaded_pair(std::uint32_t address, std::uint32_t value) {
   for (const std::uint32_t i : {0, 1}) {
     if (const Byte byte = at(address + i);
         byte.origin != 0 && byte.value == (value >> 8 * i & UINT8_MAX)) {
-      loads_.push_back({byte.origin, byte.back});
+      loads_.push_back({{byte.origin, byte.back}, block_});
     }
   }
 }
@@ -90,10 +91,13 @@ void Origins::loaded_pair(std::uint32_t address, std::uint32_t value) {
 std::vector<proxy::firmware::Feedback::Source> Origins::parsed(
     std::size_t most) const {
   std::vector<proxy::firmware::Feedback::Source> found;
+  std::unordered_map<std::uint32_t, unsigned> by_block;
   for (auto load = loads_.rbegin();
        load != loads_.rend() && found.size() < most; ++load) {
-    if (load->origin != 0 && std::ranges::count(found, *load) == 0) {
-      found.push_back(*load);
+    if (load->source.origin != 0 &&
+        std::ranges::count(found, load->source) == 0 &&
+        ++by_block[load->block] <= kMostABlock) {
+      found.push_back(load->source);
     }
   }
   return found;

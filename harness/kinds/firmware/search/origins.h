@@ -29,7 +29,10 @@ class Origins {
   };
 
   void clear() { *this = {}; }
-  void block() { ++blocks_; }
+  void block(std::uint32_t address) {
+    ++blocks_;
+    block_ = address;
+  }
 
   void read(std::uint32_t value, std::uint32_t origin);
   /// The first `size` bytes of a message have been put at `address`.
@@ -55,7 +58,8 @@ class Origins {
 
   /// Of the last byte that was loaded: where a parser has got to.
   [[nodiscard]] std::uint32_t latest() const { return held_.front().origin; }
-  /// Those that were loaded and not just stored again, the latest first.
+  /// Those that were loaded and not just stored again, the latest first. Of a
+  /// loop, such as a checksum's, only the last few.
   [[nodiscard]] std::vector<proxy::firmware::Feedback::Source> parsed(
       std::size_t most) const;
 
@@ -65,14 +69,20 @@ class Origins {
     std::uint32_t value = 0;
   };
 
+  struct Load {
+    /// It has no origin if it was a copy.
+    proxy::firmware::Feedback::Source source;
+    std::uint32_t block;
+  };
+
   void hold(Byte byte);
   [[nodiscard]] const Byte* find(std::uint32_t value) const;
 
   std::unordered_map<std::uint32_t, Byte> memory_;
   /// The latest first.
   std::array<Byte, 4> held_;
-  /// One that was a copy has no origin.
-  std::vector<proxy::firmware::Feedback::Source> loads_;
+  std::vector<Load> loads_;
+  std::uint32_t block_ = 0;
   std::uint64_t blocks_ = 0;
   bool has_message_ = false;
   /// As many as one instruction may load.
