@@ -13,7 +13,7 @@ namespace ringside::proxy::pci {
 /// Cuts a corpus entry down to the steps and answers behind the edges that no
 /// earlier one had. afl-fuzz's trimming keeps each step that runs any edge of
 /// its own, so entries would grow with every generation. It also shrinks the
-/// values that make an entry slow.
+/// values that make an entry slow, and makes the forms that others borrow.
 class Focus {
  public:
   struct Result {

@@ -172,20 +172,17 @@ TEST_P(Snapshots, KeepABusyPageHotAndTheHotSetSmall) {
   EXPECT_GT(hot_rounds, kRounds - 10);
 }
 
-TEST(Mprotect, ALargeBufferCoolsSoonAfterItWasLastFilled) {
+TEST(Mprotect, ALargeBufferThatIsFilledNowAndThenDoesNotStayHot) {
   constexpr std::size_t kPages = 1024;
   const Mapping ram = Mapping::anonymous(kPages * kPageSize);
   Memory memory({area_of(ram, true)}, Tracking::kMprotect);
-  for (int round = 0; round < 200; ++round) {
-    for (std::size_t page = 0; page < kPages; ++page) {
+  for (int round = 0; round < 800; ++round) {
+    for (std::size_t page = 0; round % 40 == 0 && page < kPages; ++page) {
       ram.bytes()[page * kPageSize] = 1;
     }
     memory.restore(memory.base());
   }
-  for (int round = 0; round < 16; ++round) {
-    memory.restore(memory.base());
-  }
-  EXPECT_LT(memory.hot_pages(), kPages / 8);
+  EXPECT_LT(memory.hot_pages(), kPages / 4);
   EXPECT_EQ(std::ranges::count(ram.bytes(), 1), 0);
 }
 

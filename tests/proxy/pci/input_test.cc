@@ -129,65 +129,6 @@ TEST(PciInput, AMutantKeepsTheStepsThatItIsToldTo) {
   EXPECT_GT(changed, 400);
 }
 
-TEST(PciFocus, KeepsOnlyTheStepsBehindNewEdges) {
-  const auto edges = std::make_unique<Feedback::Edges>();
-  Focus focus(edges.get());
-  // Each wait runs the edge of its number, but 9 only after 2.
-  const auto cut_down = [&](const std::string& text) {
-    focus.begin(stored("ringside pci 2\n" + text));
-    while (const auto trial = focus.take_trial()) {
-      EXPECT_TRUE(edges->is_wanted);
-      *edges = {.count = 16};
-      for (const Step& step : decode(*trial)) {
-        edges->ran[step.value] = step.value != 9 ? 1 : edges->ran[2];
-      }
-    }
-    return Format().to_text(focus.result());
-  };
-  const std::string first = "wait 1\nwait 2\nwait 3\n";
-  EXPECT_EQ(cut_down(first), "ringside pci 2\n" + first);
-  for (int turn = 0; turn < 2; ++turn) {
-    EXPECT_EQ(cut_down(first + "wait 9\nwait 1\n"),
-              "ringside pci 2\nwait 2\nwait 9\n");
-  }
-}
-
-TEST(PciFocus, ShrinksOnlyTheValuesThatCostTime) {
-  const auto edges = std::make_unique<Feedback::Edges>();
-  Focus focus(edges.get());
-  focus.begin(stored(
-      "ringside pci 2\nwrite bar0 0 4 0x4000400\nwrite bar0 4 4 0x400\n"));
-  while (const auto trial = focus.take_trial()) {
-    *edges = {.count = 16};
-    for (const Step& step : decode(*trial)) {
-      edges->ran[step.at.offset] = 1;
-      edges->work += step.at.offset == 0 ? 1000 + step.value % 0x1'0000 : 0;
-    }
-  }
-  EXPECT_EQ(
-      Format().to_text(focus.result()),
-      "ringside pci 2\nwrite bar0 0x0 4 0xf000f\nwrite bar0 0x4 4 0x400\n");
-}
-
-TEST(PciFocus, BringsTheRequestThatTellsToTheFrontOfItsRing) {
-  const auto edges = std::make_unique<Feedback::Edges>();
-  Focus focus(edges.get());
-  focus.begin(
-      stored("ringside pci 2\nwrite bar0 0 4 3\ndma 01\ndma 07\ndma 02\n"));
-  // A doorbell has so many requests served, and request 7 runs an edge.
-  while (const auto trial = focus.take_trial()) {
-    *edges = {.count = 16};
-    for (const Step& step : decode(*trial)) {
-      edges->work = 100 + static_cast<std::int64_t>(step.value);
-      for (std::size_t i = 0; i < step.value && i < step.answers.size(); ++i) {
-        edges->ran[1] |= step.answers[i].data[0] == 7 ? 1 : 0;
-      }
-    }
-  }
-  EXPECT_EQ(Format().to_text(focus.result()),
-            "ringside pci 2\nwrite bar0 0x0 4 0x1\n  dma 07\n");
-}
-
 class Dma : public testing::Test {
  protected:
   void use(std::size_t address, std::size_t size, bool writes = false) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "proxy/pci/focus.h"
+#include "proxy/pci/format.h"
 #include "proxy/pci/sweep.h"
 
 namespace ringside::proxy::pci {
@@ -22,8 +23,75 @@ Step request(std::uint8_t kind, std::uint8_t queue) {
 
 const Bytes& data_of(const Step& step) { return step.answers.at(0).data; }
 
+Bytes encode_script(std::string_view text) {
+  return encode(parse_script(text));
+}
+
+class PciFocus : public testing::Test {
+ protected:
+  Random random_{1};
+  compare::InputToState guide_{nullptr};
+  Values values_{Layout{}, {}, {}, guide_};
+  std::unique_ptr<Feedback::Edges> edges_ = std::make_unique<Feedback::Edges>();
+  States states_;
+  Focus focus_{edges_.get(), states_};
+};
+
+TEST_F(PciFocus, KeepsOnlyTheStepsBehindNewEdges) {
+  // Each wait runs the edge of its number, but 9 only after 2.
+  const auto cut_down = [&](const std::string& text) {
+    focus_.begin(encode_script("ringside pci 2\n" + text));
+    while (const auto trial = focus_.take_trial(values_, random_)) {
+      EXPECT_TRUE(edges_->is_wanted);
+      *edges_ = {.count = 16};
+      for (const Step& step : decode(*trial)) {
+        edges_->ran[step.value] = step.value != 9 ? 1 : edges_->ran[2];
+      }
+    }
+    return Format().to_text(focus_.result().input);
+  };
+  const std::string first = "wait 1\nwait 2\nwait 3\n";
+  EXPECT_EQ(cut_down(first), "ringside pci 2\n" + first);
+  for (int turn = 0; turn < 2; ++turn) {
+    EXPECT_EQ(cut_down(first + "wait 9\nwait 1\n"),
+              "ringside pci 2\nwait 2\nwait 9\n");
+  }
+}
+
+TEST_F(PciFocus, ShrinksOnlyTheValuesThatCostTime) {
+  focus_.begin(encode_script(
+      "ringside pci 2\nwrite bar0 0 4 0x4000400\nwrite bar0 4 4 0x400\n"));
+  while (const auto trial = focus_.take_trial(values_, random_)) {
+    *edges_ = {.count = 16};
+    for (const Step& step : decode(*trial)) {
+      edges_->ran[step.at.offset] = 1;
+      edges_->work += step.at.offset == 0 ? 1000 + step.value % 0x1'0000 : 0;
+    }
+  }
+  EXPECT_EQ(
+      Format().to_text(focus_.result().input),
+      "ringside pci 2\nwrite bar0 0x0 4 0xf000f\nwrite bar0 0x4 4 0x400\n");
+}
+
+TEST_F(PciFocus, BringsTheRequestThatTellsToTheFrontOfItsRing) {
+  focus_.begin(encode_script(
+      "ringside pci 2\nwrite bar0 0 4 3\ndma 01\ndma 07\ndma 02\n"));
+  // A doorbell has so many requests served, and request 7 runs an edge.
+  while (const auto trial = focus_.take_trial(values_, random_)) {
+    *edges_ = {.count = 16};
+    for (const Step& step : decode(*trial)) {
+      edges_->work = 100 + static_cast<std::int64_t>(step.value);
+      for (std::size_t i = 0; i < step.value && i < step.answers.size(); ++i) {
+        edges_->ran[1] |= step.answers[i].data[0] == 7 ? 1 : 0;
+      }
+    }
+  }
+  EXPECT_EQ(Format().to_text(focus_.result().input),
+            "ringside pci 2\nwrite bar0 0x0 4 0x1\n  dma 07\n");
+}
+
 /// A device on which kind 0x80 makes a queue from 1 to 4, and 0x90 uses one.
-class QueueSearch : public testing::Test {
+class QueueSearch : public PciFocus {
  protected:
   Steps focus_on(const Steps& steps) {
     focus_.begin(encode(steps));
@@ -43,13 +111,6 @@ class QueueSearch : public testing::Test {
     }
     return decode(focus_.result().input);
   }
-
-  Random random_{1};
-  compare::InputToState guide_{nullptr};
-  Values values_{Layout{}, {}, {}, guide_};
-  std::unique_ptr<Feedback::Edges> edges_ = std::make_unique<Feedback::Edges>();
-  States states_;
-  Focus focus_{edges_.get(), states_};
 };
 
 TEST_F(QueueSearch, APieceGetsPlainValuesAndItsEntryKeepsItsOwn) {

@@ -108,7 +108,7 @@ TEST(BackendMutator, GivesAPreemptedChainAStepToRaceWith) {
   int preempts = 0;
   int short_ones = 0;
   for (const Episode& child :
-       children_of(kRead, "vhost-user-blk 2 control hosted", 2400)) {
+       children_of(kRead, "vhost-user-blk 2 control hosted", 7200)) {
     for (std::size_t i = 0; i < child.size(); ++i) {
       if (const auto* preempt = std::get_if<Preempt>(&child[i])) {
         ++preempts;

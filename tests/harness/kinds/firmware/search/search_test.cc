@@ -104,11 +104,29 @@ TEST(Origins, TellAFramesPayloadFromItsHeadersAndFollowALength) {
   EXPECT_EQ(origins.of_operand(0x60).origin, 0);
 }
 
+TEST(Origins, TellParsedBytesFromCopiedAndSummedOnes) {
+  ringside::firmware::Origins origins;
+  for (std::uint32_t i = 0; i < 10; ++i) {
+    origins.read(100 + i, 1 + i);
+    origins.storing(0x2000 + i, 100 + i);
+  }
+  EXPECT_TRUE(origins.parsed(8).empty());
+  origins.block(1);
+  origins.loaded(0x2000, 100);
+  for (std::uint32_t i = 1; i < 10; ++i) {
+    origins.block(2);
+    origins.loaded(0x2000 + i, 100 + i);
+  }
+  EXPECT_EQ(origins.parsed(8),
+            (std::vector<ringside::proxy::firmware::Feedback::Source>{
+                {10, 0}, {9, 0}, {8, 0}, {7, 0}, {1, 0}}));
+}
+
 TEST(Origins, FollowAByteThroughBuffersPastEqualOnes) {
   ringside::firmware::Origins origins;
   const auto later = [&] {
     for (int i = 0; i < 100; ++i) {
-      origins.block();
+      origins.block(0);
     }
   };
   for (const std::uint32_t time : {1, 2, 3}) {
