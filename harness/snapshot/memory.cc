@@ -183,8 +183,8 @@ PageContents* Memory::saved_copy(Page& page) {
 std::size_t Memory::written(PageRun pages) {
   const std::size_t before = hot_.size();
   const std::uint32_t cost = tracker_->fault_cost(pages);
-  // A buffer of megabytes is cheap to open again, and must not stay hot for
-  // long after the last input that fills it.
+  // A buffer of megabytes is cheap to open again, so it need not stay hot for
+  // the few inputs that fill it.
   const std::uint32_t shortest = std::clamp(cost / 8, 1U, kShortestLease);
   const std::uint32_t longest = std::min(cost * cost * 2 / 3, kLongestLease);
   for (std::size_t offset = 0; offset < pages.size(); offset += kPageSize) {

@@ -65,9 +65,8 @@ void erase_answer(Steps& steps, std::size_t index) {
 void Focus::begin(ByteView input) {
   key_ = hash_of(input);
   const auto known = results_.find(key_);
-  result_ = known != results_.end()
-                ? known->second
-                : Result{to_bytes(input), to_bytes(input), to_bytes(input)};
+  result_ = known != results_.end() ? known->second
+                                    : Result{to_bytes(input), to_bytes(input)};
   stage_ = known != results_.end() || edges_ == nullptr ? Stage::kDone
                                                         : Stage::kBegun;
   untried_ = 0;
