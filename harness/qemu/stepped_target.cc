@@ -26,6 +26,8 @@ std::vector<std::string> folders_of_devices(const LibqemuDevice& qemu) {
   return globs;
 }
 
+std::size_t whole_lines(std::size_t size) { return (size + 63) / 64 * 64; }
+
 /// From 1, or 0 if it is not known. Ringside 0.1.0 stored it only in words.
 std::size_t failing_step(const target::Execution& failure) {
   std::string number = failure.place.substr(0, failure.place.find(' '));
@@ -63,7 +65,7 @@ SteppedTarget::SteppedTarget(const proxy::Platform& platform,
   for (const std::string& glob : chosen) {
     globs.push_back(glob.c_str());
   }
-  map_size_ = (qemu.select_coverage(globs.data(), globs.size()) + 63) / 64 * 64;
+  map_size_ = whole_lines(qemu.select_coverage(globs.data(), globs.size()));
   if (const compare::Log* log = compare::Log::inherit()) {
     qemu.watch_compares(&log->wanted, compare::Log::record);
   }
@@ -76,6 +78,10 @@ SteppedTarget::SteppedTarget(const proxy::Platform& platform,
       }
     });
   }
+}
+
+void SteppedTarget::add_details() {
+  map_size_ = whole_lines(machine_.library().device->add_details());
 }
 
 void SteppedTarget::visit_regions(

@@ -74,6 +74,8 @@ class SteppedTarget : public target::Target,
                 std::vector<std::string> arguments,
                 const std::vector<std::string>& coverage);
 
+  /// Before the snapshot: gives the map counters for what edges miss.
+  void add_details();
   void visit_regions(std::function<void(const LibqemuMapping&)> visit);
 
   /// Ends start-up.

@@ -121,7 +121,8 @@ void InputToState::read_log(Random& random) {
   promise_ = 0;
   std::vector<Log::Site> unsolved;
   std::vector<Log::Site> modes;
-  bool is_due = random.one_in(8);
+  const bool is_new = std::exchange(next_is_new_, false);
+  bool is_due = is_new || random.one_in(8);
   bool has_new_flag = false;
   for (const Log::Site& site : log_->sites) {
     if (site.key == 0) {
@@ -155,13 +156,11 @@ void InputToState::read_log(Random& random) {
       constants_.push_back(site.unequal[0].right);
     }
   }
-  const bool is_new = std::exchange(next_is_new_, false);
   if (find_extents_ != nullptr) {
-    slopes_.begin(input_,
-                  is_due || has_new_flag || is_new ? find_extents_(input_)
-                                                   : std::vector<Extent>(),
-                  is_due ? std::move(unsolved) : std::vector<Log::Site>(),
-                  random);
+    slopes_.begin(
+        input_,
+        is_due || has_new_flag ? find_extents_(input_) : std::vector<Extent>(),
+        is_due ? std::move(unsolved) : std::vector<Log::Site>(), random);
     if (is_new) {
       slopes_.add_modes(std::move(modes));
     }

@@ -99,14 +99,15 @@ void Solver::solve_number(Search& search,
                             : size == 1 && random.one_in(2)
                                 ? wanted + random.below(kLongestTable)
                                 : wanted + (random.one_in(2) ? 1 : -1);
+  const bool is_at_bound = comparison.never_equal && aim - wanted + 1 <= 2 &&
+                           tries_[goal] <= kTriesAtBound;
   if (auto edit = found == comparison.a ? search.steer(comparison, aim)
                                         : std::nullopt) {
     const bool is_exact = edit->bytes[0] == aim;
     if (is_exact && aim == wanted) {
       add_token(search.parent.input.streams[edit->stream], edit->bytes);
     }
-    edit->is_at_bound = comparison.never_equal && aim - wanted + 1 <= 2 &&
-                        tries_[goal] <= kTriesAtBound;
+    edit->is_at_bound = is_at_bound;
     search.edits.push_back(std::move(*edit));
     // Small numbers are often equal by chance.
     if (is_exact && found > kLongestTable) {
@@ -125,6 +126,7 @@ void Solver::solve_number(Search& search,
     const auto place = search.find(from, time, from.size());
     if (place) {
       search.edits.push_back(search.replace(*place, to));
+      search.edits.back().is_at_bound = size > 1 && is_at_bound;
       if (aim == wanted && (size > 1 || comparison.b == wanted)) {
         add_token(search.parent.input.streams[place->stream],
                   search.edits.back().bytes);
@@ -149,6 +151,7 @@ void Solver::solve_number(Search& search,
   swap(decimal(found), decimal(aim));
   if (auto edit =
           size > 1 ? search.shift_field(found, aim, time) : std::nullopt) {
+    edit->is_at_bound = is_at_bound;
     search.edits.push_back(std::move(*edit));
   }
 }

@@ -83,11 +83,11 @@ Answerer::Fresh Answerer::on_dma(std::uint64_t address,
           {range.start, to_bytes(ram.subspan(start, end - start))});
     }
   }
+  const Fresh whole = read.answer ? Fresh::kAnswered : Fresh::kAll;
   if (reads_ != nullptr && (read.answer || reads_->size() < kMostRanges)) {
     reads_->push_back(std::move(read));
   }
-  return fresh_[0].end - fresh_[0].start == ram.size() ? Fresh::kAll
-                                                       : Fresh::kPart;
+  return fresh_[0].end - fresh_[0].start == ram.size() ? whole : Fresh::kPart;
 }
 
 }  // namespace ringside::proxy::pci

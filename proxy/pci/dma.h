@@ -25,8 +25,8 @@ class Answerer {
     std::vector<Written> written;
   };
 
-  /// How much of a read the input could answer.
-  enum class Fresh : std::uint8_t { kNothing, kPart, kAll };
+  /// How much of a read the input could answer. The last: all, and it did.
+  enum class Fresh : std::uint8_t { kNothing, kPart, kAll, kAnswered };
 
   /// `answers` must outlive the step. Reads are kept if `reads` is not null.
   void begin_step(std::span<const Answer> answers, std::vector<Read>* reads);

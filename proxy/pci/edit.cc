@@ -135,11 +135,8 @@ class Edit {
   /// others need. So many of those follow it, through the same doorbell or
   /// through each of its neighbours.
   bool append_requests() {
-    const auto found =
-        std::find_if(steps_.rbegin(), steps_.rend(), [](const Step& step) {
-          return step.action == Action::kWrite && !step.answers.empty();
-        });
-    if (found == steps_.rend()) {
+    const Step* found = last_doorbell();
+    if (found == nullptr) {
       return false;
     }
     Step bell = *found;
@@ -152,18 +149,51 @@ class Edit {
     for (auto count = 2 + random_.below(11); count > 0; --count) {
       bell.value = (bell.value + stride) & UINT64_MAX >> (64 - 8 * bell.size);
       bell.at.offset += moves_on ? bell.size : 0;
-      const Step* known = pieces_.request(bell.at, random_);
+      const Step* known =
+          random_.one_in(4) ? nullptr : pieces_.request(bell.at, random_);
       bell.answers =
           known != nullptr ? known->answers : std::vector{answer_for(size)};
       if (random_.one_in(rarity)) {
         values_.vary(bell.answers.front().data, random_);
+      }
+      if (random_.one_in(4)) {
+        chain(bell);
       }
       steps_.push_back(bell);
     }
     return true;
   }
 
+  /// A request may be a chain of descriptors of several kinds, as a control
+  /// transfer is. Each kind alone has been new once, and a pair is not.
+  bool chain_requests() {
+    Step* bell = last_doorbell();
+    return bell != nullptr && chain(*bell);
+  }
+
  private:
+  Step* last_doorbell() {
+    const auto found =
+        std::find_if(steps_.rbegin(), steps_.rend(), [](const Step& step) {
+          return step.action == Action::kWrite && !step.answers.empty();
+        });
+    return found != steps_.rend() ? &*found : nullptr;
+  }
+
+  /// Puts what other entries have behind that doorbell beside its own answers.
+  bool chain(Step& bell) {
+    for (auto count = 1 + random_.below(3); count > 0; --count) {
+      const Step* other = pieces_.request(bell.at, random_);
+      if (other == nullptr) {
+        return false;
+      }
+      bell.answers.insert(
+          random_.one_in(2) ? bell.answers.begin() : bell.answers.end(),
+          other->answers.begin(), other->answers.end());
+    }
+    return true;
+  }
+
   /// A size or a count at its limit runs no new edge until a later step uses
   /// it.
   void push_to_limit(Step& step) {
@@ -410,7 +440,8 @@ void edit(Steps& steps, const Material& material, Random& random) {
     edit.append_limits();
     return;
   }
-  if (random.one_in(12) && edit.append_requests()) {
+  if ((random.one_in(12) && edit.append_requests()) ||
+      (random.one_in(16) && edit.chain_requests())) {
     return;
   }
   const bool edited = random.one_in(2) && edit.edit_read(material.reads);

@@ -67,19 +67,26 @@ void Mutator::take_feedback() {
 
 /// Trimming takes away an answer that no branch depends on yet, and the guide
 /// can only replace what an input holds. So for the later part of an input's
-/// turn, every read has an answer.
+/// turn, every read has an answer. Random bytes are easy to find among the
+/// operands, but zeros pass the checks that the bare RAM passed.
 void Mutator::answer_every_read(Random& random) {
   Steps steps = decode(subject_);
+  const bool with_zeros = random.one_in(2);
   for (const Feedback::Read& read : reads_) {
     if (read.answer < 0 && read.step < steps.size() && read.size != 0 &&
         read.size <= kMaxDataSize &&
         steps[read.step].answers.size() < kMostAnswers) {
       Bytes data(read.size);
-      std::generate(data.begin(), data.end(), [&] { return random.next(); });
+      std::ranges::generate(data,
+                            [&] { return with_zeros ? 0 : random.next(); });
       steps[read.step].answers.push_back({false, std::move(data), true});
     }
   }
-  subject_ = encode(steps);
+  Bytes answered = encode(steps);
+  if (with_zeros && answered != subject_) {
+    input_to_state_.expect_new_input();
+  }
+  subject_ = std::move(answered);
 }
 
 void Mutator::plan_turn(Random& random) {

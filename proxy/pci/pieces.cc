@@ -23,6 +23,10 @@ void Pieces::add(ByteView input, double cost) {
     Steps steps = decode(input);
     std::erase_if(steps, [](auto& step) { return step.event.is_costly(); });
     if (!steps.empty()) {
+      if (steps.back().is_access() && !steps.back().answers.empty() &&
+          cost < 2) {
+        requests_[steps.back().at].push_back(inputs_.size());
+      }
       inputs_.push_back(std::move(steps));
       costs_.push_back(cost);
     }
@@ -62,13 +66,9 @@ std::span<const Step> Pieces::whole(Random& random) const {
 }
 
 const Step* Pieces::request(Register at, Random& random) const {
-  for (unsigned i = 0; i < kTries && !inputs_.empty(); ++i) {
-    if (const Step& last = choose_input(random).back();
-        last.is_access() && last.at == at && !last.answers.empty()) {
-      return &last;
-    }
-  }
-  return nullptr;
+  const auto found = requests_.find(at);
+  return found != requests_.end() ? &inputs_[random.pick(found->second)].back()
+                                  : nullptr;
 }
 
 const Answer* Pieces::answer(std::size_t size, Random& random) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <unordered_set>
 
 #include "proxy/pci/steps.h"
@@ -20,7 +21,7 @@ class Pieces {
   [[nodiscard]] std::span<const Step> whole(Random& random) const;
   /// One that has served a read of this size, or null.
   [[nodiscard]] const Answer* answer(std::size_t size, Random& random) const;
-  /// The last step of an input, if it has answers and writes to `at`.
+  /// The last step of an input, that has answers and uses `at`; or null.
   const Step* request(Register at, Random& random) const;
 
  private:
@@ -29,6 +30,8 @@ class Pieces {
   std::unordered_set<std::size_t> seen_;
   std::vector<Steps> inputs_;
   std::vector<double> costs_;
+  /// The inputs that end with a request, by its register.
+  std::map<Register, std::vector<std::size_t>> requests_;
   std::size_t bytes_ = 0;
 };
 

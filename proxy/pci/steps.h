@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -80,7 +81,7 @@ struct Register {
   std::uint8_t function = 0;
   std::uint8_t space = 0;
   std::uint32_t offset = 0;  ///< Wraps round at the end of the space.
-  bool operator==(const Register&) const = default;
+  auto operator<=>(const Register&) const = default;
 };
 
 /// What its action does not use is left as it is here.

@@ -17,7 +17,7 @@ extern "C" {
 #endif
 
 /* Changes whenever this file does. */
-#define LIBQEMU_ABI 5
+#define LIBQEMU_ABI 6
 
 /* The address space that the library reserves as it is loaded, rounded up. */
 #define LIBQEMU_RESERVED_MIB 9736
@@ -77,7 +77,8 @@ typedef struct LibqemuBlock {
 typedef void LibqemuCompare(uint32_t site, unsigned size, bool constant,
                             uint64_t left, uint64_t right);
 /* A device is about to use these bytes, which lie at `offset` in RAM. */
-typedef void LibqemuDma(void* context, uint64_t offset, uint8_t* bytes,
+/* It returns whether it has chosen all that a read will find. */
+typedef bool LibqemuDma(void* context, uint64_t offset, uint8_t* bytes,
                         size_t size, bool only_writes);
 
 /* A stretch of the guest's memory or ports that one device answers for, or the
@@ -99,6 +100,11 @@ typedef struct LibqemuDevice {
   /* Numbers the edges of the files that match any glob. Returns the map size.
    */
   size_t (*select_coverage)(const char* const* globs, size_t count);
+  /*
+   * After that, adds counters for the outcomes of comparisons and for what
+   * follows an answer to DMA. Returns the map size.
+   */
+  size_t (*add_details)(void);
   void (*read)(uint64_t address, void* data, size_t size);
   void (*write)(uint64_t address, const void* data, size_t size);
   uint32_t (*port_in)(uint16_t port, unsigned size);

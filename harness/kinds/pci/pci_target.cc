@@ -41,13 +41,14 @@ PciTarget::PciTarget(const proxy::Platform& platform,
   if (coverage.empty() && selectors.empty()) {
     check_instrumented();
   }
+  add_details();
   survey_map_.resize(PciTarget::map_size());
   SteppedTarget::set_map(survey_map_);
   machine_.library().device->watch_dma(
       [](void* self, std::uint64_t offset, std::uint8_t* bytes,
          std::size_t size, bool only_writes) {
-        static_cast<PciTarget*>(self)->on_dma(offset, {bytes, size},
-                                              only_writes);
+        return static_cast<PciTarget*>(self)->on_dma(offset, {bytes, size},
+                                                     only_writes);
       },
       this);
   take_snapshot();
@@ -165,7 +166,7 @@ void PciTarget::survey_registers() {
   survey(layout_, try_register, [this] { reset(); }, *feedback_);
 }
 
-void PciTarget::on_dma(std::uint64_t offset, std::span<std::uint8_t> ram,
+bool PciTarget::on_dma(std::uint64_t offset, std::span<std::uint8_t> ram,
                        bool only_writes) {
   // Its work is to read from RAM.
   progress_.did_work |= !only_writes;
@@ -174,13 +175,13 @@ void PciTarget::on_dma(std::uint64_t offset, std::span<std::uint8_t> ram,
       !proxy::qtest::is_ram(proxy::GuestAddress{offset},
                             std::min(ram.size(), proxy::pci::kMaxDataSize),
                             ram_size_)) {
-    return;
+    return false;
   }
   using Fresh = proxy::pci::Answerer::Fresh;
   const Fresh fresh =
       answerer_.on_dma(value_of(layout_.ram + offset), ram, only_writes);
   if (fresh == Fresh::kNothing) {
-    return;
+    return false;
   }
   // A pointer that has come to aim at fresh RAM runs no new edge until the read
   // has the right answer too, so it gets a counter of its own. The depth of the
@@ -197,6 +198,7 @@ void PciTarget::on_dma(std::uint64_t offset, std::span<std::uint8_t> ram,
     counter = (counter + kReadCounters / 2) % kReadCounters;
   }
   map_.last(kReadCounters)[counter] = 1;
+  return fresh == Fresh::kAnswered;
 }
 
 void PciTarget::carry_out(const Step& step, proxy::Bus& bus, Reads* reads) {

@@ -32,7 +32,8 @@ class PciTarget final : public qemu::SteppedTarget {
 
   /// Carries out one step, and lets the machine settle. `reads` may be null.
   void carry_out(const proxy::pci::Step& step, proxy::Bus& bus, Reads* reads);
-  void on_dma(std::uint64_t offset, std::span<std::uint8_t> ram,
+  /// True if the input has chosen all that a read finds.
+  bool on_dma(std::uint64_t offset, std::span<std::uint8_t> ram,
               bool only_writes);
   void find_registers(const std::vector<std::string>& selectors);
   void act_as_host(const proxy::pci::Step& step);

@@ -1,11 +1,12 @@
 /*
  * Passes the operands of device code's comparisons to the host, for the few
- * runs in which it wants them. In the others, each costs a call and a test.
+ * runs in which it wants them. In the others, each is at most a counter.
  */
 #include "qemu/osdep.h"
 
 #include "device/compare.h"
 #include "device/coverage.h"
+#include "device/details.h"
 
 static const uint8_t never;
 static const volatile uint8_t* wanted = &never;
@@ -22,11 +23,13 @@ void rs_watch_compares(const volatile uint8_t* flag, LibqemuCompare* callback) {
 
 #define DEFINE_CALLBACKS(size, type)                                      \
   void __sanitizer_cov_trace_cmp##size(type left, type right) {           \
+    rs_count_outcome(SITE, left == right);                                \
     if (unlikely(*wanted)) {                                              \
       compared(SITE, size, false, left, right);                           \
     }                                                                     \
   }                                                                       \
   void __sanitizer_cov_trace_const_cmp##size(type constant, type value) { \
+    rs_count_outcome(SITE, constant == value);                            \
     if (unlikely(*wanted)) {                                              \
       compared(SITE, size, true, value, constant);                        \
     }                                                                     \

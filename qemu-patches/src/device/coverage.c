@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include "device/coverage.h"
+#include "device/details.h"
 #include "device/observe.h"
 #include "hw/virtio/virtio.h"
 #include "monitor/qdev.h"
@@ -31,23 +32,30 @@ static inline void count_hit(uint32_t index) {
   *counter = sum + wrapped;
 }
 
-static uint32_t last_edge;
 /* The counters for cases follow the edges', once those are chosen. */
 enum { CASE_COUNTERS = 1024 };
 static uint32_t first_case;
+/* Enough to get from a DMA helper through the checks on a descriptor. */
+enum { EDGES_AFTER_AN_ANSWER = 12 };
+static uint32_t edges_after_answer;
+RsDetails rs_details;
 
 void __sanitizer_cov_trace_pc_guard(const uint32_t* guard) {
-  last_edge = *guard;
+  rs_details.last_edge = *guard;
   /* Each count in the sink would have to wait for the last. */
   if (*guard != 0) {
     count_hit(*guard);
+    if (unlikely(edges_after_answer != 0)) {
+      edges_after_answer--;
+      rs_count_detail(~*guard);
+    }
   }
   rs_charge(1);
 }
 
 void rs_count_case(uint32_t site, uint64_t value, const uint64_t* cases,
                    size_t count) {
-  if (last_edge == 0 || first_case == 0) {
+  if (rs_details.last_edge == 0 || first_case == 0) {
     return;
   }
   size_t at = 0;
@@ -74,6 +82,18 @@ size_t rs_select_coverage(const char* const* globs, size_t count) {
   }
   first_case = next;
   return next + CASE_COUNTERS;
+}
+
+size_t rs_add_details(void) {
+  /* About a quarter of them are ever used, so few are shared. */
+  rs_details.first = first_case + CASE_COUNTERS;
+  rs_details.count = MIN(2 * first_case, 16384);
+  return rs_details.first + rs_details.count;
+}
+
+void rs_note_read(bool is_answered) {
+  edges_after_answer =
+      is_answered && rs_details.count != 0 ? EDGES_AFTER_AN_ANSWER : 0;
 }
 
 const char* rs_file_of_edge(size_t counter) {

@@ -4,6 +4,7 @@
  */
 #include "qemu/osdep.h"
 
+#include "device/details.h"
 #include "device/dma.h"
 #include "device/observe.h"
 #include "ringside/compat.h"
@@ -37,11 +38,15 @@ static void notice(const AddressSpace* space, hwaddr address, hwaddr size,
   MemoryRegion* region =
       address_space_translate((AddressSpace*)space, address, &offset, &size,
                               only_writes, MEMTXATTRS_UNSPECIFIED);
+  bool is_answered = false;
   if (region == current_machine->ram) {
     rs_charge((int64_t)(size / BYTES_AN_EDGE));
-    listener(listener_context, offset,
-             (uint8_t*)memory_region_get_ram_ptr(region) + offset, size,
-             only_writes);
+    is_answered = listener(listener_context, offset,
+                           (uint8_t*)memory_region_get_ram_ptr(region) + offset,
+                           size, only_writes);
+  }
+  if (!only_writes) {
+    rs_note_read(is_answered);
   }
 }
 

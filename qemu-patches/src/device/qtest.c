@@ -3,6 +3,7 @@
 
 #include "device/compare.h"
 #include "device/coverage.h"
+#include "device/details.h"
 #include "device/dma.h"
 #include "device/far_ends.h"
 #include "device/queues.h"
@@ -132,6 +133,7 @@ void rs_machine_started(void) {
 
 const LibqemuDevice rs_device = {
     .select_coverage = rs_select_coverage,
+    .add_details = rs_add_details,
     .read = read_memory,
     .write = write_memory,
     .port_in = port_in,
