@@ -85,9 +85,9 @@ size_t rs_select_coverage(const char* const* globs, size_t count) {
 }
 
 size_t rs_add_details(void) {
-  /* About a quarter of them are ever used, so few are shared. */
+  /* A device uses about as many as it has edges, so few are shared. */
   rs_details.first = first_case + CASE_COUNTERS;
-  rs_details.count = MIN(2 * first_case, 16384);
+  rs_details.count = MIN(2 * first_case + 2048, 16384);
   return rs_details.first + rs_details.count;
 }
 

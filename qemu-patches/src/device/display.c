@@ -51,6 +51,8 @@ typedef struct Image {
   char record[];
 } Image;
 
+DECLARE_REAL(pixman_blt);
+DECLARE_REAL(pixman_fill);
 DECLARE_REAL(pixman_image_create_bits);
 DECLARE_REAL(pixman_image_create_solid_fill);
 DECLARE_REAL(pixman_image_unref);
@@ -126,6 +128,27 @@ pixman_bool_t WRAP(pixman_image_unref)(pixman_image_t* record) {
   g_free(image->own_pixels);
   g_free(image);
   return true;
+}
+
+/* pixman has no edges, and one call may move a gigabyte. */
+static void charge_for_pixels(int width, int height) {
+  enum { PIXELS_AN_EDGE = 16 };
+  rs_charge((int64_t)MAX(width, 0) * MAX(height, 0) / PIXELS_AN_EDGE);
+}
+
+pixman_bool_t WRAP(pixman_blt)(uint32_t* from, uint32_t* to, int from_stride,
+                               int to_stride, int from_depth, int to_depth,
+                               int from_x, int from_y, int to_x, int to_y,
+                               int width, int height) {
+  charge_for_pixels(width, height);
+  return REAL(pixman_blt)(from, to, from_stride, to_stride, from_depth, to_depth,
+                          from_x, from_y, to_x, to_y, width, height);
+}
+
+pixman_bool_t WRAP(pixman_fill)(uint32_t* to, int stride, int depth, int x,
+                                int y, int width, int height, uint32_t colour) {
+  charge_for_pixels(width, height);
+  return REAL(pixman_fill)(to, stride, depth, x, y, width, height, colour);
 }
 
 /* Text that QEMU draws has no reader either. */
