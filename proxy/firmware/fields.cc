@@ -50,6 +50,17 @@ Fields::Fields(const Parent& parent) {
   }
 }
 
+std::vector<Solver::Edit> Fields::flips(const Parent& parent) const {
+  std::vector<Solver::Edit> edits;
+  for (unsigned bit = 0; bit < 8 && !fields_.empty(); ++bit) {
+    const auto [stream, offset, time] = fields_.front();
+    const std::uint8_t flipped =
+        parent.input.streams[stream].bytes[offset] ^ 1U << bit;
+    edits.push_back({stream, offset, 1, {flipped}});
+  }
+  return edits;
+}
+
 Streams Fields::child(const Parent& parent, Random& random) const {
   Streams child = parent.input;
   const bool repeats = random.one_in(3);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "proxy/firmware/parent.h"
+#include "proxy/firmware/solver.h"
 #include "proxy/random.h"
 
 namespace ringside::proxy::firmware {
@@ -14,6 +14,8 @@ class Fields {
   [[nodiscard]] bool empty() const { return fields_.empty(); }
   /// Of the same parent.
   [[nodiscard]] Streams child(const Parent& parent, Random& random) const;
+  /// Each bit of the last, which may be what the firmware has refused.
+  [[nodiscard]] std::vector<Solver::Edit> flips(const Parent& parent) const;
 
  private:
   struct Field {

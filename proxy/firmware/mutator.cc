@@ -116,10 +116,12 @@ void Mutator::collect(Random& random) {
   }
   edits_ = solver_.solve(parent, *feedback_, random);
   open_.note(analysed, parent_blocks_, solver_.open_sites());
+  fields_.emplace(parent);
   if (std::exchange(is_fresh_, false) || random.one_in(8)) {
     endings_.remember(parent, random);
+    const std::vector<Solver::Edit> flips = fields_->flips(parent);
+    edits_.insert(edits_.begin(), flips.begin(), flips.end());
   }
-  fields_.emplace(parent);
   havoc_.emplace(std::move(parent));
 }
 

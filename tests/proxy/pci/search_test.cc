@@ -3,6 +3,7 @@
 #include <memory>
 #include <set>
 
+#include "proxy/pci/edit.h"
 #include "proxy/pci/focus.h"
 #include "proxy/pci/format.h"
 #include "proxy/pci/sweep.h"
@@ -150,6 +151,27 @@ TEST_F(QueueSearch, ASweepChangesOneFieldAtATime) {
             (std::set<std::uint64_t>{0, 7, 9, 0x8000'0000, UINT32_MAX}));
   EXPECT_EQ(queues, (std::set<std::uint64_t>{0, 1, 2, 3, 9, UINT32_MAX}));
   EXPECT_TRUE(has_pointer);
+}
+
+TEST_F(PciFocus, RequestsAreChainedOnlyWithThoseOfTheirDoorbell) {
+  Step elsewhere = request(3, 1);
+  elsewhere.at.offset = 8;
+  Pieces pieces;
+  for (const Step& step : {request(1, 1), request(2, 1), elsewhere}) {
+    pieces.add(encode({step}));
+  }
+  const auto chains = [&](const Step& first) {
+    const std::vector wanted = {first.answers[0], request(1, 1).answers[0]};
+    int count = 0;
+    for (int i = 0; i < 4000; ++i) {
+      Steps steps = {request(1, 1)};
+      edit(steps, {0, {}, pieces, values_}, random_);
+      count += !steps.empty() && steps[0].answers == wanted ? 1 : 0;
+    }
+    return count;
+  };
+  EXPECT_GT(chains(request(2, 1)), 10);
+  EXPECT_EQ(chains(elsewhere), 0);
 }
 
 TEST(States, ANewOneCatchesUpAndASlowOneGetsLess) {

@@ -53,9 +53,9 @@ INSTANTIATE_TEST_SUITE_P(
     testing::Values("long_input", "registers", "numbers", "strings",
                     "dictionary", "dma", "delays", "start_up", "counted",
                     "silence", "trickle", "pulse", "busy_ticks", "checksum",
-                    "fields", "shell", "radio", "chip_states", "double_buffer",
-                    "ring_synopsys", "ring_qos", "ring_enet", "ring_gem",
-                    "ring_linked"),
+                    "fields", "flag_bits", "shell", "radio", "chip_states",
+                    "double_buffer", "ring_synopsys", "ring_qos", "ring_enet",
+                    "ring_gem", "ring_linked"),
     [](const auto& test) { return test.param; });
 
 TEST_F(Obstacles, AnEarlyInterruptIsDoubtedAndRankedLast) {
@@ -74,6 +74,12 @@ TEST_F(Obstacles, MissingMemoryIsDoubtedAndThenAdded) {
   ASSERT_EQ(found.size(), 2);
   EXPECT_EQ(found[0].at("title"), kGoal);
   EXPECT_THAT(found[1].at("doubt").get<std::string>(), HasSubstr("0x7ffe7a10"));
+}
+
+TEST_F(Obstacles, ANumberRightAtItsBoundIsChecked) {
+  const Json result = fuzz({program("last_index")}, path("campaign"), 1000);
+  EXPECT_THAT(each(result.at("findings"), "title"),
+              ElementsAre("memory corrupted by a write in set_entry"));
 }
 
 TEST_F(Obstacles, OneOverflowIsOneFinding) {

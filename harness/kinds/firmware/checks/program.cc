@@ -66,6 +66,9 @@ bool Program::is_current(const Block& block) const {
 const std::shared_ptr<const Program::Block>& Program::block(
     std::uint32_t address) const {
   std::shared_ptr<const Block>& known = blocks_[address];
+  if (known && known->seen_at == core_.translations) {
+    return known;
+  }
   if (!known || !is_current(*known)) {
     Block block{.address = address,
                 .code = core_.code_of(address),
@@ -78,6 +81,7 @@ const std::shared_ptr<const Program::Block>& Program::block(
     }
     known = std::make_shared<const Block>(std::move(block));
   }
+  known->seen_at = core_.translations;
   return known;
 }
 

@@ -25,6 +25,8 @@ class Program {
     bool enters_allocator = false;
     /// The core's record, which grows if the block was first cut short.
     const std::uint32_t* size = nullptr;
+    /// The core's count of translations when `code` was last seen to be there.
+    mutable std::uint64_t seen_at = 0;
   };
 
   explicit Program(const Core& core);

@@ -199,6 +199,7 @@ void Core::connect() {
   };
   setup_.translated = [](void* self, std::uint32_t address,
                          std::uint32_t size) {
+    ++core_of(self).translations;
     if (core_of(self).may_execute(address)) {
       std::uint32_t& known = core_of(self).blocks[address];
       known = std::max(known, size);

@@ -129,6 +129,9 @@ class Core {
   std::string serial_output;
   /// The sizes of all blocks translated so far, by address.
   std::map<std::uint32_t, std::uint32_t> blocks;
+  /// How many translations there have been. Code that has changed cannot run
+  /// without one more.
+  std::uint64_t translations = 0;
   Expectations expectations;
 
  private:

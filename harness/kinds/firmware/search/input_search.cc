@@ -380,7 +380,9 @@ bool InputSearch::is_faithful() const {
 void InputSearch::keep(Streams input, const Trimmer::News& news,
                        std::uint64_t blocks) {
   tolerance_.mark(input);
-  const auto trimmed = trimmer_.trim(std::move(input), news, blocks);
+  const bool was_checked = input.faithful;
+  const auto trimmed =
+      trimmer_.trim(std::move(input), news, blocks, was_checked);
   if (!trimmed) {
     return;
   }
@@ -495,8 +497,8 @@ void InputSearch::look_for_shortcuts() {
   const std::uint64_t before = replayer_.effort();
   Streams input = player_.core.feed().consumed();
   tolerance_.mark(input);
-  if (const auto trimmed = trimmer_.trim(std::move(input), news,
-                                         player_.engine.counts().blocks())) {
+  if (const auto trimmed = trimmer_.trim(
+          std::move(input), news, player_.engine.counts().blocks(), false)) {
     favoured_.offer(encode(*trimmed), player_.map, cost_as_parent());
     extender_.remember(*trimmed);
   }

@@ -67,7 +67,8 @@ class InputSearch {
   void assess(Ending ending);
   /// True if it is worth trying as a faithful one.
   bool assess_unfaithful(Ending ending);
-  /// Trims the input that has just run, and hands it back.
+  /// Trims the input that has just run, and hands it back. If it is faithful,
+  /// it must have passed its check.
   void keep(proxy::firmware::Streams input, const Trimmer::News& news,
             std::uint64_t blocks);
   [[nodiscard]] std::uint64_t cost_as_parent() const;

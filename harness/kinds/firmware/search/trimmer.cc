@@ -150,7 +150,7 @@ std::size_t Trimmer::inherited(const Reach& child) const {
 }
 
 std::optional<Streams> Trimmer::trim(Streams input, const News& news,
-                                     std::uint64_t blocks) {
+                                     std::uint64_t blocks, bool was_checked) {
   auto best = reach(std::move(input), news, blocks, false);
   if (!best) {
     return std::nullopt;
@@ -158,6 +158,7 @@ std::optional<Streams> Trimmer::trim(Streams input, const News& news,
   const int share = news.has_edges ? 1 : 4;
   const std::uint64_t began = replayer_.effort();
   int trials = 0;
+  bool has_changed = false;
   const auto attempt = [&](Streams shorter) {
     add_spare_time(shorter);
     auto better =
@@ -167,6 +168,7 @@ std::optional<Streams> Trimmer::trim(Streams input, const News& news,
       trials -=
           better->input.stop_after < best->input.stop_after / 8 * 7 ? 2 : 0;
       best = std::move(better);
+      has_changed = true;
     }
   };
   const auto may_go_on = [&] {
@@ -215,7 +217,10 @@ std::optional<Streams> Trimmer::trim(Streams input, const News& news,
     trials = 0;
   }
   erase_after(0);
-  best = reach(best->input, news, best->input.stop_after, true);
+  // A check costs more than all of the trials. A cut seldom brings in an
+  // overflow, which matters only in the one input that has some edge.
+  best = reach(best->input, news, best->input.stop_after,
+               !was_checked || (has_changed && news.has_edges));
   return best ? std::optional(std::move(best->input)) : std::nullopt;
 }
 

@@ -32,12 +32,13 @@ class Trimmer {
   /// The input that the next ones descend from, which has been trimmed.
   void set_parent(const proxy::firmware::Streams& parent) { parent_ = parent; }
 
-  /// `input` had the news within so many `blocks`.
-  /// A short input that has them too, and that the checker finds no fault in.
-  /// The player's map is then its own.
+  /// `input` had the news within so many `blocks`, and if `was_checked` the
+  /// checker found no fault in it. Gives a short input that has them too,
+  /// unless it is seen to fail a check. The player's map is then its own.
   std::optional<proxy::firmware::Streams> trim(proxy::firmware::Streams input,
                                                const News& news,
-                                               std::uint64_t blocks);
+                                               std::uint64_t blocks,
+                                               bool was_checked);
 
  private:
   struct Reach {
