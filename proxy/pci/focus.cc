@@ -128,7 +128,7 @@ std::size_t Focus::count_trials() const {
       return steps > 1 ? 1 : 0;
     case Stage::kPlainPiece:
     case Stage::kPlainState:
-      return steps != 0 ? kWaysToBePlainer : 0;
+      return steps != 0 ? count_ways_to_be_plainer(steps_) : 0;
     case Stage::kModes:
       return steps > 1 ? kModesToTry : 0;
     case Stage::kDone:

@@ -1,9 +1,12 @@
 #include "proxy/pci/plain.h"
 
+#include <algorithm>
+
 namespace ringside::proxy::pci {
 namespace {
 
 constexpr std::size_t kWord = 8;
+constexpr std::size_t kMostWords = 32;
 constexpr std::uint8_t kLargestName = 64;
 
 /// Of the answers, with the last step's first. Empty if there are too few.
@@ -20,6 +23,16 @@ std::span<std::uint8_t> word_of(Steps& steps, std::size_t index) {
 }
 
 }  // namespace
+
+std::size_t count_ways_to_be_plainer(const Steps& steps) {
+  std::size_t words = 0;
+  for (const Step& step : steps) {
+    for (const Answer& answer : step.answers) {
+      words += answer.data.size() / kWord;
+    }
+  }
+  return std::min(words, kMostWords) * (kWord + 1);
+}
 
 /// Ways are tried from the last, so each word comes before its bytes.
 bool make_plainer(Steps& steps, std::size_t way, const Values& values,

@@ -8,7 +8,8 @@
 
 namespace ringside::proxy::pci {
 
-inline constexpr std::size_t kWaysToBePlainer = 288;
+/// For each of the answers' last words, and each of its bytes.
+std::size_t count_ways_to_be_plainer(const Steps& steps);
 
 /// Changes one of the answers' last fields: junk to a pointer, or a small
 /// number to 1. False if that field is neither.

@@ -84,8 +84,9 @@ std::optional<std::uint8_t> ChipReplies::reply(const Peripherals::State& state,
   }
   const auto known = endings_.find(question);
   std::optional<std::uint8_t> value;
+  // Once the driver has had to ask again, that answer has likely failed.
   if (known != endings_.end() &&
-      random.one_in(length == 0 ? 8 : 4) == (length != 0)) {
+      (length == 0 ? !random.one_in(8) : random.one_in(4))) {
     value = random.pick(known->second);
   } else if (length != 0) {
     value = random.one_in(3) ? random.next() : setting_in(sent, length, random);
