@@ -141,8 +141,8 @@ pixman_bool_t WRAP(pixman_blt)(uint32_t* from, uint32_t* to, int from_stride,
                                int from_x, int from_y, int to_x, int to_y,
                                int width, int height) {
   charge_for_pixels(width, height);
-  return REAL(pixman_blt)(from, to, from_stride, to_stride, from_depth, to_depth,
-                          from_x, from_y, to_x, to_y, width, height);
+  return REAL(pixman_blt)(from, to, from_stride, to_stride, from_depth,
+                          to_depth, from_x, from_y, to_x, to_y, width, height);
 }
 
 pixman_bool_t WRAP(pixman_fill)(uint32_t* to, int stride, int depth, int x,
