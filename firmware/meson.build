@@ -133,6 +133,7 @@ foreach name : [
   'missing_memory',
   'numbers',
   'overflow',
+  'packet_memory',
   'pulse',
   'radio',
   'registers',

@@ -60,6 +60,8 @@ struct Feedback {
     bool never_equal;
     /// Its block is followed by a jump through a table.
     bool guards_table;
+    /// An operand is 0, and so is a byte of the input that was just loaded.
+    bool has_read_zero;
     /// The length of the timeline once the byte was read that `a` seems to come
     /// from. 0 if none is known.
     std::uint32_t origin;

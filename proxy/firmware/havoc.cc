@@ -150,7 +150,7 @@ void Havoc::mutate_setting(Streams& child, Random& random) const {
     return;
   }
   if (stream.then == Stream::Then::kEnd) {
-    if (!stream.bytes.empty() && stream.site != Stream::kDma &&
+    if (!stream.bytes.empty() && !stream.is_buffer() &&
         (use.role != Role::kData || random.one_in(4))) {
       stream.value = load_le(ByteView(stream.bytes)
                                  .last(std::min({width, stream.bytes.size(),

@@ -27,7 +27,7 @@ struct Parent {
   }
   /// The bytes that one step of a stream takes.
   [[nodiscard]] std::size_t width(std::size_t stream) const {
-    return input.streams[stream].site == Stream::kDma ||
+    return input.streams[stream].is_buffer() ||
                    input.streams[stream].has_messages()
                ? 1
                : std::clamp<std::size_t>(uses[stream].width, 1, 8);

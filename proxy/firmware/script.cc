@@ -58,12 +58,29 @@ std::string name_of(std::uint32_t number, std::span<const Name> names) {
   return fmt::format("{:#010x}", number);
 }
 
+/// Before an instruction.
+constexpr std::string_view kMemoryPrefix = "memory:";
+
+std::optional<std::uint32_t> site_of(std::string_view word) {
+  if (!word.starts_with(kMemoryPrefix)) {
+    return number_of(word, kSiteNames);
+  }
+  const Stream memory{
+      .site = number_of(word.substr(kMemoryPrefix.size())).value_or(0) | 1};
+  return memory.is_memory() ? std::optional(memory.site) : std::nullopt;
+}
+
+std::string site_name(const Stream& stream) {
+  return stream.is_memory()
+             ? fmt::format("{}{:#010x}", kMemoryPrefix, stream.site - 1)
+             : name_of(stream.site, kSiteNames);
+}
+
 /// `word` is ADDRESS or ADDRESS@SITE.
 Stream& stream_named(Streams& streams, std::string_view word) {
   const std::size_t at = std::min(word.find('@'), word.size());
   const auto address = number_of(word.substr(0, at), kAddressNames);
-  const auto site =
-      at < word.size() ? number_of(word.substr(at + 1), kSiteNames) : 0;
+  const auto site = at < word.size() ? site_of(word.substr(at + 1)) : 0;
   if (!address || !site) {
     throw UserError(
         excerpt(word) +
@@ -209,9 +226,8 @@ std::string format_script(const Streams& streams) {
     text += fmt::format("stop-after {}\n", streams.stop_after);
   }
   for (const Stream& stream : streams.streams) {
-    const std::string name =
-        name_of(stream.address, kAddressNames) +
-        (stream.site != 0 ? '@' + name_of(stream.site, kSiteNames) : "");
+    const std::string name = name_of(stream.address, kAddressNames) +
+                             (stream.site != 0 ? '@' + site_name(stream) : "");
     const std::string settings = format_settings(stream);
     if (stream.bytes.empty() || !settings.empty()) {
       text += name + settings + '\n';

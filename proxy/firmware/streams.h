@@ -30,6 +30,11 @@ struct Stream {
   /// No bytes either. The checks pass over overflows by the code at its
   /// address.
   static constexpr std::uint32_t kTolerated = 7;
+  /// Any other odd site is an instruction plus 1, and stands for a peripheral's
+  /// own RAM. It answers the loads near that instruction, which a copy may have
+  /// unrolled, from anywhere in so many bytes from its address.
+  static constexpr std::uint32_t kMemorySize = 2048;
+  static constexpr std::uint32_t kNearLoads = 256;
 
   /// What answers once the bytes are used up.
   enum class Then : std::uint8_t {
@@ -55,6 +60,16 @@ struct Stream {
   [[nodiscard]] bool is_mark() const {
     return site == kAdded || site == kTolerated;
   }
+  [[nodiscard]] bool is_memory() const {
+    return site % 2 != 0 && site > kTolerated;
+  }
+  /// Of one that is.
+  [[nodiscard]] bool covers(std::uint32_t at, std::uint32_t instruction) const {
+    return at - address < kMemorySize &&
+           instruction - site + kNearLoads < 2 * kNearLoads;
+  }
+  /// Whether it is plain bytes, however many a read takes.
+  [[nodiscard]] bool is_buffer() const { return site == kDma || is_memory(); }
   [[nodiscard]] bool has_messages() const { return key() == kMessages; }
   [[nodiscard]] std::uint64_t key() const { return key_of(address, site); }
   bool operator==(const Stream&) const = default;

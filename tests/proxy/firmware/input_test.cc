@@ -44,7 +44,7 @@ Streams random_streams(Random& random) {
                      random.one_in(8) ? Bytes() : random_stream(random, 80));
     }
     for (std::uint64_t n = random.below(4); n > 0; --n) {
-      Stream& stream = streams.stream(random.next(), random.below(6));
+      Stream& stream = streams.stream(random.next(), random.below(12));
       stream.bytes = random.one_in(2) ? random_stream(random, 40) : Bytes();
       stream.width = random.below(5);
       stream.then = static_cast<Stream::Then>(random.below(3));
@@ -188,6 +188,30 @@ TEST(Peripherals, GiveAMovedSiteTheRegistersNextUnreadStream) {
   EXPECT_EQ(peripherals.read(4, 1), 3);
   pc = 0x50;
   EXPECT_EQ(peripherals.read(4, 1), 2);
+}
+
+TEST(Peripherals, AnswerNearbyLoadsFromAMemoryInTheOrderOfTheReads) {
+  const firmware_config::Config config;
+  std::uint32_t pc = 0x1000;
+  Peripherals peripherals(config, [&] { return pc; });
+  peripherals.set_input(
+      parse_script("ringside firmware 3\n0x4004@0x1000 0700\n"
+                   "0x4000@memory:0x1000 width=2 0100 0200 0300 0400\n"));
+  EXPECT_EQ(peripherals.read(0x4008, 4), 1);
+  EXPECT_EQ(peripherals.read(0x4004, 2), 7);
+  pc = 0x1040;
+  EXPECT_EQ(peripherals.read(0x4000, 4), 2);
+  const auto answers = [&](std::uint32_t address, std::uint32_t instruction) {
+    Peripherals other(config, [&] { return instruction; });
+    other.set_input(peripherals.feed.input());
+    return other.read(address, 4).has_value();
+  };
+  EXPECT_TRUE(answers(0x47fc, 0xf80));
+  EXPECT_FALSE(answers(0x4800, 0x1000));
+  EXPECT_FALSE(answers(0x3ffc, 0x1000));
+  EXPECT_FALSE(answers(0x4000, 0x1200));
+  EXPECT_THROW(parse_script("ringside firmware 3\n0x4000@memory:x 00\n"),
+               UserError);
 }
 
 TEST(Peripherals, FollowRulesAndTrustWhatIsNotUntrusted) {

@@ -54,8 +54,8 @@ INSTANTIATE_TEST_SUITE_P(
                     "dictionary", "dma", "delays", "start_up", "counted",
                     "silence", "trickle", "pulse", "busy_ticks", "checksum",
                     "fields", "flag_bits", "shell", "radio", "chip_states",
-                    "double_buffer", "ring_synopsys", "ring_qos", "ring_enet",
-                    "ring_gem", "ring_linked"),
+                    "double_buffer", "packet_memory", "ring_synopsys",
+                    "ring_qos", "ring_enet", "ring_gem", "ring_linked"),
     [](const auto& test) { return test.param; });
 
 TEST_F(Obstacles, AnEarlyInterruptIsDoubtedAndRankedLast) {

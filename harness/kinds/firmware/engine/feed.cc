@@ -43,13 +43,30 @@ void Feed::load(Streams input) {
 void Feed::index_streams() {
   slots_.assign(std::bit_ceil(4 * input_.streams.size() + 16), kNone);
   has_register_streams_ = false;
+  memories_.clear();
   for (std::size_t i = 0; i < input_.streams.size(); ++i) {
     const Stream& stream = input_.streams[i];
     slots_[slot_of(stream.key())] = i;
     has_register_streams_ |= stream.site == 0 &&
                              stream.address != Stream::kSchedule &&
                              !stream.has_messages();
+    if (stream.is_memory()) {
+      memories_.push_back(i);
+    }
   }
+}
+
+/// The last by its key, so that the order of the streams does not matter.
+std::uint16_t Feed::memory_for(const Want& want) const {
+  std::uint16_t found = kNone;
+  for (const std::uint16_t index : memories_) {
+    const Stream& stream = input_.streams[index];
+    if (stream.covers(want.address, want.site) &&
+        (found == kNone || stream.key() > input_.streams[found].key())) {
+      found = index;
+    }
+  }
+  return found;
 }
 
 std::size_t Feed::slot_of(std::uint64_t key) const {
@@ -73,7 +90,8 @@ Stream* Feed::add(Stream stream) {
   slots_[slot_of(stream.key())] = input_.streams.size();
   input_.streams.push_back(std::move(stream));
   cursors_.emplace_back();
-  if (2 * input_.streams.size() > slots_.size()) {
+  if (2 * input_.streams.size() > slots_.size() ||
+      input_.streams.back().is_memory()) {
     index_streams();
   }
   return &input_.streams.back();
@@ -122,10 +140,9 @@ std::span<const target::Stream> Feed::prefix_streams(std::uint8_t kind) {
   std::size_t size = sizeof shape;
   for (const Stream& stream : input_.streams) {
     size += kSettingsSize + stream.bytes.size();
-    shape +=
-        is_optional(stream) || find(stream.address, Stream::kOthers) != nullptr
-            ? mix(std::rotl(mix(stream.key()), 29))
-            : 0;
+    shape += is_optional(stream) || is_shared({stream.address, stream.site})
+                 ? mix(std::rotl(mix(stream.key()), 29))
+                 : 0;
   }
   prefix_bytes_.resize(size);
   prefix_streams_.clear();
@@ -288,7 +305,7 @@ std::optional<std::uint32_t> Feed::read_from(std::uint16_t index, unsigned size,
     return std::nullopt;
   }
   count_read();
-  counts_.has_message |= stream.site == Stream::kOthers;
+  counts_.has_message |= stream.site == Stream::kOthers || stream.is_memory();
   ended = nullptr;
   return proxy::load_le(bytes);
 }
@@ -309,6 +326,7 @@ std::optional<std::uint32_t> Feed::read_from(std::uint16_t index, unsigned size,
       continue;
     }
     own = own != kNone ? own : index_of(want.address, Stream::kOthers);
+    own = own != kNone ? own : memory_for(want);
     if (const auto value = read_from(own, want.size, ended)) {
       return value;
     }

@@ -91,6 +91,11 @@ class Feed {
 
   [[nodiscard]] const Stream* find(std::uint32_t address,
                                    std::uint32_t site) const;
+  /// Whether a stream that is not the load's own can answer it.
+  [[nodiscard]] bool is_shared(const Want& want) const {
+    return index_of(want.address, Stream::kOthers) != kNone ||
+           memory_for(want) != kNone;
+  }
   /// For a supplier. Null if there are too many streams.
   Stream* add(Stream stream);
 
@@ -137,6 +142,7 @@ class Feed {
                                        std::uint32_t site) const {
     return slots_[slot_of(Stream::key_of(address, site))];
   }
+  [[nodiscard]] std::uint16_t memory_for(const Want& want) const;
   [[nodiscard]] std::size_t steps_allowed() const;
   void index_streams();
   proxy::ByteView take_from(std::uint16_t index, unsigned size);
@@ -151,6 +157,8 @@ class Feed {
   std::vector<Cursor> cursors_;
   /// A hash table of indices, with open addressing.
   std::vector<std::uint16_t> slots_;
+  /// Of the streams that stand for a peripheral's RAM.
+  std::vector<std::uint16_t> memories_;
   bool has_register_streams_ = false;
   Counts counts_;
   proxy::Bytes prefix_bytes_;

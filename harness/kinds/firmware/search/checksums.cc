@@ -31,7 +31,7 @@ constexpr std::size_t kProbesThatMustTell = 3;
 constexpr std::size_t kByteReach = 4;
 
 bool holds_bytes(const Stream& stream) {
-  return stream.has_messages() || stream.site == Stream::kDma ||
+  return stream.has_messages() || stream.is_buffer() ||
          stream.site == Stream::kOthers || stream.width == 1;
 }
 
@@ -117,6 +117,7 @@ void Checksums::compared(std::uint32_t a, std::uint32_t b) {
   const std::uint32_t site = player_.core.first_site(block_) + number;
   if (site == suspect_ && a != b && !suspected_form_) {
     suspected_form_ = form_of(a, b);
+    suspect_is_blank_ = std::min(a, b) == 0;
   } else if (passed_ && a == b) {
     note_pass(site, a);
   }
@@ -194,7 +195,10 @@ bool Checksums::is_worth_testing(const Feedback::Comparison& seen) {
   }
   if ((seen.a | seen.b) > 0xff) {
     // Counts and lengths are small, and what is summed looks random.
-    return std::min(seen.a, seen.b) > 0xff &&
+    // But zeros pass many a sum, and then its field stays zero.
+    const bool is_blank = seen.has_read_zero && !is_address(seen.a | seen.b) &&
+                          std::popcount(seen.a | seen.b) >= kFewestBitsOfASum;
+    return (std::min(seen.a, seen.b) > 0xff || is_blank) &&
            !(is_address(seen.a) && is_address(seen.b)) &&
            std::min(seen.a - seen.b, seen.b - seen.a) > 0xff &&
            histories_[seen.site].is_due();
@@ -271,8 +275,13 @@ bool Checksums::test(std::uint32_t site, const Streams& input,
   if (!suspected_form_) {
     return false;
   }
+  const bool is_blank = suspect_is_blank_ && suspected_form_->size > 1;
   auto others = std::exchange(known_, {{site, *suspected_form_}});
-  const bool is_one = is_check(input, plan);
+  bool is_one = is_check(input, plan);
+  if (!is_one && is_blank) {
+    known_[site].big_endian = true;
+    is_one = is_check(input, plan);
+  }
   if (is_one) {
     others.merge(known_);
   }

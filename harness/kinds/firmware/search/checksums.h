@@ -100,6 +100,8 @@ class Checksums final : public Tracer {
   /// While a site's form is being looked for.
   std::optional<std::uint32_t> suspect_;
   std::optional<Form> suspected_form_;
+  /// Its field is zeros, which do not show their byte order.
+  bool suspect_is_blank_ = false;
   /// While passed comparisons are looked for: by site, how to fail each that is
   /// due for a test.
   std::optional<std::map<std::uint32_t, std::optional<Miss>>> passed_;

@@ -153,15 +153,25 @@ void ComparisonLog::loaded(std::uint32_t address, unsigned size,
   }
   if (std::exchange(time_, time()) == time_) {
     origins_.loaded(address, value);
-  } else if (core_.feed().timeline->back().size == 1) {
+    return;
+  }
+  const auto [stream, taken] = core_.feed().timeline->back();
+  if (taken == 1) {
     origins_.read(value, time_);
+  } else if (core_.feed().input().streams[stream].is_memory()) {
+    origins_.read_several(address,
+                          proxy::bytes_of(value).first(
+                              std::min<std::size_t>(taken, sizeof value)),
+                          time_);
   }
 }
 
 void ComparisonLog::storing(std::uint32_t address, unsigned size,
                             std::uint32_t value) {
   origins_.storing(address, value);
-  if (size == 4) {
+  if (size == 2) {
+    origins_.storing_pair(address, value);
+  } else if (size == 4) {
     origins_.storing_word(address, value);
   }
 }
@@ -231,13 +241,15 @@ void ComparisonLog::compared(std::uint32_t a, std::uint32_t b) {
   }
   const Origins::Byte source =
       b <= UINT8_MAX ? origins_.of_operand(a) : Origins::Byte();
-  recent.items[recent.count++ % size] = {.time = time(),
-                                         .site = site,
-                                         .a = a,
-                                         .b = b,
-                                         .origin = source.origin,
-                                         .origin_back = source.back,
-                                         .latest = origins_.latest()};
+  recent.items[recent.count++ % size] = {
+      .time = time(),
+      .site = site,
+      .a = a,
+      .b = b,
+      .has_read_zero = std::min(a, b) == 0 && origins_.has_just_loaded(0),
+      .origin = source.origin,
+      .origin_back = source.back,
+      .latest = origins_.latest()};
   if (bytes && (recent.count < 64 || recent.count % 16 == 0)) {
     compared_bytes(a, b);
   }

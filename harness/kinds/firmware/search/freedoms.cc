@@ -41,7 +41,7 @@ bool takes_data(Core& core, const Feed::Want& want,
     return false;
   }
   if (core.feed().find(want.address, want.site) == nullptr) {
-    return core.feed().find(want.address, Stream::kOthers) != nullptr;
+    return core.feed().is_shared(want);
   }
   return access != nullptr && access->role == proxy::firmware::Role::kData &&
          std::popcount(access->mask) >= kWord && !access->answers &&

@@ -26,6 +26,7 @@ constexpr std::int64_t kLeastCalmBudget = 64;
 constexpr std::size_t kLongestCalmDelay = 10;
 constexpr unsigned kPauses = 4;
 constexpr std::int64_t kReadsInPauses = 128;
+const AccessModel kPlainData{.role = Role::kData};
 
 /// The strings in the image that could be commands.
 std::vector<Bytes> words_in(const image::Image& image) {
@@ -138,6 +139,10 @@ Stream InputExtender::start_stream(const Feed::Want& want) {
     return stream;
   }
   const AccessModel& access = *registers_.find(want.address, want.site);
+  if (const Stream* memory = registers_.memories().find(want);
+      memory != nullptr && access.role == Role::kData) {
+    return *memory;
+  }
   const auto settle = [&](Stream::Then then, std::uint32_t value) {
     stream.then = then;
     stream.value = value;
@@ -386,16 +391,35 @@ void InputExtender::add_read(Stream& stream, unsigned width,
   }
 }
 
+void InputExtender::add_to_buffer(Stream& stream, std::size_t size) {
+  // One transfer is one step for the firmware, however long.
+  constexpr std::int64_t kReadsATransfer = 8;
+  const std::int64_t left =
+      budget_ - (stream.is_memory() ? 1 : kReadsATransfer);
+  for (const std::size_t end = stream.bytes.size() + size;
+       stream.bytes.size() < end;) {
+    add_data(stream, 1, kPlainData);
+  }
+  budget_ = left;
+  if (stream.is_memory()) {
+    receive_paths_.saw_message_byte(stream.key());
+  }
+}
+
 bool InputExtender::supply(Feed& feed, Stream* stream, const Feed::Want& want) {
   if (want.address == Stream::kMessages) {
     return stream != nullptr ? add_message(*stream, want.size)
                              : feed.add({Stream::kMessages}) != nullptr;
   }
-  static const AccessModel plain_data{.role = Role::kData};
   const AccessModel* known = registers_.find(want.address, want.site);
-  const AccessModel& access = known != nullptr ? *known : plain_data;
-  const bool is_read =
-      want.address != Stream::kSchedule && want.site != Stream::kDma;
+  const AccessModel& access = known != nullptr ? *known : kPlainData;
+  const bool is_read = want.address != Stream::kSchedule &&
+                       want.site != Stream::kDma &&
+                       (stream == nullptr || !stream->is_memory());
+  if (const Stream* memory = registers_.memories().find(want);
+      memory != nullptr && stream == nullptr && is_read && known == nullptr) {
+    return feed.add(*memory) != nullptr;
+  }
   if (is_read && known == nullptr) {
     unknown = {want, core_.qemu().progress().blocks - 1};
     return false;
@@ -417,20 +441,13 @@ bool InputExtender::supply(Feed& feed, Stream* stream, const Feed::Want& want) {
     }
   }
   receive_paths_.choose(feed, random_);
-  const unsigned width = !is_read ? 1
-                         : stream->width != 0
+  const unsigned width = stream->width != 0
                              ? std::min<unsigned>(stream->width, want.size)
                              : want.size;
   if (want.address == Stream::kSchedule) {
     add_event(*stream);
   } else if (!is_read) {
-    // One transfer is one step for the firmware, however long.
-    const std::int64_t left = budget_ - 8;
-    for (const std::size_t end = stream->bytes.size() + want.size;
-         stream->bytes.size() < end;) {
-      add_data(*stream, width, access);
-    }
-    budget_ = left;
+    add_to_buffer(*stream, stream->is_memory() ? width : want.size);
   } else {
     add_read(*stream, width, access);
   }

@@ -55,6 +55,7 @@ class InputExtender final : public Feed::Supplier {
   void add_event(Feed::Stream& schedule);
   void add_read(Feed::Stream& stream, unsigned width,
                 const AccessModel& access);
+  void add_to_buffer(Feed::Stream& stream, std::size_t size);
   bool add_reply(Feed::Stream& stream);
   void add_status(Feed::Stream& stream, unsigned width,
                   const AccessModel& access);

@@ -90,7 +90,9 @@ bool InputSearch::amend(Streams& parent) {
   }
   const bool stays_free = !parent.faithful && feedback_.seed / 4096 % 2 == 0 &&
                           !registers_.freedoms(parent).empty();
-  return (!stays_free && registers_.make_faithful(parent)) || is_seed;
+  const bool has_changed =
+      is_seed || registers_.memories().drop_early_streams(parent);
+  return (!stays_free && registers_.make_faithful(parent)) || has_changed;
 }
 
 void InputSearch::analyse() {
@@ -180,6 +182,7 @@ bool InputSearch::get_past(Ending ending, Streams& input) {
     registers_.learn(unknown->want,
                      infer_access(core, player_.engine, unknown->want,
                                   registers_.accesses()));
+    registers_.memories().drop_early_streams(input);
     if (input.faithful) {
       registers_.make_faithful(input);
     }

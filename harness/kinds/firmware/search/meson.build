@@ -13,6 +13,7 @@ hot_sources += files(
   'message_maker.cc',
   'obstacle_report.cc',
   'origins.cc',
+  'packet_memories.cc',
   'receive_paths.cc',
   'registers.cc',
   'replayer.cc',

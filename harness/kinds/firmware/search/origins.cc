@@ -30,6 +30,26 @@ void Origins::read(std::uint32_t value, std::uint32_t origin) {
   hold({value, origin});
 }
 
+void Origins::read_several(std::uint32_t address, proxy::ByteView bytes,
+                           std::uint32_t origin) {
+  received(address, bytes, bytes.size(), origin);
+  for (std::size_t i = bytes.size(); i-- > 0;) {
+    hold(at(address + i));
+  }
+}
+
+void Origins::storing_pair(std::uint32_t address, std::uint32_t value) {
+  const Byte& low = held_[0];
+  const Byte& high = held_[1];
+  if (low.origin != 0 && low.origin == high.origin &&
+      low.back == high.back + 1 && (high.value << 8 | low.value) == value &&
+      blocks_ - low.when <= kLife) {
+    memory_[address] = low;
+    memory_[address + 1] = high;
+    loads_[low.load] = loads_[high.load] = {};
+  }
+}
+
 void Origins::received(std::uint32_t address, proxy::ByteView message,
                        std::size_t size, std::uint32_t origin) {
   has_message_ = true;
@@ -107,6 +127,11 @@ void Origins::storing(std::uint32_t address, std::uint32_t value) {
   if (const Byte* byte = find(value)) {
     memory_[address] = *byte;
     loads_[byte->load] = {};
+    // The next of several that were read at once may be equal, and is next.
+    if (byte == held_.data() && held_[1].origin == byte->origin &&
+        held_[1].back + 1 == byte->back) {
+      std::ranges::rotate(held_, held_.begin() + 1);
+    }
   } else if (value <= UINT8_MAX) {
     memory_.erase(address);
   }

@@ -35,12 +35,16 @@ class Origins {
   }
 
   void read(std::uint32_t value, std::uint32_t origin);
+  /// One load at `address` has taken all of `bytes`.
+  void read_several(std::uint32_t address, proxy::ByteView bytes,
+                    std::uint32_t origin);
   /// The first `size` bytes of a message have been put at `address`.
   void received(std::uint32_t address, proxy::ByteView message,
                 std::size_t size, std::uint32_t origin);
   void loaded(std::uint32_t address, std::uint32_t value);
   void storing(std::uint32_t address, std::uint32_t value);
   void loaded_pair(std::uint32_t address, std::uint32_t value);
+  void storing_pair(std::uint32_t address, std::uint32_t value);
   /// Messages are also copied a word at a time.
   void loaded_word(std::uint32_t address, std::uint32_t value);
   void storing_word(std::uint32_t address, std::uint32_t value);
@@ -48,6 +52,9 @@ class Origins {
   /// An operand that is no such byte may be one of the very last, less an
   /// offset or some bits. Or it is a length in a message, plus a header's size.
   [[nodiscard]] Byte of_operand(std::uint32_t value) const;
+  [[nodiscard]] bool has_just_loaded(std::uint32_t value) const {
+    return find(value) != nullptr;
+  }
   /// Whether an operand is a byte of a frame's payload, and hardly by chance.
   [[nodiscard]] bool is_payload(std::uint32_t value) const;
 

@@ -31,7 +31,14 @@ void Registers::learn(const Feed::Want& want, AccessModel access) {
     accesses_.try_emplace(Stream::key_of(want.address, Stream::kOthers),
                           access);
   }
+  const std::uint32_t mask = access.mask;
+  const bool is_data = access.role == Role::kData;
   accesses_[Stream::key_of(want.address, want.site)] = std::move(access);
+  if (is_data && !reads_setting(want.address, want.site)) {
+    if (const Stream* memory = memories_.note(want, mask)) {
+      accesses_[memory->key()] = {.role = Role::kData, .mask = UINT8_MAX};
+    }
+  }
 }
 
 bool Registers::is_modified(std::uint32_t address) const {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "harness/kinds/firmware/search/access_model.h"
+#include "harness/kinds/firmware/search/packet_memories.h"
 
 namespace ringside::firmware {
 
@@ -18,6 +19,7 @@ class Registers {
       : config_(&config) {}
 
   [[nodiscard]] const AccessModels& accesses() const { return accesses_; }
+  [[nodiscard]] const PacketMemories& memories() const { return memories_; }
   /// Null until that read has been modelled.
   [[nodiscard]] const AccessModel* find(std::uint32_t address,
                                         std::uint32_t site) const;
@@ -62,6 +64,7 @@ class Registers {
 
   const firmware_config::Config* config_;
   AccessModels accesses_;
+  PacketMemories memories_;
   std::unordered_map<std::uint32_t, Use> uses_;
   std::unordered_set<std::uint64_t> live_;
 };

@@ -187,7 +187,12 @@ void deal_out(Streams& input, const std::vector<Read>& reads,
         return input.stream(want.address, site);
       }
     }
-    return input.streams.emplace_back(start(want));
+    // One stream of a peripheral's RAM serves many addresses.
+    Stream fresh = start(want);
+    return find(input, fresh.address, fresh.site) != nullptr &&
+                   fresh.is_memory()
+               ? input.stream(fresh.address, fresh.site)
+               : input.streams.emplace_back(std::move(fresh));
   };
   const auto deal = [&](const Stream& from, Share& share, Stream& to) {
     const proxy::ByteView value =
