@@ -1,6 +1,7 @@
 #include "harness/kinds/firmware/search/chip_replies.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace ringside::firmware {
 namespace {
