@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <cerrno>
 
 #include "proxy/error.h"
 
@@ -26,10 +27,31 @@ std::size_t count_pages(const std::vector<Area>& areas) {
   return size / kPageSize;
 }
 
-void protect(PageRun pages, int protection) {
-  if (mprotect(pages.data(), pages.size(), protection) != 0) {
+/// False if the process has run out of mappings: each run of open pages is one,
+/// and Linux allows 65,530.
+bool protect(PageRun pages, int protection) {
+  if (mprotect(pages.data(), pages.size(), protection) == 0) {
+    return true;
+  }
+  if (errno != ENOMEM) {
     throw proxy::HarnessError::from_errno("protecting pages");
   }
+  return false;
+}
+
+/// Opens `run`, or as much more around it as joins it to an open neighbour,
+/// which takes no further mapping. Empty if nothing within `bounds` will do.
+PageRun open_within(PageRun bounds, PageRun run) {
+  while (mprotect(run.data(), run.size(), PROT_READ | PROT_WRITE) != 0) {
+    if (errno != ENOMEM || run.size() == bounds.size()) {
+      return {};
+    }
+    const std::size_t offset = run.data() - bounds.data();
+    const std::size_t first = offset - std::min(offset, run.size());
+    const std::size_t end = std::min(offset + 2 * run.size(), bounds.size());
+    run = bounds.subspan(first, end - first);
+  }
+  return run;
 }
 
 }  // namespace
@@ -39,7 +61,9 @@ MprotectTracker::MprotectTracker(std::vector<Area> areas)
       log_(support::Mapping::anonymous(count_pages(areas_) * sizeof(PageRun))) {
   assert(instance == nullptr);
   for (const Area& area : areas_) {
-    protect({area.start, area.size}, PROT_READ);
+    if (!protect({area.start, area.size}, PROT_READ)) {
+      throw proxy::HarnessError::from_errno("protecting pages");
+    }
   }
   instance = this;
   struct sigaction action{};
@@ -91,12 +115,22 @@ bool MprotectTracker::open_page(std::uint8_t* address) {
     run = {run.data(), std::min({2 * log[count - 1].size(), kLongestRun,
                                  area->size - offset})};
   }
-  if (mprotect(run.data(), run.size(), PROT_READ | PROT_WRITE) != 0) {
-    return false;
+  PageRun bounds(area->start, area->size);
+  if (const std::size_t stride = area->guard_stride; stride != 0) {
+    bounds = bounds.subspan(offset - offset % stride + kPageSize,
+                            stride - kPageSize);
   }
-  log[count] = run;
+  run = open_within(bounds, run);
+  if (!run.empty()) {
+    note(run);
+  }
+  return !run.empty();
+}
+
+void MprotectTracker::note(PageRun pages) {
+  const std::size_t count = logged_;
+  log_.as<PageRun>()[count] = pages;
   logged_ = count + 1;
-  return true;
 }
 
 void MprotectTracker::collect(Listener& listener) {
@@ -113,8 +147,14 @@ std::uint32_t MprotectTracker::fault_cost(PageRun pages) const {
   return kForTheRun * kPageSize / pages.size() + kForEachPage;
 }
 
-void MprotectTracker::watch(PageRun pages) { protect(pages, PROT_READ); }
+/// Pages that have to stay open count as written.
+void MprotectTracker::watch(PageRun pages) {
+  if (!protect(pages, PROT_READ)) {
+    note(pages);
+  }
+}
 
+/// Pages that have to stay shut are opened by their next write.
 void MprotectTracker::unwatch(PageRun pages) {
   protect(pages, PROT_READ | PROT_WRITE);
 }

@@ -25,6 +25,7 @@ class MprotectTracker final : public Tracker {
  private:
   static void on_fault(int signal, siginfo_t* info, void* context);
   bool open_page(std::uint8_t* address);
+  void note(PageRun pages);
 
   std::vector<Area> areas_;
   struct sigaction previous_{};

@@ -32,6 +32,7 @@ enum class Planted : std::uint32_t {
   kTouch,
   kConnect,
   kMarkup,
+  kPastRam,
   kNeverCompleted,
 };
 

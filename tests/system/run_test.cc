@@ -159,6 +159,7 @@ const Fault kFaults[] = {
     {"Assertion", Planted::kFirstCaller, "crash",
      "assertion 'size < 32' failed in planted_check < planted_first_caller"},
     {"Signal", Planted::kNull, "crash", "SIGSEGV in planted_null"},
+    {"PastRam", Planted::kPastRam, "crash", "SIGSEGV in planted_past_ram"},
     {"Exit", Planted::kExit, "crash", "exit(7) in planted_exit"},
     {"Loop", Planted::kLoop, "hang", "endless loop in planted_loop"},
     {"Deadlock", Planted::kDeadlock, "hang", "deadlock in planted_deadlock"},

@@ -26,6 +26,10 @@
 #define STACKS_START (PAGES_START + PAGES_SIZE)
 #define ARENA_SIZE (HEAP_SIZE + PAGES_SIZE + STACK_COUNT * STACK_STRIDE)
 
+/* Further apart than a 32-bit offset times the size of a pixel reaches. */
+#define ISLAND_STRIDE (64 * GiB)
+enum { OTHER_AREAS = 6, MOST_ISLANDS = LIBQEMU_MAX_AREAS - OTHER_AREAS };
+
 QEMU_BUILD_BUG_ON(ARENA_SIZE > LIBQEMU_RESERVED_MIB * MiB);
 
 /* From libqemu.ld. */
@@ -39,21 +43,27 @@ DECLARE_HOOK(qemu_alloc_stack);
 DECLARE_HOOK(qemu_free_stack);
 
 static size_t pages_used;
+static size_t pages_size = PAGES_SIZE;
+static LibqemuArea islands[MOST_ISLANDS];
+static unsigned island_count;
+static bool areas_are_listed;
 static unsigned stacks_used;
 static unsigned spare_stack_count;
 static void* spare_stacks[STACK_COUNT];
 
+static void map_at(char* start, size_t size) {
+  int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
+  if (mmap(start, size, PROT_READ | PROT_WRITE, flags, -1, 0) != start) {
+    rs_stop(LIBQEMU_STOP_UNSUPPORTED, "cannot map QEMU's memory: %s",
+            strerror(errno));
+  }
+  REAL(madvise)(start, size, MADV_NOHUGEPAGE);
+}
+
 RsSpan rs_heap_area(void) {
   static bool mapped;
   if (!mapped) {
-    int flags =
-        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
-    if (mmap(ARENA, ARENA_SIZE, PROT_READ | PROT_WRITE, flags, -1, 0) !=
-        ARENA) {
-      rs_stop(LIBQEMU_STOP_UNSUPPORTED, "cannot map QEMU's memory: %s",
-              strerror(errno));
-    }
-    REAL(madvise)(ARENA, ARENA_SIZE, MADV_NOHUGEPAGE);
+    map_at(ARENA, ARENA_SIZE);
     mapped = true;
   }
   return (RsSpan){ARENA, HEAP_SIZE};
@@ -61,16 +71,36 @@ RsSpan rs_heap_area(void) {
 
 void* rs_allocate_pages(size_t size, size_t alignment) {
   size_t offset = ROUND_UP(pages_used, alignment);
-  if (offset > PAGES_SIZE || size > PAGES_SIZE - offset) {
+  if (offset > pages_size || size > pages_size - offset) {
     errno = ENOMEM;
     return NULL;
   }
   size = ROUND_UP(size, RS_PAGE);
-  if (offset + size < PAGES_SIZE) {
+  if (offset + size < pages_size) {
     rs_shadow_mark(PAGES_START + offset + size, RS_PAGE, RS_SHADOW_REDZONE);
   }
   pages_used = offset + size + RS_PAGE;
   return PAGES_START + offset;
+}
+
+/*
+ * An island has nothing mapped around it, so a device that leaves its RAM or
+ * video memory faults at once, as it does at a plain QEMU's guard page. It
+ * takes its share of the address space from the end of the pages.
+ */
+static void* allocate_island(size_t size) {
+  size = ROUND_UP(size, RS_PAGE);
+  if (pages_used + size >= pages_size) {
+    errno = ENOMEM;
+    return NULL;
+  }
+  pages_size -= size;
+  munmap(PAGES_START + pages_size, size);
+  char* start = ARENA + (island_count + 1) * ISLAND_STRIDE;
+  map_at(start, size);
+  rs_shadow_mark(start + size, RS_PAGE, RS_SHADOW_REDZONE);
+  islands[island_count++] = (LibqemuArea){start, size, true};
+  return start;
 }
 
 void* WRAP(qemu_anon_ram_alloc)(size_t size, uint64_t* alignment,
@@ -79,7 +109,9 @@ void* WRAP(qemu_anon_ram_alloc)(size_t size, uint64_t* alignment,
   if (alignment) {
     *alignment = QEMU_VMALLOC_ALIGN;
   }
-  return rs_allocate_pages(size, QEMU_VMALLOC_ALIGN);
+  return libqemu.device && !areas_are_listed && island_count < MOST_ISLANDS
+             ? allocate_island(size)
+             : rs_allocate_pages(size, QEMU_VMALLOC_ALIGN);
 }
 
 void WRAP(qemu_anon_ram_free)(void* start G_GNUC_UNUSED,
@@ -147,12 +179,16 @@ static int find_thread_locals(struct dl_phdr_info* module,
 }
 
 size_t rs_list_areas(LibqemuArea areas[LIBQEMU_MAX_AREAS]) {
+  areas_are_listed = true;
   size_t count = 0;
   dl_iterate_phdr(find_thread_locals, &areas[count++]);
   areas[count++] =
       (LibqemuArea){rs_statics_start, rs_statics_end - rs_statics_start};
   areas[count++] = (LibqemuArea){ARENA, HEAP_SIZE, true};
-  areas[count++] = (LibqemuArea){PAGES_START, PAGES_SIZE, true};
+  for (unsigned i = 0; i < island_count; i++) {
+    areas[count++] = islands[i];
+  }
+  areas[count++] = (LibqemuArea){PAGES_START, pages_size, true};
   areas[count++] = (LibqemuArea){STACKS_START, STACK_COUNT * STACK_STRIDE, true,
                                  STACK_STRIDE};
   if (RS_SANITIZED) {

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <fstream>
 
 #include "harness/support/fd.h"
 #include "proxy/random.h"
@@ -184,6 +185,42 @@ TEST(Mprotect, ALargeBufferThatIsFilledNowAndThenDoesNotStayHot) {
   }
   EXPECT_LT(memory.hot_pages(), kPages / 4);
   EXPECT_EQ(std::ranges::count(ram.bytes(), 1), 0);
+}
+
+TEST(Mprotect, PutsBackMoreScatteredPagesThanAProcessHasMappingsFor) {
+  constexpr std::size_t kPages = 600;
+  const Mapping ram = Mapping::anonymous(kPages * kPageSize);
+  Memory memory({area_of(ram, true)}, Tracking::kMprotect);
+  std::size_t most = 0;
+  std::ifstream("/proc/sys/vm/max_map_count") >> most;
+  const Mapping ballast = Mapping::anonymous((most + 2) * kPageSize);
+  const auto protect = [&](std::size_t page, int protection) {
+    return mprotect(&ballast.bytes()[page * kPageSize], kPageSize, protection);
+  };
+  std::size_t page = 1;
+  while (page < most && protect(page, PROT_NONE) == 0) {
+    page += 2;
+  }
+  ASSERT_LT(page, most);
+  // Room for 20 runs.
+  for (page = 1; page < 40; page += 2) {
+    protect(page, PROT_READ | PROT_WRITE);
+  }
+  proxy::Random random(1);
+  for (int round = 0; round < 300; ++round) {
+    for (auto writes = random.below(round < 100 ? 60 : 3); writes > 0;
+         --writes) {
+      ram.bytes()[random.below(kPages) * kPageSize] = 1;
+    }
+    memory.restore(memory.base());
+    for (page = 0; page < kPages; ++page) {
+      ASSERT_EQ(ram.bytes()[page * kPageSize], 0) << "round " << round;
+    }
+  }
+  for (int round = 0; round < 10'000; ++round) {
+    memory.restore(memory.base());
+  }
+  EXPECT_EQ(memory.hot_pages(), 0U);
 }
 
 TEST_P(Snapshots, ReleaseColdPagesOfZerosAndStillTrackThem) {
