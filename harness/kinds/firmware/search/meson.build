@@ -18,6 +18,7 @@ hot_sources += files(
   'registers.cc',
   'replayer.cc',
   'second_guess.cc',
+  'selector.cc',
   'survey.cc',
   'tolerance.cc',
   'trimmer.cc',
