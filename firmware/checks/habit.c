@@ -1,5 +1,6 @@
 // Clears one byte too many, to no ill effect, on the way to a failure of its
-// own. The command `m` both reads and writes too far.
+// own. The command `m` both reads and writes too far, and `c` has two bad
+// copies in one function.
 
 #include "checks/checks.h"
 
@@ -27,6 +28,12 @@ static OPAQUE void move(volatile uint8_t* to, const volatile uint8_t* from,
   }
 }
 
+static OPAQUE void unpack(unsigned first, unsigned second) {
+  memcpy((void*)source, (const void*)spare, first);
+  memcpy((void*)copy, (const void*)source, second);
+  use(copy);
+}
+
 static OPAQUE void goal(void) { ASSERT(read_byte() != 'o'); }
 
 int main(void) {
@@ -39,6 +46,11 @@ int main(void) {
     const uint8_t command = read_byte();
     if (command == 'm') {
       move(copy, source, read_byte() % 32);
+      continue;
+    }
+    if (command == 'c') {
+      const unsigned first = read_byte() % 32;
+      unpack(first, read_byte() % 32);
       continue;
     }
     clear(flags, sizeof flags);

@@ -175,17 +175,18 @@ std::string Triage::add(worker::Executor& worker, const target::Input& input,
     }
     return execution.title;
   }
-  using target::kCorruption, target::kOverread;
-  if (const auto write =
-          target::retitled(execution.title, kOverread, kCorruption);
-      write && ledger_.count_hit(*write)) {
-    return *write;
-  }
-  const auto read = target::retitled(execution.title, kCorruption, kOverread);
-  if (auto known = read ? ledger_.count_hit(*read) : std::nullopt;
-      known && is_finding_folder(known->folder)) {
-    supersede(std::move(*known), input, execution);
-    return execution.title;
+  for (const Finding& other : ledger_.all()) {
+    const std::string& title = other.execution.title;
+    if (target::says_more(title, execution.title) && ledger_.count_hit(title)) {
+      return title;
+    }
+    if (auto known = target::says_more(execution.title, title)
+                         ? ledger_.count_hit(title)
+                         : std::nullopt;
+        known && is_finding_folder(known->folder)) {
+      supersede(std::move(*known), input, execution);
+      return execution.title;
+    }
   }
   renew(worker);
   const bool ended = remote_ != nullptr && remote_->is_ended_by(execution);

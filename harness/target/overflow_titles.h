@@ -1,25 +1,33 @@
 #pragma once
 
-#include <optional>
-#include <string>
+#include <algorithm>
 #include <string_view>
 
-// Code that trusts a wrong length both reads and writes too far. That is one
-// bug, and the write is the worse of it.
+// Code that trusts a wrong length may read too far, write too far, or write
+// right out of a global. That is one bug, and the last says most about it.
 
 namespace ringside::target {
 
 /// How their titles start. The function follows.
 inline constexpr const char* kCorruption = "memory corrupted by a write";
 inline constexpr const char* kOverread = "out-of-bounds read";
+/// Between kCorruption and the name of a global. One function may copy into
+/// several, each with a bug of its own.
+inline constexpr const char* kOutside = " outside ";
 
-/// `title` with the start `to`, if it starts with `from`.
-inline std::optional<std::string> retitled(std::string_view title,
-                                           std::string_view from,
-                                           std::string_view to) {
-  return title.starts_with(from)
-             ? std::optional(std::string(to).append(title.substr(from.size())))
-             : std::nullopt;
+/// Whether `title` is of the same bug as `other`, and says more about it.
+inline bool says_more(std::string_view title, std::string_view other) {
+  const auto rank = [](std::string_view text) {
+    constexpr std::size_t kLength = std::string_view(kCorruption).size();
+    return text.starts_with(kCorruption)
+               ? (text.substr(kLength).starts_with(kOutside) ? 3 : 2)
+               : (text.starts_with(kOverread) ? 1 : 0);
+  };
+  const auto place = [](std::string_view text) {
+    return text.substr(std::min(text.find(" in "), text.size()));
+  };
+  return rank(other) != 0 && rank(title) > rank(other) &&
+         place(title) == place(other);
 }
 
 }  // namespace ringside::target

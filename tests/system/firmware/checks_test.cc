@@ -11,6 +11,8 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 
 const std::string kWrite = "memory corrupted by a write in ";
+const std::string kCopyName =
+    "memory corrupted by a write outside name in memcpy < copy_name";
 
 /// The parameter is how the programs were built.
 class MemoryChecks : public SystemTest,
@@ -60,7 +62,7 @@ TEST_P(MemoryChecks, AnOverflowOfAGlobalIsTitledByItsWrite) {
   EXPECT_THAT(titles({R"("a" 11 41*17)", R"("a" 14 70*20 "e" 01)", R"("b" 11)",
                       R"("c" 00 "c" 08)"}),
               ElementsAre(kWrite + "store_name", kWrite + "store_name",
-                          kWrite + "memcpy < copy_name", kWrite + "set_level"));
+                          kCopyName, kWrite + "set_level"));
   EXPECT_THAT(
       run(program("bugs"), "checked bounds", {R"("b" 11)"})[0].at("details"),
       Contains(HasSubstr("offset 16 of name, a global of 16 bytes")));
@@ -93,7 +95,7 @@ TEST_P(MemoryChecks, AReadOutOfBoundsHidesNoWriteBehindIt) {
   EXPECT_THAT(titles(inputs, "reads"),
               ElementsAre("out-of-bounds read in send_name",
                           "heap buffer overflow in peek_block"));
-  EXPECT_THAT(titles(inputs), testing::Each(kWrite + "memcpy < copy_name"));
+  EXPECT_THAT(titles(inputs), testing::Each(kCopyName));
 }
 
 TEST_P(MemoryChecks, AnInputThatAsksOnlyForPointersPassesOverBounds) {
@@ -141,6 +143,32 @@ TEST_F(CheckedCampaign, TitlesAFunctionThatReadsAndWritesTooFarByItsWrite) {
       titles_after("bounds"),
       testing::AllOf(Contains(kWrite + "move"),
                      testing::Not(Contains(HasSubstr("read in move")))));
+}
+
+TEST_F(CheckedCampaign, ListsCopiesIntoTwoGlobalsApart) {
+  const auto titles_after = [&](const std::string& checks,
+                                const std::string& lengths) {
+    const Path seed =
+        write(lengths, "ringside firmware 3\nchecked " + checks +
+                           "\n0x40004400 then=0x20\n0x40004404 \"c\" " +
+                           lengths + "\n");
+    Words titles =
+        each(fuzz({sample("checks_habit"), "-i", seed}, path("campaign"), 1)
+                 .at("findings"),
+             "title");
+    std::erase_if(titles,
+                  [](auto& title) { return !title.ends_with("unpack"); });
+    return titles;
+  };
+  const std::string first =
+      "memory corrupted by a write outside source in memcpy < unpack";
+  const std::string second =
+      "memory corrupted by a write outside copy in memcpy < unpack";
+  EXPECT_THAT(titles_after("reads", "0010"),
+              ElementsAre("out-of-bounds read in memcpy < unpack"));
+  EXPECT_THAT(titles_after("bounds", "001f"), ElementsAre(second));
+  EXPECT_THAT(titles_after("bounds", "1000"),
+              testing::UnorderedElementsAre(first, second));
 }
 
 TEST_F(CheckedCampaign, ListsEachBugOfAGlobalOnce) {

@@ -66,7 +66,7 @@ Violation BoundsCheck::describe(const Damage& damage) const {
   const std::string access =
       fmt::format("a {} of {} at {:#010x}", damage.store ? "write" : "read",
                   damage.size, damage.address);
-  const char* what = damage.store ? kCorruption : kOverread;
+  std::string what = damage.store ? kCorruption : kOverread;
   std::string detail;
   switch (damage.kind) {
     case Damage::Kind::kPointer:
@@ -86,6 +86,11 @@ Violation BoundsCheck::describe(const Damage& damage) const {
           "{}, which is offset {} of {}, a global of {} bytes", access,
           static_cast<std::int32_t>(damage.address - damage.global->start),
           damage.global->name, damage.global->size);
+      if (damage.store && damage.by.entry != 0) {
+        // The number after a function's static changes from build to build.
+        const std::string& name = damage.global->name;
+        what += target::kOutside + name.substr(0, name.find('.'));
+      }
       break;
     case Damage::Kind::kHeapOverrun: {
       auto misuse = Heap::misuse(damage.block_start, damage.block,
@@ -101,7 +106,7 @@ Violation BoundsCheck::describe(const Damage& damage) const {
       detail = access + ", through a pointer that has left RAM";
       break;
   }
-  return attribute(what, std::move(detail), damage.by);
+  return attribute(std::move(what), std::move(detail), damage.by);
 }
 
 void BoundsCheck::report(Violation found) {
