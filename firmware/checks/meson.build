@@ -5,7 +5,7 @@ foreach build, how : {
   'small': {'core': 'm0', 'flags': ['-fno-data-sections']},
   'fast': {'core': 'm4f', 'flags': ['-O3', '-fno-data-sections', '-fno-aggressive-loop-optimizations']},
 }
-  foreach name : ['bugs', 'idioms']
+  foreach name : ['bugs', 'idioms', 'packets']
     firmware_programs += {
       f'checks_@name@_@build@': how + {
         'sources': [f'checks/@name@.c', 'checks/library.c'],

@@ -133,9 +133,10 @@ void parse_line(std::string_view line, Streams& streams, std::size_t& total) {
     const std::string what = to_lower(take_word(line));
     streams.checks = what == "bounds"  ? Checks::kBounds
                      : what == "reads" ? Checks::kReads
+                     : what == "nulls" ? Checks::kNulls
                      : what.empty()
                          ? Checks::kPointers
-                         : throw UserError("expected bounds or reads");
+                         : throw UserError("expected bounds, reads or nulls");
   } else if (key == "faithful") {
     streams.faithful = true;
   } else if (key == "plain") {
@@ -220,6 +221,7 @@ std::string format_script(const Streams& streams) {
   if (streams.checks != Checks::kNone) {
     text += streams.checks == Checks::kBounds  ? "checked bounds\n"
             : streams.checks == Checks::kReads ? "checked reads\n"
+            : streams.checks == Checks::kNulls ? "checked nulls\n"
                                                : "checked\n";
   }
   if (streams.stop_after != 0) {

@@ -14,6 +14,7 @@ constexpr std::uint8_t kPlain = 4;
 constexpr std::uint8_t kBounds = 8;
 constexpr std::uint8_t kFaithful = 16;
 constexpr std::uint8_t kReads = 32;
+constexpr std::uint8_t kNulls = 64;
 constexpr std::uint8_t kModelVersion = 1;
 constexpr std::size_t kStreamHeaderSize = 18;
 
@@ -45,8 +46,9 @@ Streams decode(ByteView input) {
     streams.from_reset = (flags & kFromReset) != 0;
     streams.checks = (flags & kChecked) == 0  ? Checks::kNone
                      : (flags & kBounds) == 0 ? Checks::kPointers
-                     : (flags & kReads) == 0  ? Checks::kBounds
-                                              : Checks::kReads;
+                     : (flags & kReads) != 0  ? Checks::kReads
+                     : (flags & kNulls) != 0  ? Checks::kNulls
+                                              : Checks::kBounds;
     streams.faithful = (flags & kFaithful) != 0;
     streams.plain = (flags & kPlain) != 0;
     streams.stop_after = reader.integer(4);
@@ -84,6 +86,7 @@ Bytes encode(const Streams& streams) {
           (streams.checks != Checks::kNone ? kChecked : 0) |
           (streams.checks >= Checks::kBounds ? kBounds : 0) |
           (streams.checks == Checks::kReads ? kReads : 0) |
+          (streams.checks == Checks::kNulls ? kNulls : 0) |
           (streams.faithful ? kFaithful : 0) | (streams.plain ? kPlain : 0)),
       streams.stop_after);
   for (const Stream& stream : streams.streams) {

@@ -107,6 +107,8 @@ enum class Checks : std::uint8_t {
   kBounds,
   /// Also loads outside globals and heap blocks.
   kReads,
+  /// As kBounds, and also loads through null pointers that find flash at 0.
+  kNulls,
 };
 
 /// An input of firmware. One stream a register means that a change to one read

@@ -36,7 +36,7 @@ Streams random_streams(Random& random) {
     streams.plain = false;
     streams.from_reset = random.one_in(2);
     streams.faithful = random.one_in(2);
-    streams.checks = static_cast<Checks>(random.below(4));
+    streams.checks = static_cast<Checks>(random.below(5));
     streams.stop_after = random.below(3);
     streams.at(Stream::kSchedule) = random_stream(random, 20);
     for (std::uint64_t n = random.below(3); n > 0; --n) {

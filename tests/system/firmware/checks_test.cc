@@ -13,6 +13,8 @@ using testing::IsEmpty;
 const std::string kWrite = "memory corrupted by a write in ";
 const std::string kCopyName =
     "memory corrupted by a write outside name in memcpy < copy_name";
+const std::string kNullInDispatch = "read through a null pointer in dispatch";
+const std::string kFreedInFinish = "double free in net_buf_unref < finish";
 
 /// The parameter is how the programs were built.
 class MemoryChecks : public SystemTest,
@@ -103,6 +105,20 @@ TEST_P(MemoryChecks, AnInputThatAsksOnlyForPointersPassesOverBounds) {
               ElementsAre("", "", ""));
 }
 
+TEST_P(MemoryChecks, ANullPointerIsSeenThoughFlashLiesThere) {
+  const Words inputs{R"(01 "k" 01 "k")", R"(01 "k" 00 "k")"};
+  EXPECT_THAT(each(run(program("packets"), "checked nulls", inputs), "title"),
+              ElementsAre("", kNullInDispatch));
+  EXPECT_THAT(each(run(program("packets"), "checked reads", inputs), "title"),
+              ElementsAre("", ""));
+}
+
+TEST_P(MemoryChecks, APacketThatIsLetGoTooOftenIsADoubleFree) {
+  EXPECT_THAT(
+      each(run(program("packets"), "checked bounds", {R"(01 "f")"}), "title"),
+      ElementsAre(kFreedInFinish));
+}
+
 INSTANTIATE_TEST_SUITE_P(, MemoryChecks,
                          testing::Values("plain", "small", "fast"),
                          [](const auto& test) { return test.param; });
@@ -113,6 +129,14 @@ TEST_F(CheckedCampaign, ListsNothingForCorrectCode) {
   EXPECT_THAT(fuzz({sample("checks_idioms_fast")}, path("campaign"), 1000)
                   .at("findings"),
               IsEmpty());
+}
+
+TEST_F(CheckedCampaign, ListsBugsWithPacketsThatNeverCrash) {
+  EXPECT_THAT(
+      each(fuzz({sample("checks_packets_fast")}, path("campaign"), 10'000)
+               .at("findings"),
+           "title"),
+      testing::UnorderedElementsAre(kNullInDispatch, kFreedInFinish));
 }
 
 TEST_F(CheckedCampaign, GoesOnBehindAnOverflowThatEveryRunMakes) {

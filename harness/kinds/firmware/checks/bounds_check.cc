@@ -6,11 +6,14 @@
 #include <utility>
 
 #include "harness/kinds/firmware/checks/overwrites.h"
+#include "harness/kinds/firmware/config/regions.h"
+#include "harness/kinds/firmware/engine/doubts.h"
 
 namespace ringside::firmware {
 namespace {
 
 using Kind = Origin::Kind;
+using proxy::firmware::Checks;
 
 /// How far from a pointer its fields and elements are taken to lie.
 constexpr std::uint32_t kReach = 0x1'0000;
@@ -104,6 +107,11 @@ Violation BoundsCheck::describe(const Damage& damage) const {
       break;
     case Damage::Kind::kStray:
       detail = access + ", through a pointer that has left RAM";
+      break;
+    case Damage::Kind::kThroughNull:
+      what = kNullRead;
+      detail =
+          access + ", where the chip shows its flash, so it does not fault";
       break;
   }
   return attribute(std::move(what), std::move(detail), damage.by);
@@ -279,7 +287,7 @@ void BoundsCheck::check_stack(const Access& access) {
 }
 
 void BoundsCheck::note_overrun(const Damage& damage) {
-  if (damage.store || stops_at_reads_) {
+  if (damage.store || checks_ == Checks::kReads) {
     Violation found = describe(damage);
     found.is_overrun = true;
     if (core_.feed().find(found.by.name(),
@@ -360,6 +368,46 @@ std::optional<BoundsCheck::Damage> BoundsCheck::check_global(
   return damage;
 }
 
+/// An image that is linked elsewhere has no use for the flash at 0, except to
+/// read its vectors, by a constant or by VTOR. A handler may only have come
+/// before its data was set up.
+std::optional<BoundsCheck::Damage> BoundsCheck::check_null(
+    const Access& access) {
+  if (access.store || access.address >= kNullReach ||
+      !access.pointer.was_null || core_.exception() != 0) {
+    return std::nullopt;
+  }
+  const auto* region =
+      firmware_config::region_at(core_.config().regions, access.address);
+  if (region == nullptr ||
+      region->kind != firmware_config::Region::Kind::kAlias ||
+      core_.is_ram(access.address)) {
+    return std::nullopt;
+  }
+  const Damage damage = damage_by(Damage::Kind::kThroughNull, access);
+  if (checks_ == Checks::kNulls) {
+    report(describe(damage));
+  } else if (!null_read && !suspicion) {
+    null_read = describe(damage);
+  }
+  return damage;
+}
+
+/// Pools of packets are no heap, but their counts tell what is free.
+void BoundsCheck::check_references(const Access& access) {
+  const std::uint32_t all_ones = ~0U >> (32 - 8 * access.size);
+  if (flow_.block().function.drops_reference &&
+      access.pointer.kind != Kind::kStack &&
+      (access.value & all_ones) == all_ones &&
+      proxy::load_le(core_.bytes_at(access.address, access.size)) == 0) {
+    report(attribute(
+        kDoubleFree,
+        fmt::format("the count of references at {:#010x} was 0 already",
+                    access.address),
+        flow_.culprit(access)));
+  }
+}
+
 std::optional<BoundsCheck::Damage> BoundsCheck::check_bounds(
     const Access& access) {
   switch (access.pointer.kind) {
@@ -371,7 +419,7 @@ std::optional<BoundsCheck::Damage> BoundsCheck::check_bounds(
     case Kind::kAddress:
       return check_global(access);
     default:
-      return std::nullopt;
+      return check_null(access);
   }
 }
 
@@ -428,6 +476,8 @@ void BoundsCheck::loaded(std::uint32_t address, unsigned size,
   Origin origin;
   if (size == 4) {
     origin = origin_of_word(access);
+    origin.was_null = origin.was_null || (value == 0 && core_.is_ram(address) &&
+                                          !flow_.is_on_stack(access));
     if (damage) {
       origin = taint(*damage, value);
     } else if (damage_behind(access.pointer, address) != nullptr) {
@@ -453,6 +503,7 @@ void BoundsCheck::storing(std::uint32_t address, unsigned size,
   }
   check_bounds(access);
   if (core_.is_ram(address)) {
+    check_references(access);
     Shadow::Word& word = flow_.shadow[address];
     if (!access.effect.moves_stack) {
       note_overwrite(core_, program_, access,

@@ -11,16 +11,17 @@
 
 namespace ringside::firmware {
 
-/// What `Checks::kBounds` and `kReads` mean. It knows what each pointer was
-/// derived from, and stops at the first store that leaves that global, heap
+/// What `Checks::kBounds` and those after it mean. It knows what each pointer
+/// was derived from, and stops at the first store that leaves that global, heap
 /// block or stack frame. Where it cannot be sure, it follows the damage in case
 /// of a crash.
 class BoundsCheck final : public Check {
  public:
-  BoundsCheck(Core& core, const Program& program, bool stops_at_reads)
+  BoundsCheck(Core& core, const Program& program,
+              proxy::firmware::Checks checks)
       : core_(core),
         program_(program),
-        stops_at_reads_(stops_at_reads),
+        checks_(checks),
         flow_(core, program),
         overruns_(program.globals) {}
 
@@ -43,6 +44,7 @@ class BoundsCheck final : public Check {
       kHeapOverrun,
       kDeadFrame,
       kStray,
+      kThroughNull,
     };
 
     Kind kind = Kind::kPointer;
@@ -70,6 +72,8 @@ class BoundsCheck final : public Check {
   std::optional<Damage> check_heap(const Access& access);
   std::optional<Damage> check_frame(const Access& access);
   std::optional<Damage> check_global(const Access& access);
+  std::optional<Damage> check_null(const Access& access);
+  void check_references(const Access& access);
   void note_overrun(const Damage& damage);
   /// Reports what is sure. Returns a bad load that is not reason enough.
   std::optional<Damage> check_bounds(const Access& access);
@@ -90,7 +94,7 @@ class BoundsCheck final : public Check {
 
   Core& core_;
   const Program& program_;
-  bool stops_at_reads_;
+  proxy::firmware::Checks checks_;
   Flow flow_;
   Overruns overruns_;
   Heap::State heap_;

@@ -15,6 +15,7 @@ namespace ringside::firmware {
 using target::kCorruption;
 using target::kOverread;
 inline constexpr const char* kDangling = "dangling pointer to a local";
+inline constexpr const char* kNullRead = "read through a null pointer";
 inline constexpr const char* kStackOverrun = "overflow of the stack";
 inline constexpr const char* kHeapOverflow = "heap buffer overflow";
 inline constexpr const char* kUseAfterFree = "use after free";
@@ -61,6 +62,8 @@ class Check : public Tracer {
   std::optional<Violation> suspicion;
   /// The first load out of bounds, in a run that does not stop at those.
   std::optional<Violation> overread;
+  /// The same for a load through a null pointer.
+  std::optional<Violation> null_read;
   /// The last word that was loaded as 0 had been something else.
   bool null_was_set = false;
 };

@@ -95,6 +95,7 @@ class Flow {
                                      const Shadow::Word* word) const;
 
   [[nodiscard]] Culprit culprit(const Access& access) const;
+  [[nodiscard]] bool is_on_stack(const Access& access) const;
   /// Whether the frame that a kStack pointer was taken from has returned.
   [[nodiscard]] bool is_dead(const Origin& pointer) const;
   /// Whether the thread has been seen to enter the frame that it is in.
@@ -121,7 +122,6 @@ class Flow {
   std::uint32_t switch_thread();
   void cross_functions();
   void follow_stack();
-  [[nodiscard]] bool is_on_stack(const Access& access) const;
 
   const Core& core_;
   const Program& program_;

@@ -30,6 +30,9 @@ constexpr const char* kScanning[] = {
     "strlcpy",  "strlen",     "strncat",     "strncmp",     "strncpy",
     "strnlen",  "strrchr",    "strspn",      "strstr",      "strtok",
     "strtok_r", "strcasecmp", "strncasecmp", "__st[pr]*chk"};
+/// Zephyr's and lwIP's.
+constexpr const char* kDropping[] = {"net_buf_unref*", "pbuf_free",
+                                     "pbuf_free.*"};
 constexpr const char* kCompilersOwn[] = {
     "OUTLINED_FUNCTION_*", "__gnu_thumb1_case_*", "__ARM_common_*", "?Subr*"};
 
@@ -81,7 +84,8 @@ std::vector<std::uint32_t> called_functions(const image::Image& image,
 bool serves_every_caller(std::string_view function) {
   // Without what a compiler adds to a copy's name, as in `memcpy.constprop.0`.
   const std::string name(function.substr(0, function.find('.')));
-  return matches(kCopying, name) || matches(kScanning, name);
+  return matches(kCopying, name) || matches(kScanning, name) ||
+         matches(kDropping, name);
 }
 
 Functions::Functions(const image::Image& image,
@@ -94,6 +98,7 @@ Functions::Functions(const image::Image& image,
                       .named = true,
                       .shared = serves_every_caller(symbol.name),
                       .reads_ahead = matches(kScanning, symbol.name),
+                      .drops_reference = matches(kDropping, symbol.name),
                       .takes_arguments = !matches(kCompilersOwn, symbol.name)});
   }
 }

@@ -12,7 +12,7 @@ namespace ringside::firmware {
 std::vector<std::uint32_t> called_functions(const image::Image& image,
                                             std::uint32_t vector_table);
 
-/// Whether it is one of the C library's, which write where they are told to.
+/// Whether it only does as it is told, like the C library's copies.
 bool serves_every_caller(std::string_view function);
 
 /// The image's functions, from its symbols or else from its code.
@@ -26,6 +26,8 @@ class Functions {
     bool shared = false;
     /// It may read a few words past the end of a string.
     bool reads_ahead = false;
+    /// It takes one from a packet buffer's count of references.
+    bool drops_reference = false;
     /// Its arguments are those of a function in C. Not so for what a compiler
     /// calls for its own ends.
     bool takes_arguments = false;

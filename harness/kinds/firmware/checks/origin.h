@@ -29,6 +29,8 @@ struct Origin {
   bool indexed : 1 = false;
   /// Of a kGlobal: it is known to be meant for that global.
   bool proven : 1 = false;
+  /// It was loaded as 0 from a global or the heap, as a null pointer would be.
+  bool was_null : 1 = false;
   /// How often a constant has been added to it.
   std::uint16_t steps = 0;
   std::uint32_t base = 0;

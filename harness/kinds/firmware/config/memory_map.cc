@@ -408,8 +408,8 @@ class Mapper {
     if (alias.range.size > 0) {
       config_.regions.push_back(alias);
       firmware_.reasons.regions[0] =
-          "Chips show their flash at 0 too. Remove this to catch reads "
-          "through null pointers.";
+          "Chips show their flash at 0 too. Remove this to make every read "
+          "through a null pointer a fault.";
     }
   }
 

@@ -24,8 +24,7 @@ void Checker::begin(Checks checks) {
   if (checks == Checks::kPointers) {
     use(std::make_unique<PointerCheck>(core_, *program_));
   } else {
-    use(std::make_unique<BoundsCheck>(core_, *program_,
-                                      checks == Checks::kReads));
+    use(std::make_unique<BoundsCheck>(core_, *program_, checks));
   }
 }
 

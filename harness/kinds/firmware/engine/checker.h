@@ -39,6 +39,9 @@ class Checker {
   [[nodiscard]] std::optional<Violation> overread() const {
     return check_ ? check_->overread : std::nullopt;
   }
+  [[nodiscard]] std::optional<Violation> null_read() const {
+    return check_ ? check_->null_read : std::nullopt;
+  }
   /// After a null pointer: whether the run had set it, and cleared it again.
   [[nodiscard]] bool null_was_set() const {
     return check_ && check_->null_was_set;

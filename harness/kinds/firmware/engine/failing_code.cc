@@ -15,9 +15,9 @@ using nlohmann::json;
 using target::Frame;
 
 /// How the titles start whose backtrace is a write, and then its owner.
-constexpr std::string_view kBadWrites[] = {kCorruption,   kOverread,
-                                           kDangling,     kHeapOverflow,
-                                           kUseAfterFree, kDoubleFree};
+constexpr std::string_view kBadWrites[] = {
+    kCorruption,   kOverread,   kDangling, kHeapOverflow,
+    kUseAfterFree, kDoubleFree, kNullRead};
 
 /// They serve every caller, so that one of them ran says nothing.
 constexpr std::string_view kLibrary[] = {

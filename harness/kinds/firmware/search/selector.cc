@@ -103,10 +103,14 @@ bool Selector::check(Streams input, std::uint64_t blocks, bool stuck) {
   const Ending ending = run_checked(input, blocks);
   if (!is_crash(ending) && !(stuck && player_.engine.checker().suspicion())) {
     // A read changes nothing, so the search goes on behind it.
-    if (const auto read = player_.engine.checker().overread();
-        read && is_rare(chain(chain(read->by.block, read->by.link), 1))) {
-      input.checks = Checks::kReads;
-      hand_back(input, false);
+    const Checker& checker = player_.engine.checker();
+    for (const auto& [read, checks] :
+         {std::pair(checker.overread(), Checks::kReads),
+          {checker.null_read(), Checks::kNulls}}) {
+      if (read && is_rare(chain(chain(read->by.block, read->by.link), 1))) {
+        input.checks = checks;
+        hand_back(input, false);
+      }
     }
     return false;
   }
