@@ -1,6 +1,7 @@
 #include "proxy/firmware/message_mutation.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "proxy/firmware/messages.h"
 #include "proxy/firmware/values.h"
@@ -12,6 +13,8 @@ namespace {
 constexpr std::size_t kMostMessages = 64;
 /// A length may leave out or take in this much of a header or a trailer.
 constexpr std::size_t kLengthSlack = 8;
+/// The sizes of checksums, by how usual they are.
+constexpr std::size_t kTrailers[] = {0, 0, 1, 2, 4, 4};
 
 /// One message in the making. Its own protocol starts at `start_`, behind any
 /// headers of Ethernet and IP.
@@ -58,6 +61,9 @@ class MessageEdit {
   }
 
   void shrink() {
+    if (random_.one_in(3) && end_after(std::nullopt, some_count(random_))) {
+      return;
+    }
     const std::size_t at = any_place();
     const std::size_t rest = message_.size() - at;
     replace(at, random_.one_in(3) ? rest : std::min(rest, some_count(random_)),
@@ -66,7 +72,6 @@ class MessageEdit {
 
   /// Mostly at its end, or just before a checksum there.
   void resize(std::int64_t change) {
-    constexpr std::size_t kTrailers[] = {0, 0, 1, 2, 4, 4};
     const std::size_t room = message_.size() - start_;
     const std::size_t end =
         random_.one_in(4)
@@ -77,6 +82,34 @@ class MessageEdit {
     Bytes added(std::max<std::int64_t>(change, 0));
     std::ranges::generate(added, [&] { return random_.next(); });
     replace(end - removed, removed, added);
+  }
+
+  /// Gives a new value to a pair of bytes that holds `old`, or else to one that
+  /// could be the length of the rest, and ends the message where that says.
+  /// Firmware that cuts a long message to fit its buffer takes any surplus, and
+  /// `resize` would keep that. False if there is no such pair.
+  bool end_after(std::optional<std::size_t> old, std::size_t length) {
+    constexpr std::size_t kLongestHeader = 32;
+    const std::size_t last = std::min(message_.size(), start_ + kLongestHeader);
+    std::vector<std::pair<std::size_t, bool>> fields;
+    for (std::size_t at = start_; at + 2 <= last; ++at) {
+      for (const bool big_endian : {false, true}) {
+        const std::size_t value =
+            value_in(std::span(message_).subspan(at, 2), big_endian);
+        if (old ? value == old
+                : value > length && at + 2 + value <= message_.size()) {
+          fields.emplace_back(at, big_endian);
+        }
+      }
+    }
+    if (fields.empty()) {
+      return false;
+    }
+    const auto [at, big_endian] = random_.pick(fields);
+    put(std::span(message_).subspan(at, 2), big_endian, length);
+    message_.resize(
+        std::min(at + 2 + length + random_.pick(kTrailers), kMaxMessage));
+    return true;
   }
 
   /// Mostly a field whose second byte could be its length.
@@ -227,8 +260,12 @@ void mutate_message(Bytes& message, ByteView donor,
   }
 }
 
-void resize_message(Bytes& message, std::int64_t change, Random& random) {
-  MessageEdit(message, random).resize(change);
+void resize_message(Bytes& message, std::size_t found, std::size_t wanted,
+                    Random& random) {
+  MessageEdit edit(message, random);
+  if (random.one_in(2) || !edit.end_after(found, wanted)) {
+    edit.resize(std::int64_t(wanted) - std::int64_t(found));
+  }
 }
 
 void mutate_messages(Bytes& stream, std::size_t from, ByteView donor_stream,

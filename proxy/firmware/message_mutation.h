@@ -16,8 +16,10 @@ Bytes frame_around(ByteView payload, Random& random);
 void mutate_message(Bytes& message, ByteView donor,
                     std::span<const Bytes> tokens, Random& random);
 
-/// Adds so many bytes, or takes them out. The lengths that it holds follow.
-void resize_message(Bytes& message, std::int64_t change, Random& random);
+/// Adds bytes or takes them out, so that something in it that is `found` bytes
+/// long becomes `wanted`. The lengths that it holds follow.
+void resize_message(Bytes& message, std::size_t found, std::size_t wanted,
+                    Random& random);
 
 /// Changes a stream of messages from byte `from` on: one of them, or their
 /// sequence.

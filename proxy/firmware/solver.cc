@@ -101,6 +101,11 @@ void Solver::solve_number(Search& search,
                                 : wanted + (random.one_in(2) ? 1 : -1);
   const bool is_at_bound = comparison.never_equal && aim - wanted + 1 <= 2 &&
                            tries_[goal] <= kTriesAtBound;
+  if (auto edit = comparison.never_equal || random.one_in(4)
+                      ? search.resize(found, aim, time)
+                      : std::nullopt) {
+    search.edits.push_back(std::move(*edit));
+  }
   if (auto edit = found == comparison.a ? search.steer(comparison, aim)
                                         : std::nullopt) {
     const bool is_exact = edit->bytes[0] == aim;
@@ -113,11 +118,6 @@ void Solver::solve_number(Search& search,
     if (is_exact && found > kLongestTable) {
       return;
     }
-  }
-  if (auto edit = comparison.never_equal || random.one_in(4)
-                      ? search.resize(found, aim, time)
-                      : std::nullopt) {
-    search.edits.push_back(std::move(*edit));
   }
   if (auto edit = search.replace_read(found, aim, comparison.time)) {
     search.edits.push_back(std::move(*edit));

@@ -167,7 +167,7 @@ std::optional<Solver::Edit> Solver::Search::resize(std::uint32_t found,
       Edit edit{
           stream, start, end - start,
           Bytes(source.bytes.begin() + start, source.bytes.begin() + end)};
-      resize_message(edit.bytes, std::int64_t{wanted} - found, random);
+      resize_message(edit.bytes, found, wanted, random);
       return edit;
     }
   }

@@ -128,6 +128,20 @@ TEST(FirmwareMessages, GrowWithTheLengthsThatEncloseThem) {
   EXPECT_GT(grown, 10);
 }
 
+TEST(FirmwareMessages, LoseASurplusWhenTheyAreGivenALength) {
+  Bytes oversized = {0x71, 0x01, 0xf4};
+  oversized.resize(700, 0xa0);
+  const Bytes exact = {0x71, 0, 2, 0xa0, 0xa0};
+  Random random(5);
+  int found = 0;
+  for (int round = 0; round < 100; ++round) {
+    Bytes message = oversized;
+    resize_message(message, 0x1f4, 2, random);
+    found += message == exact ? 1 : 0;
+  }
+  EXPECT_GT(found, 5);
+}
+
 TEST(FirmwareInput, NamesTheLineOfAMistake) {
   for (const auto& [line, cause] :
        std::initializer_list<std::pair<std::string, std::string>>{
