@@ -77,6 +77,24 @@ void reseal(ByteView before, Bytes& after) {
   }
 }
 
+bool cut_last_payload(Streams& input, std::size_t size) {
+  const auto stream =
+      std::ranges::find_if(input.streams, &Stream::has_messages);
+  std::vector<Bytes> messages = messages_in(input);
+  if (messages.empty()) {
+    return false;
+  }
+  const Bytes before = messages.back();
+  size += virtio::payload_offset(before);
+  if (before.size() <= size) {
+    return false;
+  }
+  messages.back().resize(size);
+  reseal(before, messages.back());
+  stream->bytes = join_messages(messages);
+  return true;
+}
+
 void replace_bytes(Stream& stream, std::size_t offset, std::size_t length,
                    ByteView bytes) {
   if (!stream.has_messages()) {

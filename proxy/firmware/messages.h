@@ -29,6 +29,10 @@ Streams input_of_messages(const std::vector<Bytes>& messages);
 /// `after` so too, and its lengths if its size differs.
 void reseal(ByteView before, Bytes& after);
 
+/// Cuts the last message to `size` bytes behind any headers of Ethernet and IP.
+/// False if it has no more than that.
+bool cut_last_payload(Streams& input, std::size_t size);
+
 /// Replaces `length` bytes at `offset` of any stream. Among messages it stays
 /// within one, and reseals that.
 void replace_bytes(Stream& stream, std::size_t offset, std::size_t length,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "proxy/firmware/messages.h"
 #include "proxy/firmware/schedule.h"
 #include "proxy/firmware/timeline.h"
 
@@ -217,6 +218,13 @@ std::optional<Streams> Trimmer::trim(Streams input, const News& news,
     trials = 0;
   }
   erase_after(0);
+  // Or the lengths that are then solved for are long too, and so is each run.
+  for (const std::size_t size : {16, 48, 128}) {
+    if (Streams shorter = best->input;
+        news.has_edges && proxy::firmware::cut_last_payload(shorter, size)) {
+      attempt(std::move(shorter));
+    }
+  }
   // A check costs more than all of the trials. A cut seldom brings in an
   // overflow, which matters only in the one input that has some edge.
   best = reach(best->input, news, best->input.stop_after,
