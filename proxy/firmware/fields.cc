@@ -1,11 +1,13 @@
 #include "proxy/firmware/fields.h"
 
+#include "proxy/firmware/message_mutation.h"
 #include "proxy/firmware/messages.h"
 
 namespace ringside::proxy::firmware {
 namespace {
 
 constexpr std::uint8_t kLongestHeader = 32;
+constexpr std::size_t kLateFields = 8;
 
 std::uint8_t other_byte(std::uint8_t old, Random& random) {
   switch (random.below(8)) {
@@ -63,10 +65,18 @@ std::vector<Solver::Edit> Fields::flips(const Parent& parent) const {
 
 Streams Fields::child(const Parent& parent, Random& random) const {
   Streams child = parent.input;
+  // A length is often the last that is looked at before a copy.
+  if (const auto& late =
+          fields_[random.below(std::min(kLateFields, fields_.size()))];
+      child.streams[late.stream].has_messages() && random.one_in(4)) {
+    lengthen_field(child.streams[late.stream], late.offset, random);
+    return child;
+  }
   const bool repeats = random.one_in(3);
   std::size_t earliest = parent.timeline.size();
   do {
-    const std::size_t reach = !repeats && random.one_in(2) ? 8 : fields_.size();
+    const std::size_t reach =
+        !repeats && random.one_in(2) ? kLateFields : fields_.size();
     const auto [stream, offset, time] =
         fields_[random.below(std::min(reach, fields_.size()))];
     Stream& changed = child.streams[stream];

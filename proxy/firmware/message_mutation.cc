@@ -51,6 +51,15 @@ class MessageEdit {
 
   void insert(ByteView bytes) { replace(any_place(), 0, bytes); }
 
+  /// The byte at `at` may be the length of what follows it.
+  void lengthen(std::size_t at) {
+    const std::uint8_t old = message_[at];
+    const std::size_t added =
+        random_.below(UINT8_MAX + 1 - old) >> random_.below(3);
+    replace(at + 1, 0, Bytes(added, random_value(1, random_)));
+    message_[at] = old + added;
+  }
+
   void grow() {
     Bytes bytes(some_count(random_) << (random_.one_in(6) ? 3 : 0));
     const bool is_mixed = random_.one_in(2);
@@ -158,26 +167,40 @@ class MessageEdit {
   /// they nest, follow the change. One in eight is left, in case it is none.
   void replace(std::size_t at, std::size_t length, ByteView bytes) {
     const std::int64_t change = std::ssize(bytes) - std::int64_t(length);
+    // Where what it counts would end, if it could be such a length.
+    const auto end_by = [&](std::size_t field, std::size_t size,
+                            bool big_endian) -> std::optional<std::size_t> {
+      if (field + size > at) {
+        return std::nullopt;
+      }
+      const std::int64_t old =
+          value_in(std::span(message_).subspan(field, size), big_endian);
+      const std::size_t end = field + size + old;
+      return end >= at + length && old <= std::ssize(message_) &&
+                     end <= message_.size() + kLengthSlack &&
+                     (old + change) >> 8 * size == 0
+                 ? std::optional(end)
+                 : std::nullopt;
+    };
     const bool follows = !random_.one_in(8);
     for (std::size_t field = start_; follows && field < at; ++field) {
-      const bool is_pair = field + 2 <= at;
       const auto fits = [&](std::size_t size, bool big_endian) {
-        const auto place = std::span(message_).subspan(field, size);
-        const std::int64_t old = value_in(place, big_endian);
-        const std::size_t end = field + size + old;
+        const auto end = end_by(field, size, big_endian);
         // One that reaches past the end may count the header too.
-        const bool is_likely = old != 0 && end <= message_.size();
-        if (end < at + length || old > std::ssize(message_) ||
-            end > message_.size() + kLengthSlack ||
-            (old + change) >> 8 * size != 0 ||
-            random_.one_in(is_likely ? 8 : 2)) {
+        if (!end || random_.one_in(*end > message_.size() ? 2 : 8)) {
           return false;
         }
-        put(place, big_endian, old + change);
+        put(std::span(message_).subspan(field, size), big_endian,
+            *end - field - size + change);
         return true;
       };
+      // The byte before a length is mostly a type.
+      if ((end_by(field + 1, 1, false) || end_by(field + 1, 2, true)) &&
+          message_[field] != 0 && !random_.one_in(8)) {
+        continue;
+      }
       const bool big_endian = !random_.one_in(3);
-      if (is_pair && (fits(2, big_endian) || fits(2, !big_endian))) {
+      if (fits(2, big_endian) || fits(2, !big_endian)) {
         ++field;
       } else {
         fits(1, false);
@@ -266,6 +289,14 @@ void resize_message(Bytes& message, std::size_t found, std::size_t wanted,
   if (random.one_in(2) || !edit.end_after(found, wanted)) {
     edit.resize(std::int64_t(wanted) - std::int64_t(found));
   }
+}
+
+void lengthen_field(Stream& stream, std::size_t offset, Random& random) {
+  edit_message(stream, offset, [&](Bytes& message, std::size_t at) {
+    if (at < message.size()) {
+      MessageEdit(message, random).lengthen(at);
+    }
+  });
 }
 
 void mutate_messages(Bytes& stream, std::size_t from, ByteView donor_stream,

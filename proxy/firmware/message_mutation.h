@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "proxy/bytes.h"
+#include "proxy/firmware/streams.h"
 #include "proxy/random.h"
 
 namespace ringside::proxy::firmware {
@@ -20,6 +21,10 @@ void mutate_message(Bytes& message, ByteView donor,
 /// long becomes `wanted`. The lengths that it holds follow.
 void resize_message(Bytes& message, std::size_t found, std::size_t wanted,
                     Random& random);
+
+/// Takes the byte at `offset` of a stream of messages for a length, and makes
+/// what it counts longer. The lengths around it follow.
+void lengthen_field(Stream& stream, std::size_t offset, Random& random);
 
 /// Changes a stream of messages from byte `from` on: one of them, or their
 /// sequence.

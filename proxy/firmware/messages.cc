@@ -95,27 +95,36 @@ bool cut_last_payload(Streams& input, std::size_t size) {
   return true;
 }
 
-void replace_bytes(Stream& stream, std::size_t offset, std::size_t length,
-                   ByteView bytes) {
-  if (!stream.has_messages()) {
-    splice(stream.bytes, offset, length, bytes);
-    return;
-  }
+void edit_message(Stream& stream, std::size_t offset,
+                  const std::function<void(Bytes&, std::size_t)>& edit) {
   std::vector<Bytes> messages = split_messages(stream.bytes);
   for (Bytes& message : messages) {
     if (offset < kMessageHeader) {
       return;
     }
     offset -= kMessageHeader;
-    if (offset < message.size() || (offset == message.size() && length == 0)) {
+    if (offset <= message.size()) {
       const Bytes before = message;
-      splice(message, offset, length, bytes);
+      edit(message, offset);
       reseal(before, message);
       stream.bytes = join_messages(messages);
       return;
     }
     offset -= message.size();
   }
+}
+
+void replace_bytes(Stream& stream, std::size_t offset, std::size_t length,
+                   ByteView bytes) {
+  if (!stream.has_messages()) {
+    splice(stream.bytes, offset, length, bytes);
+    return;
+  }
+  edit_message(stream, offset, [&](Bytes& message, std::size_t at) {
+    if (at < message.size() || length == 0) {
+      splice(message, at, length, bytes);
+    }
+  });
 }
 
 }  // namespace ringside::proxy::firmware

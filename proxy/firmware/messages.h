@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -32,6 +33,11 @@ void reseal(ByteView before, Bytes& after);
 /// Cuts the last message to `size` bytes behind any headers of Ethernet and IP.
 /// False if it has no more than that.
 bool cut_last_payload(Streams& input, std::size_t size);
+
+/// Calls `edit` with the message that holds `offset` of the stream, or ends
+/// there, and with that place in it. Then reseals it.
+void edit_message(Stream& stream, std::size_t offset,
+                  const std::function<void(Bytes&, std::size_t)>& edit);
 
 /// Replaces `length` bytes at `offset` of any stream. Among messages it stays
 /// within one, and reseals that.

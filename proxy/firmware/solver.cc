@@ -22,6 +22,8 @@ constexpr std::size_t kMostTokens = 192;
 constexpr unsigned kTriesForNew = 24;
 constexpr unsigned kTriesForKnown = 2;
 constexpr unsigned kTriesAtOnce = 2;
+/// About one in three finds the right place and the right lengths.
+constexpr unsigned kResizesAtOnce = 4;
 /// These are run with checks too, which is slow.
 constexpr unsigned kTriesAtBound = 8;
 constexpr unsigned kTriesForTable = 4;
@@ -101,10 +103,14 @@ void Solver::solve_number(Search& search,
                                 : wanted + (random.one_in(2) ? 1 : -1);
   const bool is_at_bound = comparison.never_equal && aim - wanted + 1 <= 2 &&
                            tries_[goal] <= kTriesAtBound;
-  if (auto edit = comparison.never_equal || random.one_in(4)
-                      ? search.resize(found, aim, time)
-                      : std::nullopt) {
-    search.edits.push_back(std::move(*edit));
+  const unsigned resizes =
+      !comparison.never_equal ? (random.one_in(4) ? 1 : 0)
+      : tries_[goal] <= kTriesAtOnce && comparison.origin == 0 ? kResizesAtOnce
+                                                               : 1;
+  for (unsigned n = resizes; n > 0; --n) {
+    if (auto edit = search.resize(found, aim, time)) {
+      search.edits.push_back(std::move(*edit));
+    }
   }
   if (auto edit = found == comparison.a ? search.steer(comparison, aim)
                                         : std::nullopt) {

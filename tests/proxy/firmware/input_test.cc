@@ -128,6 +128,31 @@ TEST(FirmwareMessages, GrowWithTheLengthsThatEncloseThem) {
   EXPECT_GT(grown, 10);
 }
 
+TEST(FirmwareMessages, GrowAtAFieldThoughTheirTypesLookLikeLengths) {
+  const Bytes nested = {7, 0, 7, 6, 0, 4, 3, 2, 0xa0, 0xa0, 0xcc, 0xcc};
+  Random random(6);
+  int grown = 0;
+  for (int round = 0; round < 200; ++round) {
+    Streams input = input_of_messages({nested});
+    lengthen_field(input.streams[1], kMessageHeader + 7, random);
+    const Bytes message = messages_in(input).at(0);
+    const auto added =
+        static_cast<std::uint8_t>(message.size() - nested.size());
+    const Bytes head = {7,
+                        0,
+                        std::uint8_t(7 + added),
+                        6,
+                        0,
+                        std::uint8_t(4 + added),
+                        3,
+                        std::uint8_t(2 + added)};
+    grown += added > 16 && std::equal(head.begin(), head.end(), message.begin())
+                 ? 1
+                 : 0;
+  }
+  EXPECT_GT(grown, 50);
+}
+
 TEST(FirmwareMessages, LoseASurplusWhenTheyAreGivenALength) {
   Bytes oversized = {0x71, 0x01, 0xf4};
   oversized.resize(700, 0xa0);
