@@ -24,8 +24,9 @@ constexpr std::int64_t kEndlessWork = 50'000'000;
 /// need several times that, where each does a DMA or a sanitizer checks it.
 constexpr std::chrono::seconds kLongestRun{4};
 constexpr int kStretchForEdges = 8;
-/// A tight loop gets through kEndlessWork in a tenth of a second.
-constexpr std::chrono::seconds kShortestHang{2};
+/// A tight loop gets through kEndlessWork in a tenth of a second. A plain QEMU
+/// runs one four times as fast, so what outlasts this stalls it for a second.
+constexpr std::chrono::seconds kShortestHang{4};
 
 /// Stacks taken over the second half of a step's limit. The frames that all of
 /// them share end at the loop.

@@ -62,6 +62,8 @@ struct Feedback {
     bool guards_table;
     /// An operand is 0, and so is a byte of the input that was just loaded.
     bool has_read_zero;
+    /// The firmware has just looked at what a frame carries behind its headers.
+    bool follows_payload;
     /// The length of the timeline once the byte was read that `a` seems to come
     /// from. 0 if none is known.
     std::uint32_t origin;

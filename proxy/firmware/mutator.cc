@@ -115,7 +115,7 @@ void Mutator::collect(Random& random) {
                          feedback_->parsed.all().end());
   }
   edits_ = solver_.solve(parent, *feedback_, random);
-  open_.note(analysed, parent_blocks_, solver_.open_sites());
+  open_.note(analysed, parent_blocks_, solver_.open_comparisons());
   fields_.emplace(parent);
   if (std::exchange(is_fresh_, false) || random.one_in(8)) {
     endings_.remember(parent, random);

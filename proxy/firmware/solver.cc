@@ -314,7 +314,8 @@ std::vector<Solver::Candidate> Solver::by_rarity(
     candidates.push_back(
         {comparison, is_traced, count,
          std::uint64_t{count} * (comparison.never_equal ? 1 : 8) *
-             (is_traced ? 1 : 8) * (16 + search.random.below(48))});
+             (is_traced ? 1 : 8) * (comparison.follows_payload ? 1 : 4) *
+             (16 + search.random.below(48))});
   }
   std::ranges::sort(candidates, {}, &Candidate::rank);
   return candidates;
@@ -324,7 +325,7 @@ std::vector<Solver::Edit> Solver::solve(const Parent& parent,
                                         const Feedback& analysis,
                                         Random& random) {
   Search search(parent, analysis.comparisons.all(), random);
-  open_sites_.clear();
+  open_.clear();
   const auto each = [&](auto items, std::size_t limit, const auto& solve_one) {
     const std::size_t first = random.below(items.size());
     for (std::size_t i = 0; i < items.size() && search.edits.size() < limit;
@@ -358,9 +359,8 @@ std::vector<Solver::Edit> Solver::solve(const Parent& parent,
     }
     if (is_traced && comparison.never_equal) {
       ++turns_[turn_key(comparison)];
-      if (open_sites_.size() < kMostOpenAParent &&
-          search.edits.size() > before) {
-        open_sites_.push_back(comparison.site);
+      if (open_.size() < kMostOpenAParent && search.edits.size() > before) {
+        open_.push_back(comparison);
       }
     }
     solve_table(search, comparison, comparisons);

@@ -35,8 +35,8 @@ class Solver {
   [[nodiscard]] const std::vector<Bytes>* tokens(const Stream& stream) const;
   /// The rarest sites of the last analysis that have never been equal, and
   /// whose operand it found among bytes of the input.
-  [[nodiscard]] std::span<const std::uint32_t> open_sites() const {
-    return open_sites_;
+  [[nodiscard]] std::span<const Feedback::Comparison> open_comparisons() const {
+    return open_;
   }
 
  private:
@@ -73,7 +73,7 @@ class Solver {
   /// In how many of those it was traced, had never been equal, and was tried.
   std::unordered_map<std::uint64_t, unsigned> turns_;
   std::unordered_map<std::uint64_t, std::vector<Bytes>> tokens_;
-  std::vector<std::uint32_t> open_sites_;
+  std::vector<Feedback::Comparison> open_;
 };
 
 }  // namespace ringside::proxy::firmware

@@ -266,7 +266,7 @@ std::string to_command_line(const std::vector<std::string>& arguments) {
 std::string to_shell_script(const std::vector<std::string>& arguments,
                             const Commands& commands, std::string_view title,
                             Pacing pacing) {
-  const std::vector<bool> wait = pacing == Pacing::kSettled
+  const std::vector<bool> wait = pacing != Pacing::kAtOnce
                                      ? waits(commands, ram_size(arguments))
                                      : std::vector<bool>(commands.size());
   std::string script = fmt::format(
@@ -280,7 +280,8 @@ std::string to_shell_script(const std::vector<std::string>& arguments,
         "# QEMU reads {} bytes in each turn of its main loop, so a line padded "
         "with\n# blanks waits for the kicks and bottom halves of the lines "
         "before it.\n{}=$(printf '%{}s' '')\n",
-        kBytesPerTurn, kPadding.substr(1), kTurns * kBytesPerTurn);
+        kBytesPerTurn, kPadding.substr(1),
+        (pacing == Pacing::kOneTurn ? 1 : kTurns) * kBytesPerTurn);
     parts.emplace_back("-qtest-log none");  // It would repeat the blanks.
   }
   parts.emplace_back("-qtest stdio");

@@ -16,6 +16,7 @@ namespace ringside::proxy::qtest {
 /// turns, and only then sees an ioeventfd kick or runs a bottom half.
 enum class Pacing {
   kSettled,  ///< The main loop turns after each line that may start work.
+  kOneTurn,  ///< Only once, for work that goes on with each turn.
   kAtOnce,   ///< Plainer, for commands known to fail with no settling between.
 };
 

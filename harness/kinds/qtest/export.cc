@@ -126,6 +126,7 @@ std::vector<Script> scripts_for(const Reproducer& r) {
     add_piped(*r.fewest, r.pacing);
     scripts.push_back(with_dirty_heap(scripts.back()));
     add_piped(r.all, qtest::Pacing::kSettled);
+    add_piped(*r.fewest, qtest::Pacing::kOneTurn);
   }
   if (r.host && (r.fails() || r.needs_host || !r.host->acts.empty())) {
     scripts.push_back({to_hosted_script(*r.host, r.transcript, r.title()),

@@ -133,7 +133,8 @@ TEST(QtestExport, AScriptReadsBackTheSame) {
   auto with_firmware = arguments;
   with_firmware.insert(with_firmware.end(), {"-L", "some folder"});
   for (const Commands& commands : {every_command(), Commands{}}) {
-    for (const Pacing pacing : {Pacing::kSettled, Pacing::kAtOnce}) {
+    for (const Pacing pacing :
+         {Pacing::kSettled, Pacing::kOneTurn, Pacing::kAtOnce}) {
       const Report report = parse_report(to_shell_script(
           with_firmware, commands, "qemu -qtest stdio <<< isn't run", pacing));
       EXPECT_EQ(report.arguments, arguments);

@@ -247,6 +247,7 @@ void ComparisonLog::compared(std::uint32_t a, std::uint32_t b) {
       .a = a,
       .b = b,
       .has_read_zero = std::min(a, b) == 0 && origins_.has_just_loaded(0),
+      .follows_payload = origins_.has_just_loaded_payload(),
       .origin = source.origin,
       .origin_back = source.back,
       .latest = origins_.latest()};

@@ -154,6 +154,13 @@ Origins::Byte Origins::of_operand(std::uint32_t value) const {
   return blocks_ - last.when <= kLifeWhenChanged && is_near ? last : Byte();
 }
 
+bool Origins::has_just_loaded_payload() const {
+  // A CRC that is worked out bit by bit takes 8 to 32 blocks a byte.
+  constexpr std::uint64_t kLifeInASum = 48;
+  return held_.front().is_payload &&
+         blocks_ - held_.front().when <= kLifeInASum;
+}
+
 bool Origins::is_payload(std::uint32_t value) const {
   const Byte* byte = value >= kSmallestTelling ? find(value) : nullptr;
   return byte != nullptr && byte->is_payload;

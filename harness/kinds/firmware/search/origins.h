@@ -65,6 +65,7 @@ class Origins {
 
   /// Of the last byte that was loaded: where a parser has got to.
   [[nodiscard]] std::uint32_t latest() const { return held_.front().origin; }
+  [[nodiscard]] bool has_just_loaded_payload() const;
   /// Those that were loaded and not just stored again, the latest first. Of a
   /// loop, such as a checksum's, only the last few.
   [[nodiscard]] std::vector<proxy::firmware::Feedback::Source> parsed(
