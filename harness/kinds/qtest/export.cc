@@ -113,6 +113,18 @@ Script with_dirty_heap(Script script) {
   return script;
 }
 
+/// The fuzzer loads a state into the QEMU that saved it, where a device may
+/// keep more than a new one has.
+HostSide with_reloads(HostSide host) {
+  constexpr std::string_view kMigrate = "ringside-migrate";
+  for (std::string& act : host.acts) {
+    if (const std::size_t at = act.find(kMigrate); at != std::string::npos) {
+      act.replace(at, kMigrate.size(), "ringside-reload");
+    }
+  }
+  return host;
+}
+
 /// The likeliest to fail and the plainest come first.
 std::vector<Script> scripts_for(const Reproducer& r) {
   std::vector<Script> scripts;
@@ -128,10 +140,17 @@ std::vector<Script> scripts_for(const Reproducer& r) {
     add_piped(r.all, qtest::Pacing::kSettled);
     add_piped(*r.fewest, qtest::Pacing::kOneTurn);
   }
+  const auto add_hosted = [&](const HostSide& host) {
+    scripts.push_back({to_hosted_script(host, r.transcript, r.title()),
+                       qtest::to_command_line(host.arguments)});
+  };
   if (r.host && (r.fails() || r.needs_host || !r.host->acts.empty())) {
-    scripts.push_back({to_hosted_script(*r.host, r.transcript, r.title()),
-                       qtest::to_command_line(r.host->arguments)});
+    add_hosted(*r.host);
     scripts.push_back(with_dirty_heap(scripts.back()));
+    if (const HostSide other = with_reloads(*r.host);
+        other.acts != r.host->acts) {
+      add_hosted(other);
+    }
   }
   if (!r.fewest && !r.needs_host) {
     add_piped(r.all, qtest::Pacing::kSettled);

@@ -9,6 +9,7 @@ import socket
 import struct
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from typing import NoReturn
@@ -167,6 +168,24 @@ class Qemu:
         link.close()
         return "fd:state"
 
+    def run_job(self, name: str, /, **arguments: object) -> None:
+        self.call(name, **{"job-id": "job", **arguments})
+        while re.search(rb'"(created|running)"', self.call("query-jobs")):
+            time.sleep(0.01)
+        self.call("job-dismiss", id="job")
+
+    def reload(self) -> None:
+        """Loads the state where it was saved, as loadvm does."""
+        with tempfile.NamedTemporaryFile() as image:
+            file = {"driver": "file", "filename": image.name}
+            self.run_job("blockdev-create", options={
+                "driver": "qcow2", "file": file, "size": 0})
+            self.call("blockdev-add", driver="qcow2", file=file,
+                      **{"node-name": "state"})
+        for job in ("snapshot-save", "snapshot-load"):
+            self.run_job(job, tag="state", vmstate="state", devices=["state"])
+        self.call("blockdev-del", **{"node-name": "state"})
+
     def migrate(self) -> "Qemu":
         """Returns the one that goes on."""
         if b"blocked-reasons" in self.call("query-migrate"):
@@ -195,6 +214,8 @@ for step in os.fdopen(3).read().splitlines():
     words = step.split()
     if '"ringside-migrate"' in step:
         qemu = qemu.migrate()
+    elif '"ringside-reload"' in step:
+        qemu.reload()
     elif '"ringside-fail"' in step:
         Backend.next_null_fails = True
     elif words[0] == "qmp":

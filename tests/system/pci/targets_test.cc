@@ -241,13 +241,21 @@ TEST_F(Pci, AnExportMigratesToASecondQemuWhoseDiskThenFails) {
                               (kBuild / "qemu/x86_64+stock").string() +
                               " \"${@/#-qtest-log/-name}\"\n");
   permissions(qemu, std::filesystem::perms::owner_all);
-  const Result result =
-      execute({"timeout", "60", "sh", path("a.sh")},
-              {{"PATH", path("bin").string() + ":" + std::getenv("PATH")}});
-  EXPECT_EQ(result.code, 0) << result.err;
-  EXPECT_THAT(result.err, testing::ContainsRegex("started.*started"));
-  // The command was aborted.
-  EXPECT_THAT(result.err, HasSubstr("OK 0x0000000000000441"));
+  const auto errors_of_script = [&] {
+    const Result result =
+        execute({"timeout", "60", "sh", path("a.sh")},
+                {{"PATH", path("bin").string() + ":" + std::getenv("PATH")}});
+    EXPECT_EQ(result.code, 0) << result.err;
+    // The command was aborted.
+    EXPECT_THAT(result.err, HasSubstr("OK 0x0000000000000441"));
+    return result.err;
+  };
+  const auto twice = testing::ContainsRegex("started.*started");
+  EXPECT_THAT(errors_of_script(), twice);
+  // As the export has it, if only the QEMU that saved the state fails.
+  execute(
+      {"sed", "-i", "/^qmp/s/ringside-migrate/ringside-reload/", path("a.sh")});
+  EXPECT_THAT(errors_of_script(), testing::Not(twice));
 }
 
 TEST_F(Pci, TheHostsEventsAreExportedForAPlainQemu) {
