@@ -1,6 +1,6 @@
 // Clears one byte too many, to no ill effect, on the way to a failure of its
 // own. The command `m` both reads and writes too far, and `c` has two bad
-// copies in one function.
+// copies in one function, the first into either of two buffers.
 
 #include "checks/checks.h"
 
@@ -29,7 +29,7 @@ static OPAQUE void move(volatile uint8_t* to, const volatile uint8_t* from,
 }
 
 static OPAQUE void unpack(unsigned first, unsigned second) {
-  memcpy((void*)source, (const void*)spare, first);
+  memcpy((void*)(first % 2 == 0 ? source : before), (const void*)spare, first);
   memcpy((void*)copy, (const void*)source, second);
   use(copy);
 }

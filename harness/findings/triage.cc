@@ -48,6 +48,15 @@ bool is_same_exit(const target::Execution& before,
          std::ranges::count(now.details, before.title) != 0;
 }
 
+/// One call may be given any of several buffers.
+bool is_same_copy(const target::Execution& one,
+                  const target::Execution& other) {
+  return target::names_a_global(one.title) &&
+         target::names_a_global(other.title) &&
+         std::ranges::equal(one.backtrace, other.backtrace, {},
+                            &target::Frame::address, &target::Frame::address);
+}
+
 }  // namespace
 
 Triage::Triage(const target::Blueprint& blueprint,
@@ -177,7 +186,9 @@ std::string Triage::add(worker::Executor& worker, const target::Input& input,
   }
   for (const Finding& other : ledger_.all()) {
     const std::string& title = other.execution.title;
-    if (target::says_more(title, execution.title) && ledger_.count_hit(title)) {
+    if ((target::says_more(title, execution.title) ||
+         is_same_copy(other.execution, execution)) &&
+        ledger_.count_hit(title)) {
       return title;
     }
     if (auto known = target::says_more(execution.title, title)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <string>
 #include <string_view>
 
 // Code that trusts a wrong length may read too far, write too far, or write
@@ -15,13 +16,17 @@ inline constexpr const char* kOverread = "out-of-bounds read";
 /// several, each with a bug of its own.
 inline constexpr const char* kOutside = " outside ";
 
+inline bool names_a_global(std::string_view title) {
+  return title.starts_with(std::string(kCorruption) + kOutside);
+}
+
 /// Whether `title` is of the same bug as `other`, and says more about it.
 inline bool says_more(std::string_view title, std::string_view other) {
   const auto rank = [](std::string_view text) {
-    constexpr std::size_t kLength = std::string_view(kCorruption).size();
-    return text.starts_with(kCorruption)
-               ? (text.substr(kLength).starts_with(kOutside) ? 3 : 2)
-               : (text.starts_with(kOverread) ? 1 : 0);
+    return names_a_global(text)            ? 3
+           : text.starts_with(kCorruption) ? 2
+           : text.starts_with(kOverread)   ? 1
+                                           : 0;
   };
   const auto place = [](std::string_view text) {
     return text.substr(std::min(text.find(" in "), text.size()));

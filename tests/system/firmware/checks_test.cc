@@ -193,6 +193,8 @@ TEST_F(CheckedCampaign, ListsCopiesIntoTwoGlobalsApart) {
   EXPECT_THAT(titles_after("bounds", "001f"), ElementsAre(second));
   EXPECT_THAT(titles_after("bounds", "1000"),
               testing::UnorderedElementsAre(first, second));
+  EXPECT_THAT(titles_after("bounds", "1100"),
+              testing::UnorderedElementsAre(first, second));
 }
 
 TEST_F(CheckedCampaign, ListsEachBugOfAGlobalOnce) {
