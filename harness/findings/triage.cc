@@ -51,10 +51,9 @@ bool is_same_exit(const target::Execution& before,
 /// One call may be given any of several buffers.
 bool is_same_copy(const target::Execution& one,
                   const target::Execution& other) {
-  return target::names_a_global(one.title) &&
-         target::names_a_global(other.title) &&
-         std::ranges::equal(one.backtrace, other.backtrace, {},
-                            &target::Frame::address, &target::Frame::address);
+  return target::is_write_beside(one.title, other.title, target::kCorruption) &&
+         !one.backtrace.empty() && !other.backtrace.empty() &&
+         one.backtrace.back().address == other.backtrace.back().address;
 }
 
 }  // namespace
@@ -186,14 +185,15 @@ std::string Triage::add(worker::Executor& worker, const target::Input& input,
   }
   for (const Finding& other : ledger_.all()) {
     const std::string& title = other.execution.title;
-    if ((target::says_more(title, execution.title) ||
+    if ((target::is_write_beside(title, execution.title, target::kOverread) ||
          is_same_copy(other.execution, execution)) &&
         ledger_.count_hit(title)) {
       return title;
     }
-    if (auto known = target::says_more(execution.title, title)
-                         ? ledger_.count_hit(title)
-                         : std::nullopt;
+    if (auto known =
+            target::is_write_beside(execution.title, title, target::kOverread)
+                ? ledger_.count_hit(title)
+                : std::nullopt;
         known && is_finding_folder(known->folder)) {
       supersede(std::move(*known), input, execution);
       return execution.title;

@@ -90,9 +90,10 @@ Violation BoundsCheck::describe(const Damage& damage) const {
           static_cast<std::int32_t>(damage.address - damage.global->start),
           damage.global->name, damage.global->size);
       if (damage.store && damage.by.entry != 0) {
-        // The number after a function's static changes from build to build.
+        // One function may copy into several, each with a bug of its own. The
+        // number after a function's static changes from build to build.
         const std::string& name = damage.global->name;
-        what += target::kOutside + name.substr(0, name.find('.'));
+        what += " outside " + name.substr(0, name.find('.'));
       }
       break;
     case Damage::Kind::kHeapOverrun: {
