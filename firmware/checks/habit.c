@@ -29,7 +29,8 @@ static OPAQUE void move(volatile uint8_t* to, const volatile uint8_t* from,
 }
 
 static OPAQUE void unpack(unsigned first, unsigned second) {
-  memcpy((void*)(first % 2 == 0 ? source : before), (const void*)spare, first);
+  static volatile uint8_t* const volatile buffers[] = {source, before};
+  memcpy((void*)buffers[first % 2], (const void*)spare, first);
   memcpy((void*)copy, (const void*)source, second);
   use(copy);
 }

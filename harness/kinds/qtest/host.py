@@ -169,7 +169,8 @@ class Qemu:
         return "fd:state"
 
     def run_job(self, name: str, /, **arguments: object) -> None:
-        self.call(name, **{"job-id": "job", **arguments})
+        arguments["job-id"] = "job"
+        self.call(name, **arguments)
         while re.search(rb'"(created|running)"', self.call("query-jobs")):
             time.sleep(0.01)
         self.call("job-dismiss", id="job")
