@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "harness/support/fd.h"
 #include "proxy/error.h"
@@ -17,25 +16,6 @@ constexpr std::uint32_t kShortestLease = 8;
 constexpr std::uint32_t kLongestLease = 4096;
 /// 16 MiB. Few runs ever come back to a page after so many others.
 constexpr std::size_t kMostCooled = 4096;
-
-using Word [[gnu::may_alias]] = std::uint64_t;
-constexpr std::size_t kLineSize = 64;
-constexpr std::size_t kWordsALine = kLineSize / sizeof(Word);
-
-alignas(kLineSize) constexpr std::uint8_t kZeros[kPageSize] = {};
-
-const Word* line_of(const std::uint8_t* page, std::size_t line) {
-  return reinterpret_cast<const Word*>(page + line * kLineSize);
-}
-
-/// Calls `visit` with the index of each word in the lines.
-void for_each_word(std::uint64_t lines, auto visit) {
-  for (; lines != 0; lines &= lines - 1) {
-    for (std::size_t i = 0; i < kWordsALine; ++i) {
-      visit(std::countr_zero(lines) * kWordsALine + i);
-    }
-  }
-}
 
 bool is_whole_pages(const Area& area) {
   return (reinterpret_cast<std::uintptr_t>(area.start) | area.size) %
@@ -72,54 +52,8 @@ void find_touched(const Area& area, std::vector<PageRun>& runs) {
   }
 }
 
-/// Not memcpy, which AddressSanitizer intercepts: these pages include redzones,
-/// and its own shadow.
-void copy_bytes(void* to, const void* from, std::size_t size) {
-  asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
-}
-
-struct PageCopy {
-  std::uint8_t* to;
-  const std::uint8_t* from;
-};
-
-/// After a long run the pages have left the caches, and the processor does not
-/// fetch ahead across pages. So this fetches those of the `next` copy.
-[[gnu::target("avx2"), clang::no_builtin]] void copy_vectors(PageCopy copy,
-                                                             PageCopy next) {
-  using Line [[gnu::vector_size(64), gnu::may_alias]] = std::uint8_t;
-  for (std::size_t i = 0; i < kPageSize; i += sizeof(Line)) {
-    __builtin_prefetch(next.from + i);
-    __builtin_prefetch(next.to + i);
-    *reinterpret_cast<Line*>(copy.to + i) =
-        *reinterpret_cast<const Line*>(copy.from + i);
-  }
-}
-
-void copy_page(PageCopy copy, PageCopy next) {
-  if (__builtin_cpu_supports("avx2")) {
-    copy_vectors(copy, next);
-  } else {
-    copy_bytes(copy.to, copy.from, kPageSize);
-  }
-}
-
-/// A bit for each line in which the pages differ.
-[[gnu::target_clones("avx2", "default")]] std::uint64_t changed_lines(
-    const std::uint8_t* a, const std::uint8_t* b) {
-  std::uint64_t lines = 0;
-  for (std::size_t line = 0; line < kPageSize / kLineSize; ++line) {
-    Word difference = 0;
-    for (std::size_t i = 0; i < kWordsALine; ++i) {
-      difference |= line_of(a, line)[i] ^ line_of(b, line)[i];
-    }
-    lines |= std::uint64_t{difference != 0} << line;
-  }
-  return lines;
-}
-
-const std::uint8_t* bytes_of(const std::array<std::uint8_t, kPageSize>* saved) {
-  return saved != nullptr ? saved->data() : kZeros;
+SavedPage saved_of(const auto& page) {
+  return {page.saved != nullptr ? page.saved->data() : kZeros, page.filled};
 }
 
 /// Calls `visit` with each run of neighbours, and empties `pages`.
@@ -154,8 +88,9 @@ Memory::Memory(const std::vector<Area>& areas, Tracking tracking) {
   }
   for (const PageRun run : touched) {
     for (std::size_t offset = 0; offset < run.size(); offset += kPageSize) {
-      if (changed_lines(&run[offset], kZeros) != 0) {
-        copy_bytes(saved_copy(page_at(&run[offset])), &run[offset], kPageSize);
+      if (const Lines lines = changed_lines(&run[offset], kZeros)) {
+        copy_bytes(saved_copy(page_at(&run[offset]), lines), &run[offset],
+                   kPageSize);
       }
     }
   }
@@ -176,7 +111,9 @@ Memory::Page& Memory::page_at(const std::uint8_t* address) {
   return tables_[i].as<Page>()[(address - paged_[i].start) / kPageSize];
 }
 
-PageContents* Memory::saved_copy(Page& page) {
+PageContents* Memory::saved_copy(Page& page, Lines lines) {
+  hot_is_stale_ |= (lines & ~page.filled) != 0;
+  page.filled |= lines;
   return page.saved != nullptr ? page.saved : page.saved = pool_.take();
 }
 
@@ -198,21 +135,21 @@ std::size_t Memory::written(PageRun pages) {
         soon ? page.lease * 4 : page.lease / 4, shortest, longest);
     page.due = rounds_ + page.lease;
     page.hot = true;
-    hot_.push_back({&pages[offset], &page, bytes_of(page.saved), page.due});
+    hot_.push_back({&pages[offset], &page, saved_of(page), page.due});
   }
   return hot_.size() - before;
 }
 
 void Memory::save_if_changed(std::uint8_t* address, Node& node) {
   Page& page = page_at(address);
-  const std::uint64_t lines = changed_lines(address, bytes_of(page.saved));
+  const Lines lines = changed_lines(address, saved_of(page).bytes);
   if (lines == 0) {
     return;
   }
   node.changes.push_back({address, lines});
-  auto* const saved = reinterpret_cast<Word*>(saved_copy(page));
+  auto* const saved = reinterpret_cast<Word*>(saved_copy(page, lines));
   for_each_word(lines, [&](std::size_t word) {
-    const Word now = line_of(address, 0)[word];
+    const Word now = reinterpret_cast<const Word*>(address)[word];
     node.differences.push_back(std::exchange(saved[word], now) ^ now);
   });
 }
@@ -245,7 +182,8 @@ Memory::Checkpoint Memory::checkpoint() {
 void Memory::cross(const Node& node) {
   const std::uint64_t* difference = node.differences.data();
   for (const auto& [address, lines] : node.changes) {
-    auto* const saved = reinterpret_cast<Word*>(saved_copy(page_at(address)));
+    auto* const saved =
+        reinterpret_cast<Word*>(saved_copy(page_at(address), lines));
     for_each_word(lines,
                   [&](std::size_t word) { saved[word] ^= *difference++; });
     if (written({address, kPageSize}) != 0) {
@@ -264,11 +202,10 @@ void Memory::move_base(const Checkpoint& to) {
   note_saved_copies();
 }
 
-/// A page of zeros gets its copy when a checkpoint first differs.
 void Memory::note_saved_copies() {
-  for (HotPage& hot : hot_) {
-    if (hot.saved == kZeros) {
-      hot.saved = bytes_of(hot.page->saved);
+  if (std::exchange(hot_is_stale_, false)) {
+    for (HotPage& hot : hot_) {
+      hot.saved = saved_of(*hot.page);
     }
   }
 }
@@ -278,12 +215,13 @@ void Memory::restore(const Checkpoint& checkpoint) {
   if (checkpoint != base_) {
     move_base(checkpoint);
   }
-  const auto copy_of = [&](std::size_t index) {
-    const HotPage& hot = hot_[std::min(index, hot_.size() - 1)];
-    return PageCopy{hot.address, hot.saved};
+  // Back and forth, since a cache holds only the pages that came last.
+  const auto in_turn = [&](std::size_t index) -> const HotPage& {
+    index = std::min(index, hot_.size() - 1);
+    return hot_[rounds_ % 2 == 0 ? index : hot_.size() - 1 - index];
   };
   for (std::size_t i = 0; i < hot_.size(); ++i) {
-    copy_page(copy_of(i), copy_of(i + 1));
+    put_back(in_turn(i).address, in_turn(i).saved, in_turn(i + 1).address);
   }
   end_round();
   const std::uint8_t* bytes = base_->loose_bytes.data();
@@ -322,6 +260,7 @@ void Memory::release_blank_pages() {
     }
     if (page.saved != nullptr) {
       pool_.give_back(std::exchange(page.saved, nullptr));
+      page.filled = 0;
     }
     return !paged_[area_of(address)].anonymous;
   });

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "harness/snapshot/lines.h"
 #include "harness/snapshot/page_pool.h"
 #include "harness/snapshot/tracker.h"
 #include "harness/support/mapping.h"
@@ -53,6 +54,7 @@ class Memory final : private Tracker::Listener {
   /// All zero for a page that nothing has happened to.
   struct Page {
     PageContents* saved;  ///< As of the base. Null for zeros.
+    Lines filled;         ///< Those of `saved` that may not be zeros.
     std::uint32_t due;    ///< When its lease runs out, or ran out.
     std::uint16_t lease;  ///< In rounds.
     bool hot;
@@ -61,7 +63,7 @@ class Memory final : private Tracker::Listener {
 
   struct Change {
     std::uint8_t* address;
-    std::uint64_t lines;  ///< A bit for each line that differs.
+    Lines lines;  ///< Those that differ.
   };
 
   struct Node {
@@ -88,14 +90,15 @@ class Memory final : private Tracker::Listener {
     std::uint8_t* address;
     Page* page;
     /// Copies of the page's, whose table is too sparse to stay in the caches.
-    const std::uint8_t* saved;
+    SavedPage saved;
     std::uint32_t due;
   };
 
   std::size_t written(PageRun pages) override;
   [[nodiscard]] std::size_t area_of(const std::uint8_t* address) const;
   Page& page_at(const std::uint8_t* address);
-  PageContents* saved_copy(Page& page);
+  /// For the caller to change those lines of it.
+  PageContents* saved_copy(Page& page, Lines lines);
   void save_if_changed(std::uint8_t* address, Node& node);
   Checkpoint finish(std::shared_ptr<Node> node);
   void move_base(const Checkpoint& to);
@@ -109,6 +112,7 @@ class Memory final : private Tracker::Listener {
   std::vector<Area> loose_;
   std::vector<support::Mapping> tables_;  ///< One of Page for each paged area.
   std::vector<HotPage> hot_;
+  bool hot_is_stale_ = false;
   std::vector<std::uint8_t*> expired_;
   /// Those whose lease has run out since blank pages were last released.
   std::vector<std::uint8_t*> cooled_;

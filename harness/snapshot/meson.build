@@ -1,4 +1,5 @@
 hot_sources += files(
+  'lines.cc',
   'memory.cc',
   'mprotect_tracker.cc',
   'page_pool.cc',

@@ -117,6 +117,7 @@ DeviceState* WRAP(qdev_device_add)(QemuOpts* options, Error** error) {
     }
     rs_meter->map[file + 1] = 0;
   }
+  rs_heap_forget_holes();
   DeviceState* device = REAL(qdev_device_add)(options, error);
   device_files = device_files ? device_files : g_ptr_array_new();
   for (uint32_t file = 0; rs_edges[file].file; file++) {

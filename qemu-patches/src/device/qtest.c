@@ -129,6 +129,7 @@ void rs_machine_started(void) {
   settle();
   rs_skip_unused_queues();
   rs_adopt_far_ends();
+  rs_heap_forget_holes();
 }
 
 const LibqemuDevice rs_device = {

@@ -276,8 +276,12 @@ int WRAP(__vasprintf_chk)(char** text, int flag G_GNUC_UNUSED,
 
 void rs_heap_use_libc(bool use) { heap.use_libc = use; }
 
-void rs_heap_seal(void) {
+void rs_heap_forget_holes(void) {
   memset(heap.free_lists, 0, sizeof heap.free_lists);
+}
+
+void rs_heap_seal(void) {
+  rs_heap_forget_holes();
   heap.sealed_top = heap.top;
 }
 

@@ -50,6 +50,11 @@ void rs_zero(void* start, size_t size);
 size_t rs_list_areas(LibqemuArea areas[LIBQEMU_MAX_AREAS]);
 
 /* heap.c */
+/*
+ * Start-up leaves free blocks all over the heap. What is allocated after this
+ * lies together instead, and so a run that writes to it dirties fewer pages.
+ */
+void rs_heap_forget_holes(void);
 void rs_heap_seal(void);
 /* While set, blocks come from libc, and so outlive restores. */
 void rs_heap_use_libc(bool use);
