@@ -13,13 +13,14 @@
 namespace ringside::proxy::vhost {
 namespace {
 
-/// A step of timing makes an input 3 to 30 times as slow, so at the first odds
-/// such mutants take a third of the time. What is easy to find that way is
-/// found in about a minute, so the odds lengthen by as much with each such
-/// stretch.
-constexpr std::uint64_t kFirstTimingOdds = 16;
-constexpr std::uint64_t kLastTimingOdds = 256;
+/// A step of timing makes an input 3 to 30 times as slow, and a restart of SPDK
+/// fifty times. At their first odds each kind takes a third of the time. What
+/// is easy to find that way is found in about a minute, so the odds lengthen by
+/// as much with each such stretch, up to these multiples.
 constexpr std::uint64_t kMutantsAStretch = 500'000;
+constexpr std::uint64_t kMostForTiming = 16;
+constexpr std::uint64_t kMostForSlowness = 4;
+constexpr std::uint64_t kFirstTimingOdds = 16;
 
 std::optional<virtio::Negotiate> first_negotiation(const Episode& episode) {
   const auto* first =
@@ -72,6 +73,11 @@ class BackendMutator final : public Mutator {
     return episode;
   }
 
+  [[nodiscard]] std::uint64_t lengthen(std::uint64_t odds,
+                                       std::uint64_t most) const {
+    return std::min(odds + odds * mutants_ / kMutantsAStretch, odds * most);
+  }
+
   /// Most mutants that would take far longer than their parent are not worth
   /// the dozens of others that they displace.
   bool is_worth_its_time(const Episode& mutant, const Episode& parent,
@@ -85,7 +91,8 @@ class BackendMutator final : public Mutator {
     const std::size_t limit =
         std::min(cost_of(parent, device_, costs_), 4 * costs_.growth) +
         costs_.growth;
-    return cost <= limit || random.one_in(cost / costs_.growth * 4);
+    return cost <= limit ||
+           random.one_in(lengthen(cost / costs_.growth * 4, kMostForSlowness));
   }
 
   /// Without this, few changed requests would get past the first check of a
@@ -138,9 +145,7 @@ class BackendMutator final : public Mutator {
     }
     const bool timed =
         hosted_ && !has_timing(episode) &&
-        random.one_in(std::min(
-            kFirstTimingOdds + kFirstTimingOdds * mutants_ / kMutantsAStretch,
-            kLastTimingOdds));
+        random.one_in(lengthen(kFirstTimingOdds, kMostForTiming));
     // The parent's own requests are the likeliest to run deep.
     if (!timed || episode.empty() || random.one_in(2)) {
       mutate_steps(episode, other, random);

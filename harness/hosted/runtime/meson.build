@@ -8,6 +8,7 @@ runtime_code = static_library(
   'descriptors.cc',
   'files.cc',
   'kernel.cc',
+  'lines.cc',
   'mappings.cc',
   'outside.cc',
   'pages.cc',

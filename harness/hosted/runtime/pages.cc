@@ -2,24 +2,23 @@
 
 #include <sys/mman.h>
 
+#include "harness/hosted/runtime/lines.h"
 #include "harness/hosted/runtime/regions.h"
 
 namespace ringside::hosted::runtime {
 namespace {
 
 // A fault and two changes of protection cost as much as comparing a page some
-// fifty times. A page that comes back is kept for longer each time.
+// sixty times. So one that comes back sooner than that is kept for longer, and
+// any other for less long. Longer leases made SPDK slower.
+constexpr std::uint32_t kSoon = 64;
 constexpr std::uint32_t kFirstLease = 4;
-constexpr unsigned kMostDoublings = 4;
+constexpr unsigned kMostQuadruplings = 3;
 /// An input that heats more pages than this is doing something rare.
 constexpr unsigned kMostNewPagesKept = 64;
 constexpr std::size_t kMostPages = 1 << 23;
 /// For all checkpoints together: 256 MiB.
 constexpr std::size_t kMostSavedPages = 1 << 16;
-
-struct alignas(kPage) Page {
-  Word words[kPage / sizeof(Word)];
-};
 
 struct Hot {
   Address address;
@@ -30,6 +29,9 @@ struct Hot {
   std::uint32_t saved;
   std::uint32_t unchanged_for;
   std::uint32_t lease;
+  /// Of `wanted`, once a restore has looked.
+  Lines filled;
+  bool knows_filled;
 };
 
 /// One for each page of the address space.
@@ -38,7 +40,7 @@ struct Mark {
   /// but differs from the snapshot has its Hot::saved here.
   std::uint32_t place : 28;
   std::uint32_t is_hot : 1;
-  std::uint32_t doublings : 3;
+  std::uint32_t quadruplings : 3;
 };
 
 struct Saved {
@@ -53,6 +55,11 @@ struct Checkpoint {
   std::uint32_t first, end;
 };
 
+struct Expiry {
+  Address page;
+  std::uint32_t restores;
+};
+
 struct Tables {
   Page zeros;
   Page copies[kMostPages + 2 * kMostSavedPages];
@@ -64,6 +71,9 @@ struct Tables {
   List<Saved, kMostSavedPages> saved;
   List<Checkpoint, 1 << 16> checkpoints;
   Word current;
+  std::uint32_t restores;
+  /// Those that were protected again at the end of their lease, by a hash.
+  Expiry expiries[1 << 10];
   Mark marks[(Address{1} << 47) / kPage];
 };
 
@@ -71,6 +81,10 @@ Tables* tables = nullptr;
 
 Mark& mark_of(Address page) { return tables->marks[page / kPage]; }
 Hot& hot_at(Address page) { return tables->hot[mark_of(page).place - 1]; }
+
+Expiry& expiry_of(Address page) {
+  return tables->expiries[page * 0x9e37'79b9'7f4a'7c15 >> 54];
+}
 
 const Page* copy_of(Address page) {
   auto& free = tables->free_copies;
@@ -87,33 +101,6 @@ bool is_zero(const Page& page) {
     }
   }
   return true;
-}
-
-using Vector = Word __attribute__((vector_size(16)));
-
-/// Whether they differed. With `mend`, they no longer do.
-[[gnu::target("sse2"), gnu::noinline]] bool compare(Address page,
-                                                    const Page* wanted,
-                                                    bool mend) {
-  constexpr unsigned kRun = 16;
-  auto* now = at<Vector>(page);
-  const auto* then = reinterpret_cast<const Vector*>(wanted);
-  bool differed = false;
-  for (unsigned run = 0; run < kPage / sizeof(Vector); run += kRun) {
-    Vector difference{};
-#pragma unroll
-    for (unsigned i = 0; i < kRun; ++i) {
-      difference |= now[run + i] ^ then[run + i];
-    }
-    if ((difference[0] | difference[1]) != 0) {
-      differed = true;
-#pragma unroll
-      for (unsigned i = 0; mend && i < kRun; ++i) {
-        now[run + i] = then[run + i];
-      }
-    }
-  }
-  return differed;
 }
 
 /// Protects pages that are as they are wanted, a run at a time.
@@ -236,9 +223,14 @@ bool heat(Address start, Address end, bool executable) {
     if (mark.is_hot != 0) {
       continue;
     }
+    const Expiry& last = expiry_of(page);
+    const unsigned quadruplings =
+        last.page == page && tables->restores - last.restores < kSoon
+            ? least<unsigned>(mark.quadruplings + 1, kMostQuadruplings)
+            : most<unsigned>(mark.quadruplings, 1) - 1;
     Hot hot{.address = page,
             .saved = mark.place,
-            .lease = kFirstLease << mark.doublings};
+            .lease = kFirstLease << 2 * quadruplings};
     if (hot.saved != 0) {
       hot.original = tables->saved[hot.saved - 1].original;
       hot.wanted = tables->saved[hot.saved - 1].contents;
@@ -247,8 +239,7 @@ bool heat(Address start, Address end, bool executable) {
           is_zero(*at<Page>(page)) ? &tables->zeros : copy_of(page);
     }
     tables->hot.add(hot);
-    mark = {tables->hot.size, 1,
-            least<unsigned>(mark.doublings + 1, kMostDoublings)};
+    mark = {tables->hot.size, 1, quadruplings};
   }
   return true;
 }
@@ -282,7 +273,7 @@ Word save_pages() {
     return 0;
   }
   for (const Hot& hot : tables->hot) {
-    if (compare(hot.address, hot.original, false)) {
+    if (!same(at<Page>(hot.address), hot.original, kPage)) {
       const Region& region = *region_at(hot.address);
       tables->saved.add(
           {hot.address,
@@ -303,12 +294,29 @@ void restore_pages(Word checkpoint) {
     want(tables->current, false);
     want(tables->current = checkpoint, true);
   }
+  // Back and forth, since a cache holds only the pages that came last.
+  const bool backwards = ++tables->restores % 2 == 0;
+  const auto in_turn = [&,
+                        last = tables->hot.size - 1](std::uint32_t i) -> Hot& {
+    return tables->hot[backwards ? last - least(i, last) : least(i, last)];
+  };
+  for (std::uint32_t i = 0; i < tables->hot.size; ++i) {
+    Hot& hot = in_turn(i);
+    if (!hot.knows_filled) {
+      hot.filled = filled_lines(*hot.wanted);
+      hot.knows_filled = true;
+    }
+    const bool differed = mend(*at<Page>(hot.address), *hot.wanted, hot.filled,
+                               *at<Page>(in_turn(i + 1).address));
+    hot.unchanged_for = differed ? 0 : hot.unchanged_for + 1;
+  }
   Cooler cooler;
   for (std::uint32_t i = tables->hot.size; i-- != 0;) {
     Hot& hot = tables->hot[i];
-    hot.unchanged_for =
-        compare(hot.address, hot.wanted, true) ? 0 : hot.unchanged_for + 1;
-    if (hot.unchanged_for >= hot.lease || i > bulk) {
+    if (i > bulk) {
+      cooler.take(hot);
+    } else if (hot.unchanged_for >= hot.lease) {
+      expiry_of(hot.address) = {hot.address, tables->restores};
       cooler.take(hot);
     }
   }

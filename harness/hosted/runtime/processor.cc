@@ -103,6 +103,7 @@ constexpr std::size_t kStackSize = 256 << 10;
 constexpr unsigned kComponents = 0xe7;
 
 Thread* loaded = nullptr;
+bool avx2 = false;
 
 std::uint8_t* area_of(const Thread& thread) {
   return world->vector_registers[&thread - world->threads];
@@ -127,8 +128,18 @@ bool set_up_processor() {
   unsigned d = 0;
   __cpuid(1, a, b, c, d);
   hosted_stack = word_of(allocate(kStackSize)) + kStackSize;
-  return (c & bit_OSXSAVE) != 0;
+  if ((c & bit_OSXSAVE) == 0) {
+    return false;
+  }
+  // The kernel saves the upper halves, too (Intel's manual, volume 1, 14.7.1).
+  constexpr unsigned kSseAndAvx = 6;
+  asm("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
+  avx2 = (a & kSseAndAvx) == kSseAndAvx &&
+         __get_cpuid_count(7, 0, &a, &b, &c, &d) != 0 && (b & bit_AVX2) != 0;
+  return true;
 }
+
+bool has_avx2() { return avx2; }
 
 Thread* loaded_thread() { return loaded; }
 

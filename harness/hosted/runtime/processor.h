@@ -25,6 +25,7 @@ inline constexpr Word kTrapFlag = 0x100;
 
 /// False if the processor or the kernel lacks what switching threads takes.
 bool set_up_processor();
+bool has_avx2();
 
 /// The thread whose vector registers and TLS are in the processor. May be null.
 Thread* loaded_thread();
