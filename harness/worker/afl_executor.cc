@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
-#include <functional>
 #include <utility>
 
 #include "harness/support/hash.h"
@@ -70,8 +69,10 @@ void AflExecutor::clear_map() { std::fill(map_.begin(), map_.end(), 0); }
 
 /// afl-fuzz writes its own count only once a minute at first.
 void AflExecutor::count_edges() {
-  std::ranges::transform(map_, reached_, reached_.begin(), std::bit_or());
-  const std::uint64_t edges = reached_.size() - std::ranges::count(reached_, 0);
+  if (!reached_.add(map_)) {
+    return;
+  }
+  const std::uint64_t edges = reached_.edges();
   counters_.edges.set(std::max(edges, counters_.edges.get()));
 }
 

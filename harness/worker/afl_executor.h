@@ -7,6 +7,7 @@
 #include "harness/support/fd.h"
 #include "harness/target/blueprint.h"
 #include "harness/worker/counters.h"
+#include "harness/worker/novelty.h"
 
 namespace ringside::worker {
 
@@ -55,7 +56,7 @@ class AflExecutor {
   /// The edges of the slow inputs that were run to their end.
   std::vector<bool> slow_edges_;
   /// Not zero where any map so far was not.
-  proxy::Bytes reached_;
+  Novelty reached_;
 };
 
 }  // namespace ringside::worker

@@ -1,5 +1,6 @@
 #include "harness/worker/novelty.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace ringside::worker {
@@ -35,6 +36,10 @@ constexpr std::size_t kLine = 64;
 
 bool Novelty::add(proxy::ByteView map) {
   return add_classes(map, classes_.data());
+}
+
+std::size_t Novelty::edges() const {
+  return classes_.size() - std::ranges::count(classes_, 0);
 }
 
 bool Novelty::add_failure(proxy::ByteView map) {

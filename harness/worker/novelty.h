@@ -30,6 +30,8 @@ class Novelty {
   bool add(proxy::ByteView map);
   /// True if it has an edge that no failure had, or lacks one that all had.
   bool add_failure(proxy::ByteView map);
+  /// How many the runs that did not fail have had.
+  [[nodiscard]] std::size_t edges() const;
 
  private:
   proxy::Bytes classes_;
