@@ -130,13 +130,12 @@ void parse_line(std::string_view line, Streams& streams, std::size_t& total) {
   } else if (key == "from-reset") {
     streams.from_reset = true;
   } else if (key == "checked") {
-    const std::string what = to_lower(take_word(line));
-    streams.checks = what == "bounds"  ? Checks::kBounds
-                     : what == "reads" ? Checks::kReads
-                     : what == "nulls" ? Checks::kNulls
-                     : what.empty()
-                         ? Checks::kPointers
-                         : throw UserError("expected bounds, reads or nulls");
+    const auto* form = std::ranges::find(
+        kChecksForms, to_lower(take_word(line)), &ChecksForm::word);
+    if (form == std::end(kChecksForms)) {
+      throw UserError("expected bounds, reads or nulls");
+    }
+    streams.checks = form->checks;
   } else if (key == "faithful") {
     streams.faithful = true;
   } else if (key == "plain") {
@@ -219,10 +218,8 @@ std::string format_script(const Streams& streams) {
   text += streams.faithful ? "faithful\n" : "";
   text += streams.from_reset ? "from-reset\n" : "";
   if (streams.checks != Checks::kNone) {
-    text += streams.checks == Checks::kBounds  ? "checked bounds\n"
-            : streams.checks == Checks::kReads ? "checked reads\n"
-            : streams.checks == Checks::kNulls ? "checked nulls\n"
-                                               : "checked\n";
+    const std::string_view word = form_of(streams.checks).word;
+    text += fmt::format("checked{}{}\n", word.empty() ? "" : " ", word);
   }
   if (streams.stop_after != 0) {
     text += fmt::format("stop-after {}\n", streams.stop_after);

@@ -8,13 +8,10 @@
 namespace ringside::proxy::firmware {
 namespace {
 
+// The other flags are in kChecksForms.
 constexpr std::uint8_t kFromReset = 1;
-constexpr std::uint8_t kChecked = 2;
 constexpr std::uint8_t kPlain = 4;
-constexpr std::uint8_t kBounds = 8;
 constexpr std::uint8_t kFaithful = 16;
-constexpr std::uint8_t kReads = 32;
-constexpr std::uint8_t kNulls = 64;
 constexpr std::uint8_t kModelVersion = 1;
 constexpr std::size_t kStreamHeaderSize = 18;
 
@@ -44,11 +41,9 @@ Streams decode(ByteView input) {
   if (!of_model) {
     const std::uint8_t flags = reader.byte();
     streams.from_reset = (flags & kFromReset) != 0;
-    streams.checks = (flags & kChecked) == 0  ? Checks::kNone
-                     : (flags & kBounds) == 0 ? Checks::kPointers
-                     : (flags & kReads) != 0  ? Checks::kReads
-                     : (flags & kNulls) != 0  ? Checks::kNulls
-                                              : Checks::kBounds;
+    streams.checks = std::ranges::find_if(kChecksForms, [&](auto& form) {
+                       return (flags & form.flags) == form.flags;
+                     })->checks;
     streams.faithful = (flags & kFaithful) != 0;
     streams.plain = (flags & kPlain) != 0;
     streams.stop_after = reader.integer(4);
@@ -81,13 +76,10 @@ Bytes encode(const Streams& streams) {
   Bytes input = to_bytes(as_bytes(kMagic));
   input.reserve((streams.streams.size() + 1) * 2 * kStreamHeaderSize);
   put(input, kVersion, streams.model,
-      static_cast<std::uint8_t>(
-          (streams.from_reset ? kFromReset : 0) |
-          (streams.checks != Checks::kNone ? kChecked : 0) |
-          (streams.checks >= Checks::kBounds ? kBounds : 0) |
-          (streams.checks == Checks::kReads ? kReads : 0) |
-          (streams.checks == Checks::kNulls ? kNulls : 0) |
-          (streams.faithful ? kFaithful : 0) | (streams.plain ? kPlain : 0)),
+      static_cast<std::uint8_t>((streams.from_reset ? kFromReset : 0) |
+                                form_of(streams.checks).flags |
+                                (streams.faithful ? kFaithful : 0) |
+                                (streams.plain ? kPlain : 0)),
       streams.stop_after);
   for (const Stream& stream : streams.streams) {
     put(input, stream.address, stream.site, stream.width, stream.then,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -110,6 +111,28 @@ enum class Checks : std::uint8_t {
   /// As kBounds, and also loads through null pointers that find flash at 0.
   kNulls,
 };
+
+/// How an input says which `Checks` it is run with.
+struct ChecksForm {
+  Checks checks;
+  /// In the header's byte of flags.
+  std::uint8_t flags;
+  /// In a script, after `checked`.
+  std::string_view word;
+};
+
+/// Each has all the flags of those that it extends, and comes before them.
+inline constexpr ChecksForm kChecksForms[] = {
+    {Checks::kReads, 2 | 8 | 32, "reads"},
+    {Checks::kNulls, 2 | 8 | 64, "nulls"},
+    {Checks::kBounds, 2 | 8, "bounds"},
+    {Checks::kPointers, 2, ""},
+    {Checks::kNone, 0, ""},
+};
+
+constexpr const ChecksForm& form_of(Checks checks) {
+  return *std::ranges::find(kChecksForms, checks, &ChecksForm::checks);
+}
 
 /// An input of firmware. One stream a register means that a change to one read
 /// does not shift every later one.

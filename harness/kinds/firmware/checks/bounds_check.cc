@@ -40,84 +40,6 @@ std::size_t BoundsCheck::bytes() const {
          damages_.size() * sizeof(Damage);
 }
 
-Violation BoundsCheck::attribute(std::string what, std::string detail,
-                                 const Culprit& by) const {
-  Violation found{.what = std::move(what),
-                  .by = {by.entry, by.link},
-                  .detail = std::move(detail),
-                  .instruction = by.instruction};
-  const std::uint32_t owner =
-      by.owner != 0 ? program_.functions.at(by.owner).start : 0;
-  if (found.what == kDangling) {
-    // Whoever uses the pointer later, the fault is in leaving it behind.
-    found.by = {owner != 0 ? owner : by.instruction};
-  } else if (by.entry == 0) {
-    // With no name, only its start makes one title of a function's stores.
-    const Functions::Function function = program_.functions.at(by.instruction);
-    found.by = {function.named ? by.instruction : function.start};
-    found.victim = owner != function.start ? owner : 0;
-  }
-  return found;
-}
-
-Violation BoundsCheck::describe(const Damage& damage) const {
-  const auto change = [&](const char* what) {
-    return fmt::format(
-        "it changed the {} at {:#010x} from {:#010x} to {:#010x}", what,
-        damage.address, damage.was, damage.value);
-  };
-  const std::string access =
-      fmt::format("a {} of {} at {:#010x}", damage.store ? "write" : "read",
-                  damage.size, damage.address);
-  std::string what = damage.store ? kCorruption : kOverread;
-  std::string detail;
-  switch (damage.kind) {
-    case Damage::Kind::kPointer:
-      detail = change("pointer");
-      break;
-    case Damage::Kind::kReturnAddress:
-      detail = change("return address");
-      break;
-    case Damage::Kind::kSavedRegister:
-      detail = change("saved register");
-      break;
-    case Damage::Kind::kFrameOverrun:
-      detail = access + ", past a buffer on the stack, onto a return address";
-      break;
-    case Damage::Kind::kGlobalOverrun:
-      detail = fmt::format(
-          "{}, which is offset {} of {}, a global of {} bytes", access,
-          static_cast<std::int32_t>(damage.address - damage.global->start),
-          damage.global->name, damage.global->size);
-      if (damage.store && damage.by.entry != 0) {
-        // One function may copy into several, each with a bug of its own. The
-        // number after a function's static changes from build to build.
-        const std::string& name = damage.global->name;
-        what += " outside " + name.substr(0, name.find('.'));
-      }
-      break;
-    case Damage::Kind::kHeapOverrun: {
-      auto misuse = Heap::misuse(damage.block_start, damage.block,
-                                 damage.address, damage.size, damage.store);
-      return attribute(std::move(misuse.what), std::move(misuse.detail),
-                       damage.by);
-    }
-    case Damage::Kind::kDeadFrame:
-      what = kDangling;
-      detail = access + ", in the frame of a function that has returned";
-      break;
-    case Damage::Kind::kStray:
-      detail = access + ", through a pointer that has left RAM";
-      break;
-    case Damage::Kind::kThroughNull:
-      what = kNullRead;
-      detail =
-          access + ", where the chip shows its flash, so it does not fault";
-      break;
-  }
-  return attribute(std::move(what), std::move(detail), damage.by);
-}
-
 void BoundsCheck::report(Violation found) {
   if (!violation) {
     violation = suspicion ? *suspicion : std::move(found);
@@ -125,8 +47,7 @@ void BoundsCheck::report(Violation found) {
   }
 }
 
-BoundsCheck::Damage BoundsCheck::damage_by(Damage::Kind kind,
-                                           const Access& access) const {
+Damage BoundsCheck::damage_by(Damage::Kind kind, const Access& access) const {
   return {.kind = kind,
           .by = flow_.culprit(access),
           .address = access.address,
@@ -134,8 +55,8 @@ BoundsCheck::Damage BoundsCheck::damage_by(Damage::Kind kind,
           .store = access.store};
 }
 
-const BoundsCheck::Damage* BoundsCheck::damage_behind(
-    const Origin& pointer, std::uint32_t address) const {
+const Damage* BoundsCheck::damage_behind(const Origin& pointer,
+                                         std::uint32_t address) const {
   return pointer.kind == Kind::kCorrupt &&
                  address - pointer.detail + kReach < 2 * kReach
              ? &damages_[pointer.base]
@@ -154,7 +75,7 @@ Origin BoundsCheck::taint(const Damage& damage, std::uint32_t value) {
 
 /// The core stacks and unstacks an exception's frame with no store or load that
 /// a tracer sees.
-std::optional<BoundsCheck::Damage> BoundsCheck::changed_resumption(
+std::optional<Damage> BoundsCheck::changed_resumption(
     std::uint32_t address) const {
   const Shadow::Word* word = flow_.shadow.find(address);
   if (word == nullptr || !word->overwritten) {
@@ -205,7 +126,8 @@ void BoundsCheck::follow_allocator() {
   auto misuse = program_.heap.at_block(heap_, address, registers);
   call = std::exchange(heap_.call, std::nullopt);
   if (misuse) {
-    report(attribute(std::move(misuse->what), std::move(misuse->detail),
+    report(attribute(program_.functions, std::move(misuse->what),
+                     std::move(misuse->detail),
                      {address, address, registers[kLinkRegister]}));
   } else if (call && !call->size) {
     // That task may be given the block before this call returns.
@@ -306,8 +228,7 @@ void BoundsCheck::note_overrun(const Damage& damage) {
   }
 }
 
-std::optional<BoundsCheck::Damage> BoundsCheck::check_heap(
-    const Access& access) {
+std::optional<Damage> BoundsCheck::check_heap(const Access& access) {
   const Origin& pointer = access.pointer;
   const auto found = heap_.blocks.find(pointer.base);
   if (flow_.thread.allocating || found == heap_.blocks.end()) {
@@ -329,8 +250,7 @@ std::optional<BoundsCheck::Damage> BoundsCheck::check_heap(
   return damage;
 }
 
-std::optional<BoundsCheck::Damage> BoundsCheck::check_frame(
-    const Access& access) {
+std::optional<Damage> BoundsCheck::check_frame(const Access& access) {
   const Origin& pointer = access.pointer;
   if (access.effect.left == kStackPointer && !pointer.indexed) {
     check_stack(access);
@@ -353,8 +273,7 @@ std::optional<BoundsCheck::Damage> BoundsCheck::check_frame(
   return damage;
 }
 
-std::optional<BoundsCheck::Damage> BoundsCheck::check_global(
-    const Access& access) {
+std::optional<Damage> BoundsCheck::check_global(const Access& access) {
   const auto overrun = overruns_.check(access, flow_.shadow);
   if (!overrun ||
       may_read_ahead(access, overrun->global->start + overrun->global->size)) {
@@ -372,8 +291,7 @@ std::optional<BoundsCheck::Damage> BoundsCheck::check_global(
 /// An image that is linked elsewhere has no use for the flash at 0, except to
 /// read its vectors, by a constant or by VTOR. A handler may only have come
 /// before its data was set up.
-std::optional<BoundsCheck::Damage> BoundsCheck::check_null(
-    const Access& access) {
+std::optional<Damage> BoundsCheck::check_null(const Access& access) {
   if (access.store || access.address >= kNullReach ||
       !access.pointer.was_null || core_.exception() != 0) {
     return std::nullopt;
@@ -396,21 +314,22 @@ std::optional<BoundsCheck::Damage> BoundsCheck::check_null(
 
 /// Pools of packets are no heap, but their counts tell what is free.
 void BoundsCheck::check_references(const Access& access) {
+  if (!flow_.block().function.drops_reference) {
+    return;
+  }
   const std::uint32_t all_ones = ~0U >> (32 - 8 * access.size);
-  if (flow_.block().function.drops_reference &&
-      access.pointer.kind != Kind::kStack &&
+  if (access.pointer.kind != Kind::kStack &&
       (access.value & all_ones) == all_ones &&
       proxy::load_le(core_.bytes_at(access.address, access.size)) == 0) {
     report(attribute(
-        kDoubleFree,
+        program_.functions, kDoubleFree,
         fmt::format("the count of references at {:#010x} was 0 already",
                     access.address),
         flow_.culprit(access)));
   }
 }
 
-std::optional<BoundsCheck::Damage> BoundsCheck::check_bounds(
-    const Access& access) {
+std::optional<Damage> BoundsCheck::check_bounds(const Access& access) {
   switch (access.pointer.kind) {
     case Kind::kStack:
       return check_frame(access);

@@ -2,10 +2,10 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "harness/kinds/firmware/checks/check.h"
+#include "harness/kinds/firmware/checks/damage.h"
 #include "harness/kinds/firmware/checks/flow.h"
 #include "harness/kinds/firmware/checks/overruns.h"
 
@@ -33,32 +33,6 @@ class BoundsCheck final : public Check {
       std::uint32_t address) const override;
 
  private:
-  /// An access that is, or may prove to be, the bug.
-  struct Damage {
-    enum class Kind : std::uint8_t {
-      kPointer,  ///< The word at `address` went from `was` to `value`.
-      kReturnAddress,
-      kSavedRegister,
-      kFrameOverrun,  ///< The rest are accesses of `size` bytes at `address`.
-      kGlobalOverrun,
-      kHeapOverrun,
-      kDeadFrame,
-      kStray,
-      kThroughNull,
-    };
-
-    Kind kind = Kind::kPointer;
-    Culprit by;
-    std::uint32_t address = 0;
-    std::uint32_t was = 0;
-    std::uint32_t value = 0;
-    std::uint32_t size = 0;
-    bool store = true;
-    const Globals::Global* global = nullptr;
-    std::uint32_t block_start = 0;
-    Heap::Block block;
-  };
-
   void block(std::uint32_t address) override;
   void loaded(std::uint32_t address, unsigned size,
               std::uint32_t value) override;
@@ -87,9 +61,9 @@ class BoundsCheck final : public Check {
                                             std::uint32_t address) const;
   [[nodiscard]] std::optional<Damage> changed_resumption(
       std::uint32_t address) const;
-  [[nodiscard]] Violation describe(const Damage& damage) const;
-  [[nodiscard]] Violation attribute(std::string what, std::string detail,
-                                    const Culprit& by) const;
+  [[nodiscard]] Violation describe(const Damage& damage) const {
+    return damage.describe(program_.functions);
+  }
   void report(Violation found);
 
   Core& core_;

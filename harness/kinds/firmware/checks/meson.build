@@ -1,5 +1,6 @@
 hot_sources += files(
   'bounds_check.cc',
+  'damage.cc',
   'effects.cc',
   'flow.cc',
   'functions.cc',

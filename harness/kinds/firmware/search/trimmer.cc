@@ -219,10 +219,12 @@ std::optional<Streams> Trimmer::trim(Streams input, const News& news,
   }
   erase_after(0);
   // Or the lengths that are then solved for are long too, and so is each run.
-  for (const std::size_t size : {16, 48, 128}) {
-    if (Streams shorter = best->input;
-        news.has_edges && proxy::firmware::cut_last_payload(shorter, size)) {
-      attempt(std::move(shorter));
+  if (news.has_edges) {
+    for (const std::size_t size : {16, 48, 128}) {
+      if (Streams shorter = best->input;
+          proxy::firmware::cut_last_payload(shorter, size)) {
+        attempt(std::move(shorter));
+      }
     }
   }
   // A check costs more than all of the trials. A cut seldom brings in an
