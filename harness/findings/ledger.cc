@@ -20,13 +20,15 @@ std::vector<Finding> Ledger::all() const {
 }
 
 std::optional<Finding> Ledger::find(const std::string& title) const {
+  return find_if([&](const auto& known) { return known.title == title; });
+}
+
+std::optional<Finding> Ledger::find_if(
+    const std::function<bool(const target::Execution&)>& is_wanted) const {
   const std::lock_guard lock(mutex_);
-  for (const Finding& finding : findings_) {
-    if (finding.execution.title == title) {
-      return finding;
-    }
-  }
-  return std::nullopt;
+  const auto found =
+      std::ranges::find_if(findings_, is_wanted, &Finding::execution);
+  return found != findings_.end() ? std::optional(*found) : std::nullopt;
 }
 
 void Ledger::remember(const Finding& finding) {

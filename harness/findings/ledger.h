@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -20,6 +21,8 @@ class Ledger {
   void refresh();
   [[nodiscard]] std::vector<Finding> all() const;
   [[nodiscard]] std::optional<Finding> find(const std::string& title) const;
+  [[nodiscard]] std::optional<Finding> find_if(
+      const std::function<bool(const target::Execution&)>& is_wanted) const;
 
   /// Counts a hit if a finding has this title.
   std::optional<Finding> count_hit(const std::string& title);

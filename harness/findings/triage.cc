@@ -162,42 +162,51 @@ void Triage::store(Finding finding, const target::Blueprint& blueprint,
   }
 }
 
-void Triage::supersede(Finding finding, const target::Input& input,
+bool Triage::supersede(Finding finding, const target::Input& input,
                        const target::Execution& execution) {
-  if (is_finding_folder(finding.folder)) {
-    finding.execution = execution;
-    finding.minimized = false;
-    blueprint().save_input(input, finding.original_input());
-    ledger_.improve(std::move(finding), blueprint(), input);
-    to_minimize_.push_back(execution.title);
+  if (!is_finding_folder(finding.folder)) {
+    return false;
   }
+  finding.execution = execution;
+  finding.minimized = false;
+  blueprint().save_input(input, finding.original_input());
+  ledger_.improve(std::move(finding), blueprint(), input);
+  to_minimize_.push_back(execution.title);
+  return true;
 }
 
 std::string Triage::add(worker::Executor& worker, const target::Input& input,
                         const target::Execution& execution, double seconds) {
-  if (auto known = ledger_.count_hit(execution.title)) {
+  const auto count_hit_if = [&](const auto& is_same_bug) {
+    const auto other = ledger_.find_if(is_same_bug);
+    return other ? ledger_.count_hit(other->execution.title) : std::nullopt;
+  };
+  auto known = ledger_.count_hit(execution.title);
+  known = known ? known : count_hit_if([&](const target::Execution& other) {
+    return is_same_copy(other, execution);
+  });
+  if (known) {
     if (!known->execution.doubt_is_final &&
         (execution.doubt_is_final ||
-         (known->is_doubted() && execution.doubt.empty()))) {
-      supersede(std::move(*known), input, execution);
-    }
-    return execution.title;
-  }
-  for (const Finding& other : ledger_.all()) {
-    const std::string& title = other.execution.title;
-    if ((target::is_write_beside(title, execution.title, target::kOverread) ||
-         is_same_copy(other.execution, execution)) &&
-        ledger_.count_hit(title)) {
-      return title;
-    }
-    if (auto known =
-            target::is_write_beside(execution.title, title, target::kOverread)
-                ? ledger_.count_hit(title)
-                : std::nullopt;
-        known && is_finding_folder(known->folder)) {
-      supersede(std::move(*known), input, execution);
+         (known->is_doubted() && execution.doubt.empty())) &&
+        supersede(*known, input, execution)) {
       return execution.title;
     }
+    return known->execution.title;
+  }
+  // Of a read and a write by one piece of code, the write stands for both.
+  if (const auto write = count_hit_if([&](const target::Execution& other) {
+        return target::is_write_beside(other.title, execution.title,
+                                       target::kOverread);
+      })) {
+    return write->execution.title;
+  }
+  if (const auto read = count_hit_if([&](const target::Execution& other) {
+        return target::is_write_beside(execution.title, other.title,
+                                       target::kOverread);
+      });
+      read && supersede(*read, input, execution)) {
+    return execution.title;
   }
   renew(worker);
   const bool ended = remote_ != nullptr && remote_->is_ended_by(execution);

@@ -81,7 +81,8 @@ class Triage {
                   const target::Execution& execution, double seconds);
   /// Gives a finding an input that shows more: one that settles its doubt, or
   /// that writes out of bounds where the old one only read.
-  void supersede(Finding finding, const target::Input& input,
+  /// False if the user has moved its folder away.
+  bool supersede(Finding finding, const target::Input& input,
                  const target::Execution& execution);
   void confirm_remote(const target::Input& input,
                       const ObservedFailure& observed, double seconds);
