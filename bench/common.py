@@ -44,6 +44,18 @@ def output_of(words: Words, accept: Sequence[int] = (0,)) -> str:
     return done.stdout
 
 
+def ensure_flavour(file: str) -> None:
+    """Builds the QEMU that has this name in build/qemu, if it is missing."""
+    if not (BUILD / "qemu" / file).exists():
+        output_of([PROJECT / "scripts/build", "--flavour",
+                   file.removesuffix(".so")])
+
+
+def no_seeds(folder: Path) -> list[str | Path]:
+    (folder / "no-seeds").mkdir()
+    return ["-i", folder / "no-seeds"]
+
+
 def read_fuzzer_stats(job: Path) -> dict[str, str]:
     """afl-fuzz's own account of one job."""
     lines = (job / "fuzzer_stats").read_text().splitlines()
@@ -75,6 +87,7 @@ def run_campaign(
     environment: Mapping[str, str] | None = None,
     enough_findings: int | None = None,
     is_done: Callable[[int], bool] = lambda _tick: False,
+    ringside: Path = RINGSIDE,
 ) -> Result:
     """`ringside fuzz --json` into folder/campaign, with two more keys.
 
@@ -86,7 +99,7 @@ def run_campaign(
     printed = folder / "fuzz.json"
     memory: list[float] = []
     with printed.open("w") as out, subprocess.Popen(
-        [RINGSIDE, "fuzz", *arguments, "-o", campaign, "--json",
+        [ringside, "fuzz", *arguments, "-o", campaign, "--json",
          "--time", f"{seconds}s", "--no-sanitizer-pass"],
         stdout=out,
         env={**os.environ, **(environment or {})},
@@ -111,13 +124,18 @@ def run_campaign(
     return result
 
 
-def replay(folder: Path, count: int, how: str, command: Words) -> float:
-    """Runs the log folder/inputs through a command. Gives inputs a second."""
+def run_log(folder: Path, count: int, how: str, command: Words) -> str:
+    """Runs the log folder/inputs through a command, as replay.cc says."""
     (folder / "work").mkdir(exist_ok=True)
-    done = json.loads(output_of(
+    return output_of(
         ["env", "-C", folder / "work", "RINGSIDE_FORMAT=any",
          BUILD / "bench/process_tools/replay", folder / "inputs", str(count),
-         how, *command]))
+         how, *command])
+
+
+def replay(folder: Path, count: int, how: str, command: Words) -> float:
+    """As run_log. Gives inputs a second."""
+    done = json.loads(run_log(folder, count, how, command))
     return float(done["inputs"] / done["seconds"])
 
 
