@@ -45,12 +45,12 @@ std::vector<std::size_t> places_of(ByteView input, std::uint64_t value,
                                    Encoding encoding) {
   const auto bytes = encoding.of(value);
   std::vector<std::size_t> places;
-  for (std::size_t at = kHeaderSize; at + encoding.width <= input.size();
-       ++at) {
-    if (input[at] == bytes[0] &&
-        std::memcmp(&input[at], bytes.data(), encoding.width) == 0) {
-      places.push_back(at);
-    }
+  const std::string_view text = as_text(input);
+  const std::string_view wanted =
+      as_text(ByteView(bytes).first(encoding.width));
+  for (std::size_t at = text.find(wanted, kHeaderSize); at != text.npos;
+       at = text.find(wanted, at + 1)) {
+    places.push_back(at);
   }
   return places;
 }
@@ -194,16 +194,20 @@ void InputToState::find_sure_leads() {
 const InputToState::Candidate& InputToState::choose_lead(
     const std::vector<Candidate>& leads, Random& random) {
   constexpr unsigned kRivals = 6;
-  const auto wear = [&](const Candidate* lead) {
-    const History& history = history_[lead->key];
+  const auto wear = [](const History& history) {
     return history.tries + (history.was_equal ? kHandicap : 0);
   };
   const Candidate* best = &random.pick(leads);
+  History* of_best = &history_[best->key];
   for (unsigned i = 1; i < kRivals; ++i) {
-    const Candidate* rival = &random.pick(leads);
-    best = wear(rival) < wear(best) ? rival : best;
+    const Candidate& rival = random.pick(leads);
+    if (History& of_rival = history_[rival.key];
+        wear(of_rival) < wear(*of_best)) {
+      best = &rival;
+      of_best = &of_rival;
+    }
   }
-  ++history_[best->key].tries;
+  ++of_best->tries;
   return *best;
 }
 

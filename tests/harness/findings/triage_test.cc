@@ -47,6 +47,26 @@ TEST_F(Triaging, AnotherInputClearsADoubtUnlessThatIsFinal) {
   EXPECT_EQ(doubt_after("A"), "final");
 }
 
+TEST_F(Triaging, OneCopyIntoTwoGlobalsIsOneFindingWithTheLeastDoubt) {
+  fast_.run = [](std::string_view input) {
+    Execution execution = Behaviour::usual("A");
+    execution.title = "memory corrupted by a write outside " +
+                      std::string(input.substr(0, 1)) + " in memcpy < parse";
+    execution.backtrace = {{.function = "parse"}};
+    execution.doubt = input.substr(1);
+    return execution;
+  };
+  const auto doubted = triage_->check(input_of("aslight"), 0);
+  EXPECT_EQ(triage_->check(input_of("bslight"), 0), doubted);
+  const auto sure = triage_->check(input_of("c"), 0);
+  EXPECT_EQ(triage_->check(input_of("d"), 0), sure);
+  const auto found = stored();
+  ASSERT_EQ(found.size(), 1);
+  EXPECT_EQ(found[0].execution.title, sure);
+  EXPECT_EQ(found[0].execution.doubt, "");
+  EXPECT_EQ(found[0].hits, 4);
+}
+
 TEST_F(Triaging, MarksAFaultThatNeedsAUsedProcess) {
   fast_.run = [&](std::string_view input) {
     return fast_.restarts == 0 ? Behaviour::usual(input) : Execution();

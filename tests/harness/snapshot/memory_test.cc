@@ -130,6 +130,22 @@ TEST_P(Snapshots, AgreeWithPlainCopiesAllOverATree) {
   }
 }
 
+TEST_P(Snapshots, KeepALineOfAHotPageThatACheckpointHasFirstFilled) {
+  Memory memory(areas_, GetParam());
+  const Memory::Checkpoint start = memory.base();
+  std::uint8_t& last = (&page(3))[kPageSize - 1];
+  last = 1;
+  memory.restore(start);
+  last = 2;
+  const Memory::Checkpoint filled = memory.checkpoint();
+  last = 3;
+  memory.restore(filled);
+  EXPECT_EQ(last, 2);
+  memory.restore(start);
+  EXPECT_EQ(last, 0);
+  EXPECT_EQ(page(3), 3);
+}
+
 TEST_P(Snapshots, NoticeAPageAgainAfterEvictingIt) {
   Memory memory(areas_, GetParam());
   const Memory::Checkpoint root = memory.base();

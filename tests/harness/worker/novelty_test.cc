@@ -26,6 +26,14 @@ TEST(Novelty, EachClassOfAnEdgeIsNewOnce) {
   }
 }
 
+TEST(Novelty, CountsEachEdgeOnce) {
+  Novelty novelty(192);
+  novelty.add(map_with({{1, 1}, {100, 9}}));
+  novelty.add(map_with({{1, 5}, {191, 1}}));
+  novelty.add_failure(map_with({{7, 1}}));
+  EXPECT_EQ(novelty.edges(), 3);
+}
+
 TEST(Novelty, AFailureIsNewByItsEdgesAndNotByTheirCounts) {
   Novelty novelty(192);
   EXPECT_TRUE(novelty.add(map_with({{1, 1}, {2, 1}})));
