@@ -210,6 +210,15 @@ def run_steps(
     return results
 
 
+def run_group(options: argparse.Namespace, group: str, seconds: int,
+              steps: Mapping[str, Step]) -> dict[str, Result]:
+    """As run_steps, for steps named GROUP-NAME that --only chooses as one."""
+    named = {f"{group}-{name}": step for name, step in steps.items()}
+    wanted = group in (options.only or [group])
+    settings = {"seconds": seconds, "only": None if wanted else [group]}
+    return run_steps(argparse.Namespace(**vars(options) | settings), named)
+
+
 def run_main(main: Callable[[], None]) -> None:
     try:
         main()

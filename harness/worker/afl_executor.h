@@ -55,7 +55,7 @@ class AflExecutor {
   Clock::duration patience_spent_{};
   /// The edges of the slow inputs that were run to their end.
   std::vector<bool> slow_edges_;
-  /// Not zero where any map so far was not.
+  /// Has seen the runs that afl-fuzz asked for, to count their edges.
   Novelty reached_;
 };
 
